@@ -1,0 +1,35 @@
+// A subcommand. Each file in this folder defines one: it takes options, calls, and prints.
+#pragma once
+
+#include "common/experiment.h"
+#include "common/rows.h"
+
+#include <popt.h>
+
+// The options that several commands share.
+enum { TAKES_SET = 1, TAKES_FORMAT = 2 };
+
+typedef struct {
+    const char *const *operands; // NULL-terminated
+    int operand_count;
+    const char *const *overrides; // from --set; NULL-terminated, or NULL
+    RowFormat format;
+    const char *const *arguments; // the whole command line, NULL-terminated
+} Invocation;
+
+typedef struct {
+    const char *name;
+    const char *operands; // for the usage line
+    const char *summary;  // NULL hides a command that only wfhps itself starts
+    int min_operands, max_operands;
+    unsigned takes;
+    const struct poptOption *options; // its own, which fill variables of its file; may be NULL
+    // On failure the error's kind is the exit status, and its message is printed unless empty.
+    bool (*run)(const Invocation *invocation, Error *error);
+} Command;
+
+// In the order of --help, NULL-terminated.
+extern const Command *const commands[];
+
+// Loads the first operand, with the overrides.
+Experiment *invocation_load_experiment(const Invocation *invocation, Error *error);

@@ -1,0 +1,51 @@
+// Trials, and the history of them that samplers learn from.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Stored by name, never by number.
+typedef enum {
+    TRIAL_RUNNING,
+    TRIAL_INTERRUPTED,
+    TRIAL_COMPLETE,
+    TRIAL_PRUNED,
+    TRIAL_FAILED,
+} TrialState;
+
+// By TrialState, NULL-terminated.
+extern const char *const trial_state_names[];
+
+bool trial_is_finished(TrialState state);
+
+// Below 2^31, so that any library takes it as a seed.
+uint32_t trial_seed(uint64_t experiment_seed, int number);
+
+typedef struct {
+    int number; // from 1; 0 for a result taken over from an earlier search
+    TrialState state;
+    double *config;   // see space.h
+    double *outcomes; // see goals.h; a pruned trial's last report; NaN until finished, or if failed
+} Trial;
+
+// Only grows, and a finished trial never changes, so a reader may remember how far it has read
+// `trials` and `finished` and look only at what is new.
+typedef struct {
+    int parameter_count, outcome_count;
+    Trial *trials;
+    int count;
+    int *finished; // positions in `trials`, in the order that they finished
+    int finished_count;
+    int *pending; // positions of the running and interrupted trials, in no order
+    int pending_count;
+    size_t trial_capacity, finished_capacity, pending_capacity;
+} History;
+
+History history_make(int parameter_count, int outcome_count);
+void history_free(History *history);
+
+// Adds a running trial with a copy of `config`, and returns its position.
+int history_start(History *history, int number, const double *config);
+// `outcomes` is copied, and may be NULL for a failed trial.
+void history_finish(History *history, int position, TrialState state, const double *outcomes);

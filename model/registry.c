@@ -1,0 +1,5 @@
+#include "model/registry.h"
+
+const ModelType *const model_types[] = {
+    NULL,
+};

@@ -1,0 +1,36 @@
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC common PkgConfig::CMOCKA)
+target_compile_definitions(test_support PUBLIC
+  WFHPS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WFHPS_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# Every tests/FOLDER/**/test_NAME.c is the program FOLDER_NAME. The folder's other C files are
+# fixtures that its programs share.
+function(wfhps_test_folder folder label)
+  file(GLOB_RECURSE fixtures CONFIGURE_DEPENDS ${folder}/*.c)
+  set(programs ${fixtures})
+  list(FILTER programs INCLUDE REGEX "/test_[^/]*$")
+  list(FILTER fixtures EXCLUDE REGEX "/test_[^/]*$")
+  set(libraries test_support ${ARGN})
+  if(fixtures)
+    add_library(${folder}_fixtures STATIC ${fixtures})
+    target_link_libraries(${folder}_fixtures PUBLIC ${libraries})
+    set(libraries ${folder}_fixtures)
+  endif()
+  foreach(program ${programs})
+    string(REGEX REPLACE "^.*/test_([^/]*)\\.c$" "${folder}_\\1" name ${program})
+    add_executable(${name} ${program})
+    target_link_libraries(${name} PRIVATE ${libraries})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_RETURN_CODE 77)
+    if(label STREQUAL "end_to_end")
+      add_dependencies(${name} wfhps)
+    endif()
+  endforeach()
+endfunction()
+
+# A folder's tests link only that folder's library, so a call against the layering fails to link.
+foreach(folder common surrogate master model worker)
+  wfhps_test_folder(${folder} unit ${folder})
+endforeach()
+wfhps_test_folder(end_to_end end_to_end SQLite::SQLite3)
