@@ -1,0 +1,55 @@
+// Reads a store, during a search or after it. What a Results shows never changes while it is open,
+// and includes whatever waits in the spool. Keep it open briefly: the master spools meanwhile.
+#pragma once
+
+#include "common/experiment.h"
+#include "common/rows.h"
+#include "master/store/store.h"
+
+typedef struct Results Results;
+
+Results *results_open(const char *path, Error *error);
+void results_close(Results *results);
+
+// As it was given to results_open.
+const char *results_path(const Results *results);
+// That of the latest run, restored without types. Borrowed.
+const Experiment *results_experiment(const Results *results);
+const DataSummary *results_data(const Results *results);
+
+// Fails, showing the differences, unless the stored results are comparable with those that this
+// experiment would give on this data.
+bool results_check_comparable(const Results *results, const Experiment *experiment,
+                              const DataSummary *data, Error *error);
+
+typedef struct {
+    int number;
+    TrialState state;
+    int worker;
+    double started, finished; // since the Unix epoch; NaN until finished
+    cJSON *parameters;        // the active ones, for experiment_trial_settings
+    char *reason;             // NULL unless it failed
+    Metrics metrics;
+} StoredTrial;
+
+void stored_trial_free(StoredTrial *trial);
+
+// A usage error if there is no such trial. After success, free the trial.
+bool results_trial(Results *results, int number, StoredTrial *trial, Error *error);
+
+// Fills `numbers` with up to `limit` complete, feasible trials, best first by the first objective,
+// and returns how many. Fails, returning 0, if there is none.
+int results_top(Results *results, int *numbers, int limit, Error *error);
+
+// The trial is valid only during the call.
+typedef void TrialVisitor(void *context, const StoredTrial *trial);
+
+// Every trial, by number.
+bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Error *error);
+// As store_read_curves.
+bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
+                       Error *error);
+
+// Prints the rows of one SQL statement, which cannot change anything.
+bool results_print_query(Results *results, const char *sql, FILE *out, RowFormat format,
+                         Error *error);
