@@ -1,0 +1,110 @@
+// The arithmetic of training, as one table of functions for each instruction set.
+//
+// Matrices are row-major floats with a stride between rows. Kernels work on whole vectors: they
+// read and write kernel_padded(columns) floats of every row unless a comment says otherwise, so
+// allocate rows that long and keep the padding zero. Alignment to a cache line is optional, and
+// faster. Every result is repeatable for one table; tables differ in rounding.
+#pragma once
+
+#include "common/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { KERNEL_PADDING = 16 };
+
+static inline int kernel_padded(int count) {
+    return (count + KERNEL_PADDING - 1) / KERNEL_PADDING * KERNEL_PADDING;
+}
+
+// A good stride for rows of `columns`: padded, and no multiple of 512 bytes, at which successive
+// rows would compete for a few sets of the cache.
+static inline int kernel_stride(int columns) {
+    int padded = kernel_padded(columns);
+    return padded % 128 == 0 ? padded + KERNEL_PADDING : padded;
+}
+
+// A matrix that is read, and one that is written.
+typedef struct {
+    const float *values;
+    int stride;
+} Operand;
+
+typedef struct {
+    float *values;
+    int stride;
+} Matrix;
+
+static inline Operand matrix_operand(Matrix matrix) {
+    return (Operand){matrix.values, matrix.stride};
+}
+
+// The rows from `row` on.
+static inline Matrix matrix_from_row(Matrix matrix, int row) {
+    return (Matrix){matrix.values + (ptrdiff_t)row * matrix.stride, matrix.stride};
+}
+
+// result = left x right + bias + addend, then the optional ReLU or gate. Leave unused parts zeroed.
+// There is no transposed `right`: keep a copy made by `transpose`.
+typedef struct {
+    int rows, columns, depth;
+    Operand left;        // rows x depth; needs no padding
+    bool transpose_left; // `left` is stored as depth x rows, as for the gradient of weights
+    Operand right;       // depth x columns
+    Matrix result;       // rows x columns
+    const float *bias;   // one row, added to each
+    Operand addend;      // rows x columns; may be `result` itself, to accumulate
+    bool relu;
+    Operand gate;     // rows x columns: the result is zero wherever this is not positive,
+    float gate_scale; // and multiplied by this elsewhere, which undoes a ReLU and its dropout
+} Product;
+
+// Compressed rows: row r holds the entries from starts[r] up to starts[r + 1].
+typedef struct {
+    int rows;
+    const int *starts;
+    const int *sources; // the column of each entry
+    const float *weights;
+} Sparse;
+
+// The constants of one step of Adam; see optimiser.h.
+typedef struct {
+    float gradient_scale; // gradient = gradient_scale * gradient + l2 * weight
+    float l2;
+    float shrink; // the weight's factor before the step
+    float beta1, beta2;
+    float step_size; // step = step_size * mean / (sqrt(square) + epsilon)
+    float epsilon;
+} AdamUpdate;
+
+typedef struct {
+    const char *name;
+
+    void (*multiply)(const Product *product);
+    // result (columns x rows) = source (rows x columns), transposed. Touches no padding.
+    void (*transpose)(Matrix result, Operand source, int rows, int columns);
+    // result = sparse x source.
+    void (*aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns);
+    // sums (one row) += every row of source.
+    void (*sum_rows)(float *sums, Operand source, int rows, int columns);
+    // sums += values, both of kernel_padded(count).
+    void (*add)(float *sums, const float *values, int count);
+    // Zeroes each value with probability `rate`, below 1, and divides the rest by 1 - rate. Which
+    // ones depends on the seed and the position alone.
+    void (*dropout)(Matrix values, int rows, int columns, float rate, uint64_t seed);
+    // All four arrays are of kernel_padded(count).
+    void (*adam)(float *weights, const float *gradient, float *mean, float *square, int count,
+                 const AdamUpdate *update);
+} Kernels;
+
+// The fastest table that this processor runs, or the one that WFHPS_KERNELS names: portable, avx2
+// or avx512. A name that is unknown, or that cannot run here, gets one warning and the fastest.
+const Kernels *kernels_get(void);
+
+// The tables that this processor runs, from the portable one up; NULL after the last.
+const Kernels *kernels_supported(int index);
+
+// Makes this thread treat subnormal floats as zero until the returned state is restored. Decayed
+// weights and moments reach that range, where x86 arithmetic is a hundred times slower.
+unsigned kernels_flush_subnormals(void);
+void kernels_restore_subnormals(unsigned state);

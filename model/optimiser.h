@@ -1,0 +1,22 @@
+// Adam, as PyTorch defines it, over one block of parameters.
+#pragma once
+
+#include "common/memory.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    double learning_rate;
+    double weight_decay;
+    bool decoupled;  // the decay shrinks the weights (AdamW) instead of joining the gradient
+    double max_norm; // a longer gradient is scaled down to this length; 0 for no limit
+} AdamSettings;
+
+typedef struct Adam Adam;
+
+ALLOCATES Adam *adam_create(int count);
+void adam_destroy(Adam *adam);
+
+// Both blocks hold kernel_padded(count) floats. Zero weights with zero gradients stay zero, so
+// padding does. The settings may differ from step to step.
+void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSettings *settings);

@@ -1,0 +1,20 @@
+// A team of threads that shares out numbered tasks. The calling thread is one of them.
+#pragma once
+
+#include "common/memory.h"
+
+typedef struct Threads Threads;
+
+// `thread` counts from 0 and tells which scratch memory the task may use.
+typedef void (*ThreadTask)(void *context, int task, int thread);
+
+// Starts count - 1 threads, or as many as the system allows. They sleep while there is no work.
+ALLOCATES Threads *threads_create(int count);
+void threads_destroy(Threads *threads);
+int threads_count(const Threads *threads);
+
+// Calls `work` for every task below `task_count`, and returns when all are done. `commit`, unless
+// NULL, follows each `work` on the same thread, one at a time in the order of the tasks, so that
+// what it sums does not depend on the number of threads.
+void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask commit,
+                 void *context);
