@@ -1,0 +1,26 @@
+// Geometry of points whose every coordinate is to be minimised. Points are rows of `dimension`
+// doubles.
+#pragma once
+
+#include <stdbool.h>
+
+// Whether `a` is nowhere above `b`; equal points cover each other.
+bool pareto_covers(const double *a, const double *b, int dimension);
+
+// Adds a point to a front that has room for it, unless the front covers it, and drops the points
+// that it covers. Returns the new count.
+int pareto_insert(double *front, int count, const double *point, int dimension);
+
+// The volume below `reference` that the points cover. Exact, and slow for hundreds of points in
+// more than four dimensions.
+double pareto_hypervolume(const double *points, int count, int dimension, const double *reference);
+
+// Disjoint boxes, as rows of lower and of upper corners. Lower corners may be at minus infinity.
+typedef struct {
+    double *lower, *upper;
+    int count;
+} Boxes;
+
+// The region below `reference` that no point covers.
+Boxes pareto_uncovered(const double *points, int count, int dimension, const double *reference);
+void boxes_free(Boxes *boxes);
