@@ -23,12 +23,15 @@ typedef struct {
     const cJSON *warm_start; // an array of paths, or NULL
 } SearchSettings;
 
-// The keys of "search".
+// The file's own keys, those of "search", and the key of "data" that every model has.
+extern const Setting experiment_settings[];
 extern const Setting search_settings[];
+extern const Setting data_root_setting;
 
 // Everything borrows from `json`.
 struct Experiment {
     cJSON *json;
+    char *source;     // the path as given, for messages
     char *folder;     // absolute: where the file is, and where a command starts
     const char *name; // the file's stem, unless it says otherwise
     int seed;
@@ -46,10 +49,11 @@ Experiment *experiment_load(const char *path, const char *const *overrides,
                             const ModelType *const *types, Error *error);
 void experiment_free(Experiment *experiment);
 
-// Fails unless it has what only a search needs: a space, objectives and a budget.
+// Fails unless it has what only a search needs: a space and objectives. Names the file.
 bool experiment_check_search(const Experiment *experiment, Error *error);
 
 // One line of JSON from which experiment_restore rebuilds it, on any host and without the file.
+// It is itself a valid experiment file.
 ALLOCATES char *experiment_save(const Experiment *experiment);
 // With NULL types, "model" and "data" go unchecked: enough for reading a store.
 Experiment *experiment_restore(const char *saved, const ModelType *const *types, Error *error);

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/metrics.h"
+#include "common/setting.h"
 
 enum { GOALS_MAX_OBJECTIVES = 16, GOALS_MAX_CONSTRAINTS = 16 };
 
@@ -23,6 +24,10 @@ typedef struct {
     Constraint constraints[GOALS_MAX_CONSTRAINTS];
     int constraint_count;
 } Goals;
+
+// The value of one objective, and the keys of one constraint.
+extern const Setting direction_setting;
+extern const Setting constraint_settings[];
 
 // Reads an experiment's "objectives" and "constraints", either of which may be NULL, borrowing.
 bool goals_parse(Goals *goals, const cJSON *objectives, const cJSON *constraints, Error *error);

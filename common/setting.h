@@ -37,7 +37,7 @@ typedef struct Setting {
     size_t offset;
     const char *help; // one sentence, with the default
     double low, high;
-    const char *const *choices; // NULL-terminated
+    const char *const *choices; // NULL-terminated; matched in any letter case
     const struct Setting *members;
     unsigned flags;
 } Setting;
@@ -50,6 +50,13 @@ typedef struct Setting {
 // NULL if the table has no such key.
 const Setting *setting_find(const Setting *table, const char *name);
 bool setting_is_searchable(const Setting *setting);
+bool setting_is_list(const Setting *setting);
+bool setting_is_path(const Setting *setting);
+
+// Both raise a usage error and return false: text_unknown among the table's keys, and
+// "expected EXPECTED, not VALUE".
+bool setting_unknown(const Setting *table, const char *what, const char *name, Error *error);
+bool setting_refuse(const char *expected, const cJSON *value, Error *error);
 
 // Checks one value. The message names no key.
 bool setting_check(const Setting *setting, const cJSON *value, Error *error);

@@ -6,10 +6,11 @@
 #include "common/error.h"
 #include "common/memory.h"
 #include "common/rng.h"
+#include "common/setting.h"
 
 #include <cJSON.h>
 
-enum { SPACE_MAX_PARAMETERS = 256, SPACE_MAX_VALUES = 10000 };
+enum { SPACE_MAX_PARAMETERS = 256, SPACE_MAX_VALUES = 10000, SPACE_MAX_NAME = 80 };
 
 typedef enum {
     PARAMETER_FLOAT,
@@ -43,15 +44,22 @@ typedef struct {
     int *order; // positions with every parent before its children
 } Space;
 
+// The keys of one parameter.
+extern const Setting parameter_settings[];
+
 // Reads an experiment's "space", borrowing from `json`. Free the space even after a failure.
 bool space_parse(Space *space, const cJSON *json, Error *error);
 void space_free(Space *space);
 
 // The parameter's position, or -1.
 int space_find(const Space *space, const char *name);
+// Raises text_unknown's error among the parameters' names.
+bool space_unknown(const Space *space, const char *name, Error *error);
 
 // How many values it can take: infinity for a continuous float.
 double parameter_levels(const Parameter *parameter);
+// A discrete parameter's value number `level`, counted from 0.
+double parameter_level(const Parameter *parameter, double level);
 // Maps the range onto [0, 1], through the logarithm if `log`. Each discrete value maps into its own
 // cell. A number outside the range, from a search that was narrowed, maps outside [0, 1].
 double parameter_to_unit(const Parameter *parameter, double value);

@@ -4,11 +4,14 @@
 #include "common/error.h"
 #include "common/memory.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 // The caller frees these.
 ALLOCATES char *text_copy(const char *text);
 ALLOCATES char *text_format(const char *format, ...) PRINTF_LIKE(1);
+ALLOCATES char *text_format_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0)));
 // "a, b or c", from a NULL-terminated list.
 ALLOCATES char *text_alternatives(const char *const *names);
 // With control characters, line breaks included, written as visible escapes.
@@ -25,6 +28,9 @@ bool text_ends_with(const char *text, const char *suffix);
 
 // The position of `name` in a NULL-terminated list, or -1.
 int text_find(const char *const *names, const char *name);
+
+// The same, in any letter case.
+int text_find_any_case(const char *const *names, const char *name);
 
 // Raises the usage error `unknown WHAT "NAME"`, with the nearest of the NULL-terminated `known`
 // names if one is near, and else all of them. Returns false.
