@@ -1,1 +1,19 @@
 wfhps_folder_library(model common)
+
+# The glob above compiles kernels/vector/ as the portable set. On x86-64 the same files are
+# compiled again for each wider set.
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/vector/*.c)
+set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+function(wfhps_kernel_set name)
+  add_library(kernels_${name} OBJECT ${vector_sources})
+  target_include_directories(kernels_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(kernels_${name} PRIVATE KERNEL_SET=${name})
+  target_compile_options(kernels_${name} PRIVATE ${ARGN})
+  target_sources(model PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  wfhps_kernel_set(avx2 -mavx2 -mfma)
+  wfhps_kernel_set(avx512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
+endif()

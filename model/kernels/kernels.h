@@ -55,8 +55,10 @@ typedef struct {
     const float *bias;   // one row, added to each
     Operand addend;      // rows x columns; may be `result` itself, to accumulate
     bool relu;
-    Operand gate;     // rows x columns: the result is zero wherever this is not positive,
-    float gate_scale; // and multiplied by this elsewhere, which undoes a ReLU and its dropout
+    // The result is zero wherever the gate is not positive and is scaled elsewhere, which takes a
+    // gradient back through a ReLU and its dropout. It may be `result` itself.
+    Operand gate;
+    float gate_scale;
 } Product;
 
 // Compressed rows: row r holds the entries from starts[r] up to starts[r + 1].
@@ -66,6 +68,13 @@ typedef struct {
     const int *sources; // the column of each entry
     const float *weights;
 } Sparse;
+
+// A summary of the rows of a matrix, or the gradient of one. Each part is one row, and may be NULL.
+typedef struct {
+    float *mean;
+    float *max;
+    int *max_row; // the first row that holds the maximum; present with `max`
+} Pooled;
 
 // The constants of one step of Adam; see optimiser.h.
 typedef struct {
@@ -92,6 +101,16 @@ typedef struct {
     // Zeroes each value with probability `rate`, below 1, and divides the rest by 1 - rate. Which
     // ones depends on the seed and the position alone.
     void (*dropout)(Matrix values, int rows, int columns, float rate, uint64_t seed);
+    void (*pool)(const Pooled *pooled, Operand source, int rows, int columns);
+    // result = the gradient of the rows that were pooled. `max_row` is as `pool` left it.
+    void (*unpool)(Matrix result, const Pooled *gradient, int rows, int columns);
+    // Turns logits into probabilities. Each class is a row, each of `count` samples a column.
+    void (*softmax)(Matrix logits, int classes, int count);
+    // Returns the weighted sum of the cross-entropies of such logits, and replaces them with its
+    // gradient, whose sum for each class it adds to `totals`. Labels and weights are padded as a
+    // row is, and padding has no weight.
+    float (*cross_entropy)(Matrix logits, int classes, int count, const int *labels,
+                           const float *weights, float *totals);
     // All four arrays are of kernel_padded(count).
     void (*adam)(float *weights, const float *gradient, float *mean, float *square, int count,
                  const AdamUpdate *update);

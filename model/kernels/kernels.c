@@ -1,0 +1,73 @@
+#include "model/kernels/kernels.h"
+
+#include "common/log.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <strings.h>
+
+extern const Kernels portable_kernels;
+
+#ifdef __x86_64__
+
+#include <pmmintrin.h>
+
+extern const Kernels avx2_kernels, avx512_kernels;
+
+const Kernels *kernels_supported(int index) {
+    static const Kernels *const sets[] = {&portable_kernels, &avx2_kernels, &avx512_kernels};
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+    return index < 1 + avx2 + avx512 ? sets[index] : NULL;
+}
+
+unsigned kernels_flush_subnormals(void) {
+    unsigned state = _mm_getcsr();
+    _mm_setcsr(state | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    return state;
+}
+
+void kernels_restore_subnormals(unsigned state) {
+    _mm_setcsr(state);
+}
+
+#else
+
+const Kernels *kernels_supported(int index) {
+    return index == 0 ? &portable_kernels : NULL;
+}
+
+// Arm's server cores handle subnormals at full speed.
+unsigned kernels_flush_subnormals(void) {
+    return 0;
+}
+
+void kernels_restore_subnormals(unsigned state) {
+    (void)state;
+}
+
+#endif
+
+static const Kernels *chosen;
+
+static void choose(void) {
+    const char *wanted = getenv("WFHPS_KERNELS");
+    bool has_wish = wanted && *wanted;
+    for (int i = 0; kernels_supported(i); i++) {
+        chosen = kernels_supported(i);
+        if (has_wish && strcasecmp(wanted, chosen->name) == 0) {
+            return;
+        }
+    }
+    if (has_wish) {
+        log_warning("WFHPS_KERNELS is \"%s\", but must be one of portable, avx2 and avx512 that "
+                    "this processor runs; using %s",
+                    wanted, chosen->name);
+    }
+}
+
+const Kernels *kernels_get(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose);
+    return chosen;
+}

@@ -1,0 +1,19 @@
+#include "model/kernels/vector/set.h"
+
+#define QUOTE_WORD(word) #word
+#define QUOTE(word) QUOTE_WORD(word)
+
+const Kernels IN_SET(kernels) = {
+    .name = QUOTE(KERNEL_SET),
+    .multiply = IN_SET(multiply),
+    .transpose = IN_SET(transpose),
+    .aggregate = IN_SET(aggregate),
+    .sum_rows = IN_SET(sum_rows),
+    .add = IN_SET(add),
+    .dropout = IN_SET(dropout),
+    .pool = IN_SET(pool),
+    .unpool = IN_SET(unpool),
+    .softmax = IN_SET(softmax),
+    .cross_entropy = IN_SET(cross_entropy),
+    .adam = IN_SET(adam),
+};
