@@ -11,13 +11,18 @@ else
     mapfile -t files < <(git ls-files --cached --others --exclude-standard)
 fi
 
+# Other versions format and warn differently, so 14 is used where the system has it.
+clang_format=$(command -v clang-format-14 || echo clang-format)
+clang_tidy=$(command -v clang-tidy-14 || echo clang-tidy)
+
 matching() {
     printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }
 }
 
-matching '\.(c|h|cu|cuh)$' | xargs -r clang-format --dry-run --Werror
+matching '\.(c|h|cu|cuh)$' | xargs -r "$clang_format" --dry-run --Werror
 matching '\.(sh|sbatch|bash)$|^\.ci/run$' | xargs -r shellcheck --external-sources
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
-matching '\.c$' | xargs -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2> >(grep -v 'generated\.$' >&2)
+matching '\.c$' | xargs -r -n 4 -P "$(nproc)" "$clang_tidy" -p build --quiet \
+    2> >(grep -v 'generated\.$' >&2)

@@ -4,6 +4,8 @@ target_link_libraries(test_support PUBLIC common PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC
   WFHPS_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WFHPS_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
+add_custom_target(unit_tests)
+
 # Every tests/FOLDER/**/test_NAME.c is the program FOLDER_NAME. The folder's other C files are
 # fixtures that its programs share.
 function(wfhps_test_folder folder label)
@@ -25,6 +27,8 @@ function(wfhps_test_folder folder label)
     set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_RETURN_CODE 77)
     if(label STREQUAL "end_to_end")
       add_dependencies(${name} wfhps)
+    else()
+      add_dependencies(unit_tests ${name})
     endif()
   endforeach()
 endfunction()

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs missing packages, then runs every test and check: the tests on a build with warnings as
+# errors, the unit tests again under ASan and UBSan, and the formatters and linters.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+cores=$(nproc)
+
+stage() {
+    echo "== $1 (after ${SECONDS}s)"
+}
+
+stage "Packages"
+scripts/install-packages.sh --tests
+if [ ! -x build/tools/bin/mypy ]; then
+    python3 -m venv build/tools
+    build/tools/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+fi
+
+stage "Build"
+cmake -S . -B build -DWFHPS_STRICT=ON >/dev/null
+cmake --build build --parallel "$cores" >/dev/null
+
+stage "Format, lint and types"
+scripts/lint.sh
+
+stage "Unit tests under ASan and UBSan"
+cmake -S . -B build/sanitized -DWFHPS_SANITIZE=ON >/dev/null
+cmake --build build/sanitized --target unit_tests --parallel "$cores" >/dev/null
+(cd build/sanitized && ctest --label-regex unit --parallel "$cores" --output-on-failure)
+
+stage "All tests"
+(cd build && ctest --parallel "$cores" --output-on-failure)
+stage "Passed"
