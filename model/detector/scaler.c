@@ -1,0 +1,201 @@
+#include "model/detector/scaler.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// In logarithms, so about 2%: a job that never varied must not turn one second into a huge score.
+static const double min_deviation = 0.02;
+// No training value comes near it. It keeps the network finite on an absurd run.
+static const float max_input = 1e4F;
+
+typedef struct {
+    double count, sum, square_sum, low, high;
+} Moments;
+
+static void moments_add(Moments *moments, double value) {
+    moments->low = moments->count == 0 || value < moments->low ? value : moments->low;
+    moments->high = moments->count == 0 || value > moments->high ? value : moments->high;
+    moments->count++;
+    moments->sum += value;
+    moments->square_sum += value * value;
+}
+
+static double moments_mean(const Moments *moments) {
+    return moments->sum / moments->count;
+}
+
+static double moments_deviation(const Moments *moments) {
+    double mean = moments_mean(moments);
+    return sqrt(fmax(moments->square_sum / moments->count - mean * mean, 0));
+}
+
+static void measure(const Scaler *scaler, const Member *member, int job, float *values,
+                    float *logs) {
+    const float *features = member->run->features + (size_t)job * scaler->quantities.feature_count;
+    quantities_measure(&scaler->quantities, features, values, logs);
+}
+
+static void survey_job(const Scaler *scaler, const Member *members, int count, int job,
+                       Moments *moments, bool *varies) {
+    float values[QUANTITIES_MAX], logs[QUANTITIES_MAX], first[QUANTITIES_MAX];
+    bool seen = false;
+    for (int m = 0; m < count; m++) {
+        if (members[m].job_labels[job] == LABEL_LEFT_OUT) {
+            continue;
+        }
+        measure(scaler, &members[m], job, values, logs);
+        for (int q = 0; q < scaler->quantities.count; q++) {
+            moments_add(&moments[q], scaler->settings.scaling == SCALING_LOG ? logs[q] : values[q]);
+            first[q] = seen ? first[q] : values[q];
+            varies[q] |= values[q] != first[q];
+        }
+        seen = true;
+    }
+}
+
+Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training) {
+    Scaler scaler = {*settings, .quantities = quantities_make(columns, settings->derived_features)};
+    Moments moments[QUANTITIES_MAX] = {0};
+    bool varies[QUANTITIES_MAX] = {0};
+    for (int first = 0; first < training->count;) {
+        int count;
+        const Member *members =
+            subset_workflow(training, training->members[first].workflow, &count);
+        for (int job = 0; job < members->job_count; job++) {
+            survey_job(&scaler, members, count, job, moments, varies);
+        }
+        first += count;
+    }
+    for (int q = 0; q < scaler.quantities.count; q++) {
+        bool by_range = settings->scaling == SCALING_MINMAX;
+        double range = moments[q].high - moments[q].low;
+        double width = by_range ? range : moments_deviation(&moments[q]);
+        scaler.offsets[q] = (float)(by_range ? moments[q].low : moments_mean(&moments[q]));
+        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(1 / width) : 0;
+        if (varies[q] && (settings->z_scores || settings->ranks)) {
+            scaler.compared[scaler.compared_count++] = q;
+        }
+    }
+    return scaler;
+}
+
+static int compare_floats(const void *a, const void *b) {
+    float left = *(const float *)a;
+    float right = *(const float *)b;
+    return (left > right) - (left < right);
+}
+
+// Sorts the values.
+static Spread spread_fit(float *values, int count) {
+    Spread spread = {0};
+    if (count == 0) {
+        return spread;
+    }
+    Moments moments = {0};
+    for (int i = 0; i < count; i++) {
+        moments_add(&moments, values[i]);
+    }
+    spread.mean = (float)moments_mean(&moments);
+    spread.inverse_deviation = (float)(1 / (moments_deviation(&moments) + min_deviation));
+    qsort(values, count, sizeof *values, compare_floats);
+    for (int k = 0; k < PROFILE_KNOTS; k++) {
+        spread.knots[k] = values[lround((double)k * (count - 1) / (PROFILE_KNOTS - 1))];
+    }
+    return spread;
+}
+
+// The share of the reference below the value, with ties counted by half.
+static float spread_rank(const Spread *spread, float value) {
+    int below = 0;
+    int reached = 0;
+    for (int k = 0; k < PROFILE_KNOTS; k++) {
+        below += spread->knots[k] < value;
+        reached += spread->knots[k] <= value;
+    }
+    float position = (float)(below + reached - 1) / 2;
+    if (below == reached && below > 0 && below < PROFILE_KNOTS) {
+        const float *knot = &spread->knots[below - 1];
+        position = (float)(below - 1) + (value - knot[0]) / (knot[1] - knot[0]);
+    }
+    return position / (PROFILE_KNOTS - 1);
+}
+
+// A job that was hardly ever normal is compared with all its runs.
+static bool has_normal_reference(const Scaler *scaler, const Member *members, int count, int job) {
+    int normal = 0;
+    for (int m = 0; m < count; m++) {
+        normal += members[m].job_labels[job] == CLASS_NORMAL;
+    }
+    return scaler->settings.reference == REFERENCE_NORMAL && normal >= 2;
+}
+
+Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int count, int job_count) {
+    int compared = scaler->compared_count;
+    Spread *profile = memory_new((size_t)job_count * compared, sizeof *profile);
+    float *history = memory_new((size_t)compared * count, sizeof *history); // [compared][run]
+    for (int job = 0; compared > 0 && job < job_count; job++) {
+        bool only_normal = has_normal_reference(scaler, members, count, job);
+        int used = 0;
+        for (int m = 0; m < count; m++) {
+            int8_t label = members[m].job_labels[job];
+            if (only_normal ? label != CLASS_NORMAL : label == LABEL_LEFT_OUT) {
+                continue;
+            }
+            float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
+            measure(scaler, &members[m], job, values, logs);
+            for (int c = 0; c < compared; c++) {
+                history[(size_t)c * count + used] = logs[scaler->compared[c]];
+            }
+            used++;
+        }
+        for (int c = 0; c < compared; c++) {
+            profile[(size_t)job * compared + c] = spread_fit(history + (size_t)c * count, used);
+        }
+    }
+    free(history);
+    return profile;
+}
+
+int scaler_input_count(const Scaler *scaler) {
+    int views = scaler->settings.z_scores + scaler->settings.ranks;
+    return scaler->quantities.count + views * scaler->compared_count;
+}
+
+int scaler_input_quantity(const Scaler *scaler, int input) {
+    int count = scaler->quantities.count;
+    return input < count ? input : scaler->compared[(input - count) % scaler->compared_count];
+}
+
+static void compare_job(const Scaler *scaler, const Spread *spreads, const float *logs,
+                        float *inputs) {
+    const float rank_scale = 3; // gives ranks about the variance of the other inputs
+    for (int c = 0; scaler->settings.z_scores && c < scaler->compared_count; c++) {
+        float score = (logs[scaler->compared[c]] - spreads[c].mean) * spreads[c].inverse_deviation;
+        *inputs++ = signed_log(score);
+    }
+    for (int c = 0; scaler->settings.ranks && c < scaler->compared_count; c++) {
+        *inputs++ = rank_scale * (spread_rank(&spreads[c], logs[scaler->compared[c]]) - 0.5F);
+    }
+}
+
+void scaler_apply(const Scaler *scaler, const Spread *profile, const float *features, int job_count,
+                  float *inputs) {
+    const Quantities *quantities = &scaler->quantities;
+    int input_count = scaler_input_count(scaler);
+    memset(inputs, 0, (size_t)job_count * input_count * sizeof *inputs);
+    for (size_t job = 0; job < (size_t)job_count; job++) {
+        float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
+        quantities_measure(quantities, features + job * quantities->feature_count, values, logs);
+        const float *plain = scaler->settings.scaling == SCALING_LOG ? logs : values;
+        float *row = inputs + job * input_count;
+        for (int q = 0; q < quantities->count; q++) {
+            float input = (plain[q] - scaler->offsets[q]) * scaler->scales[q];
+            row[q] = fabsf(input) < max_input ? input : copysignf(max_input, input);
+        }
+        if (profile != NULL) {
+            compare_job(scaler, profile + job * scaler->compared_count, logs,
+                        row + quantities->count);
+        }
+    }
+}

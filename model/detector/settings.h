@@ -1,0 +1,89 @@
+// The keys of "model" for the two workflow detectors, with their defaults and presets.
+#pragma once
+
+#include "common/setting.h"
+#include "model/gcn/gcn.h"
+
+enum { DETECTOR_MAX_NETWORKS = 16 };
+
+typedef enum { DETECTOR_GCN, DETECTOR_FOREST } DetectorKind;
+
+// By DetectorKind, NULL-terminated.
+extern const char *const detector_kind_names[];
+
+typedef enum { PRESET_DEFAULT, PRESET_PAPER } Preset;
+typedef enum { CLASSES_BINARY, CLASSES_MULTI } Classes;
+typedef enum { SPLIT_BY_RUN, SPLIT_BY_JOB } SplitUnit;
+typedef enum { WEIGHTS_NONE, WEIGHTS_PAPER, WEIGHTS_SQRT, WEIGHTS_BALANCED } ClassWeights;
+typedef enum { SCALING_MINMAX, SCALING_STANDARD, SCALING_LOG } Scaling;
+typedef enum { REFERENCE_ALL, REFERENCE_NORMAL } Reference;
+typedef enum { SCHEDULE_CONSTANT, SCHEDULE_COSINE } Schedule;
+typedef enum { OPTIMIZER_ADAM, OPTIMIZER_ADAMW } OptimizerKind;
+typedef enum { KEEP_LAST, KEEP_LOSS, KEEP_ACCURACY, KEEP_BALANCED_ACCURACY, KEEP_ROC_AUC } Keep;
+
+// By Keep. All but the first are metrics.
+extern const char *const keep_names[];
+
+typedef struct {
+    GcnLevel level;
+    Classes classes;
+    SplitUnit split;
+    bool learn_causes;
+    ClassWeights class_weights;
+} TaskSettings;
+
+typedef struct {
+    Scaling scaling;
+    bool derived_features, z_scores, ranks;
+    Reference reference;
+} FeatureSettings;
+
+typedef struct {
+    int hidden_size, layers;
+    GcnEdges edges;
+    GcnSkip skip;
+    GcnPooling pooling;
+    bool job_vectors;
+    int ensemble;
+} NetworkSettings;
+
+typedef struct {
+    int epochs, batch_size, patience;
+    OptimizerKind optimizer;
+    Schedule schedule;
+    Keep keep;
+    double learning_rate, weight_decay, averaging;
+    double dropout, layer_dropout, vector_dropout, profile_dropout;
+} TrainingSettings;
+
+typedef struct {
+    int trees, max_depth, min_leaf;
+    double feature_share;
+    bool random_splits, bootstrap, flatten;
+} ForestSettings;
+
+// Model files are read over a zeroed struct, so zero must mean "off" for any setting added later.
+typedef struct {
+    DetectorKind kind;
+    Preset preset;
+    TaskSettings task;
+    FeatureSettings features;
+    NetworkSettings network;
+    TrainingSettings training;
+    ForestSettings forest;
+} DetectorSettings;
+
+extern const Setting gcn_settings[];
+extern const Setting forest_settings[];
+
+const Setting *detector_settings_table(DetectorKind kind);
+
+// Lays `json` over the defaults of its preset. Those for several workflows differ a little, to
+// prepare the model for a workflow that it has not seen.
+bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_count,
+                            DetectorSettings *settings, Error *error);
+
+// Refuses settings that contradict each other.
+bool detector_settings_check(const DetectorSettings *settings, Error *error);
+
+bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b);
