@@ -1,4 +1,5 @@
-// Takes over the results of earlier searches: DeepHyper's results.csv, Optuna's journal, or a store.
+// Takes over the results of earlier searches: DeepHyper's results.csv, Optuna's journal, or a
+// store.
 #pragma once
 
 #include "common/experiment.h"

@@ -17,6 +17,25 @@ const char *results_path(const Results *results);
 const Experiment *results_experiment(const Results *results);
 const DataSummary *results_data(const Results *results);
 
+typedef enum {
+    RUN_LIVE,
+    RUN_SILENT,  // its master holds the claim, but has stopped recording heartbeats
+    RUN_STOPPED, // and recorded why
+    RUN_DEAD,
+} RunState;
+
+// One start of a master.
+typedef struct {
+    int number;
+    RunState state;
+    char host[256];
+    int process;
+    double started, heartbeat; // since the Unix epoch
+    char reason[256];
+} StoredRun;
+
+const StoredRun *results_latest_run(const Results *results);
+
 // Fails, showing the differences, unless the stored results are comparable with those that this
 // experiment would give on this data.
 bool results_check_comparable(const Results *results, const Experiment *experiment,
@@ -29,6 +48,7 @@ typedef struct {
     double started, finished; // since the Unix epoch; NaN until finished
     cJSON *parameters;        // the active ones, for experiment_trial_settings
     char *reason;             // NULL unless it failed
+    bool outdated;            // it failed under settings that have since changed
     Metrics metrics;
 } StoredTrial;
 
@@ -36,6 +56,9 @@ void stored_trial_free(StoredTrial *trial);
 
 // A usage error if there is no such trial. After success, free the trial.
 bool results_trial(Results *results, int number, StoredTrial *trial, Error *error);
+
+// The last step that the trial reported, or 0.
+int results_last_step(Results *results, int number);
 
 // Fills `numbers` with up to `limit` complete, feasible trials, best first by the first objective,
 // and returns how many. Fails, returning 0, if there is none.

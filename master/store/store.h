@@ -40,14 +40,13 @@ void store_trial_finished(Store *store, int number, TrialState state, const Metr
 // The attempt ended without a result (a retry, a lost worker), and the trial waits for another.
 void store_trial_interrupted(Store *store, int number, const char *reason);
 
-// After success every event so far survives a crash: it is in the store or, while a reader blocks
-// that, in a synced spool file that a later commit or resumption folds in. It also records a
-// heartbeat. A failure, such as a full disk, harms nothing that was committed, and ends the search.
+// After success every event so far survives a crash: it is in the tables, or in a synced spool file
+// that a later commit or resumption folds in (see writer.h). It also records a heartbeat. A
+// failure, such as a full disk, harms nothing that was committed, and ends the search.
 bool store_commit(Store *store, Error *error);
 
-// Seconds until store_commit should next be called: 0 for now, and never more than a few, because
-// of the heartbeat. It is 0 as soon as there is an event, unless commits would then keep the file
-// locked against readers for more than a small share of the time.
+// Seconds until store_commit should next be called: 0 as soon as a trial has finished, and never
+// more than a few, because of the heartbeat.
 double store_commit_delay(const Store *store);
 
 // Finished trials over all runs. `history` may hold fewer, such as after a choice was removed.

@@ -1,0 +1,12 @@
+// The version of the store's format, which is `PRAGMA user_version`.
+#pragma once
+
+#include "master/store/database.h"
+
+typedef enum { FORMAT_EMPTY, FORMAT_OLDER, FORMAT_CURRENT } FormatAge;
+
+// Fails for a file that is no store, or is from a newer wfhps. Writes nothing.
+bool format_inspect(Database *database, FormatAge *age, Error *error);
+
+// Brings an empty or older store up to date, within the caller's transaction.
+void format_upgrade(Database *database);

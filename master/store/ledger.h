@@ -1,0 +1,24 @@
+// Applies batches of events to the tables. It is the only code that changes them, whether the
+// events come straight from the master or out of the spool.
+//
+// A batch is {"store": ID, "batch": NUMBER, "at": TIME, "events": [...]}, and an event is an object
+// whose "event" names its kind. The spool holds them, so they are part of the store's format.
+#pragma once
+
+#include "master/store/database.h"
+
+#include <stdint.h>
+
+typedef struct Ledger Ledger;
+
+// Every call needs a write transaction. If one is rolled back, the ledger is of no further use.
+// Opening upgrades the format.
+Ledger *ledger_open(Database *database, Error *error);
+void ledger_close(Ledger *ledger);
+
+const char *ledger_store_id(const Ledger *ledger);
+// The number of the last batch applied.
+int64_t ledger_batch(const Ledger *ledger);
+
+// Ignores a batch that is not the next one of this store.
+bool ledger_apply(Ledger *ledger, const cJSON *batch, Error *error);

@@ -1,0 +1,215 @@
+#include "master/store/results_private.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/text.h"
+#include "master/store/claim.h"
+#include "master/store/front.h"
+#include "master/store/snapshot.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static RunState judge_run(const StoredRun *run, bool claimed) {
+    if (run->reason[0]) {
+        return RUN_STOPPED;
+    }
+    bool heard = clock_wall() - run->heartbeat < CLAIM_SILENCE_SECONDS;
+    if (claimed) {
+        return heard ? RUN_LIVE : RUN_SILENT;
+    }
+    // Some file systems keep locks within each host.
+    return heard && !text_equal(run->host, claim_host().text) ? RUN_LIVE : RUN_DEAD;
+}
+
+static bool load_latest_run(Results *results, Error *error) {
+    Database *database = results->database;
+    sqlite3_stmt *row = database_prepare(
+        database,
+        "SELECT run, host, process, started, heartbeat, reason, data, fingerprint, baseline, "
+        "identity, experiment FROM _runs ORDER BY run DESC",
+        NULL);
+    if (!database_step(database, row)) {
+        return database_check(database, error) &&
+               error_fail(error, "%s is damaged: it records no run", database->name);
+    }
+    StoredRun *run = &results->run;
+    run->number = sqlite3_column_int(row, 0);
+    snprintf(run->host, sizeof run->host, "%s", column_text(row, 1));
+    run->process = sqlite3_column_int(row, 2);
+    run->started = column_number(row, 3);
+    run->heartbeat = column_number(row, 4);
+    snprintf(run->reason, sizeof run->reason, "%s", column_text(row, 5));
+
+    DataSummary *data = &results->data;
+    snprintf(data->description, sizeof data->description, "%s", column_text(row, 6));
+    data->fingerprint = strtoull(column_text(row, 7), NULL, 16);
+    cJSON *baseline = cJSON_Parse(column_text(row, 8));
+    metrics_from_json(&data->baseline, baseline);
+    cJSON_Delete(baseline);
+    results->identity = cJSON_Parse(column_text(row, 9));
+    results->experiment = experiment_restore(column_text(row, 10), NULL, error);
+    sqlite3_reset(row);
+    return results->experiment || error_context(error, "%s", database->name);
+}
+
+Results *results_open(const char *path, Error *error) {
+    bool claimed = claim_is_held(path);
+    Results *results = memory_new(1, sizeof *results);
+    results->database = snapshot_open(path, error);
+    if (results->database) {
+        fields_load(&results->fields, results->database);
+    }
+    if (!results->database || !load_latest_run(results, error)) {
+        results_close(results);
+        return NULL;
+    }
+    results->run.state = judge_run(&results->run, claimed);
+    return results;
+}
+
+void results_close(Results *results) {
+    if (results) {
+        cJSON_Delete(results->identity);
+        experiment_free(results->experiment);
+        fields_free(&results->fields);
+        database_close(results->database);
+        free(results);
+    }
+}
+
+const char *results_path(const Results *results) {
+    return results->database->name;
+}
+
+const Experiment *results_experiment(const Results *results) {
+    return results->experiment;
+}
+
+const DataSummary *results_data(const Results *results) {
+    return &results->data;
+}
+
+const StoredRun *results_latest_run(const Results *results) {
+    return &results->run;
+}
+
+void stored_trial_free(StoredTrial *trial) {
+    cJSON_Delete(trial->parameters);
+    free(trial->reason);
+}
+
+enum { FIRST_METRIC_COLUMN = 8 };
+
+static sqlite3_stmt *select_trials(Results *results, const char *clause) {
+    char *metrics = fields_columns(&results->fields.of[FIELD_METRIC]);
+    char *sql = text_format("SELECT trial, state, worker, started, finished, parameters, reason, "
+                            "outdated%s FROM _trials %s",
+                            metrics, clause);
+    sqlite3_stmt *rows = database_prepare(results->database, sql, NULL);
+    free(sql);
+    free(metrics);
+    return rows;
+}
+
+static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *trial) {
+    int state = text_find(trial_state_names, column_text(row, 1));
+    trial->number = sqlite3_column_int(row, 0);
+    trial->state = state < 0 ? TRIAL_FAILED : (TrialState)state;
+    trial->worker = sqlite3_column_int(row, 2);
+    trial->started = column_number(row, 3);
+    trial->finished = column_number(row, 4);
+    trial->parameters = cJSON_Parse(column_text(row, 5));
+    trial->reason = trial->state == TRIAL_FAILED ? text_copy(column_text(row, 6)) : NULL;
+    trial->outdated = sqlite3_column_int(row, 7);
+    trial->metrics.count = 0;
+    const FieldList *metrics = &results->fields.of[FIELD_METRIC];
+    for (int i = 0; i < metrics->count; i++) {
+        double value = column_number(row, FIRST_METRIC_COLUMN + i);
+        if (!isnan(value)) {
+            metrics_set(&trial->metrics, metrics->items[i].name, value);
+        }
+    }
+}
+
+bool results_trial(Results *results, int number, StoredTrial *trial, Error *error) {
+    sqlite3_stmt *row = select_trials(results, "WHERE trial = ?");
+    sqlite3_bind_int(row, 1, number);
+    if (!database_step(results->database, row)) {
+        return database_check(results->database, error) &&
+               error_usage(error, "%s has no trial %d", results_path(results), number);
+    }
+    read_trial(results, row, trial);
+    sqlite3_reset(row);
+    return true;
+}
+
+int results_last_step(Results *results, int number) {
+    sqlite3_stmt *row =
+        database_prepare(results->database, "SELECT max(step) FROM _steps WHERE trial = ?", NULL);
+    sqlite3_bind_int(row, 1, number);
+    int step = database_step(results->database, row) ? sqlite3_column_int(row, 0) : 0;
+    sqlite3_reset(row);
+    return step;
+}
+
+int results_top(Results *results, int *numbers, int limit, Error *error) {
+    const Goals *goals = &results->experiment->goals;
+    const FieldList *metrics = &results->fields.of[FIELD_METRIC];
+    // Among equals the front comes first, so that the first trial is that of the view `best`.
+    char *clause = text_format("WHERE state = 'complete' ORDER BY f%d %s, "
+                               "trial NOT IN (SELECT trial FROM _front), trial",
+                               fields_id(metrics, goals->objectives[0].metric),
+                               goals->objectives[0].maximize ? "DESC" : "ASC");
+    sqlite3_stmt *rows = select_trials(results, clause);
+    free(clause);
+    int count = 0;
+    while (count < limit && database_step(results->database, rows)) {
+        StoredTrial trial;
+        double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
+        read_trial(results, rows, &trial);
+        goals_outcomes(goals, &trial.metrics, outcomes);
+        if (front_admits(goals, outcomes)) {
+            numbers[count++] = trial.number;
+        }
+        stored_trial_free(&trial);
+    }
+    sqlite3_reset(rows);
+    if (!database_check(results->database, error)) {
+        return 0;
+    }
+    if (count == 0) {
+        error_set(error, ERROR_FAILURE, "%s has no complete trial%s", results_path(results),
+                  goals->constraint_count ? " that meets the constraints" : "");
+    }
+    return count;
+}
+
+bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Error *error) {
+    sqlite3_stmt *rows = select_trials(results, "ORDER BY trial");
+    while (database_step(results->database, rows)) {
+        StoredTrial trial;
+        read_trial(results, rows, &trial);
+        visit(context, &trial);
+        stored_trial_free(&trial);
+    }
+    return database_check(results->database, error);
+}
+
+bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
+                       Error *error) {
+    int field = fields_id(&results->fields.of[FIELD_CURVE], metric);
+    if (!field) {
+        return true;
+    }
+    char *sql = text_format("SELECT trial, step, f%d FROM _steps CROSS JOIN _trials USING (trial) "
+                            "WHERE finished NOTNULL AND f%d NOTNULL ORDER BY trial, step",
+                            field, field);
+    sqlite3_stmt *rows = database_prepare(results->database, sql, NULL);
+    free(sql);
+    while (database_step(results->database, rows)) {
+        visit(context, sqlite3_column_int(rows, 0), sqlite3_column_int(rows, 1),
+              sqlite3_column_double(rows, 2));
+    }
+    return database_check(results->database, error);
+}

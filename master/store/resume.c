@@ -1,0 +1,215 @@
+#include "master/store/resume.h"
+
+#include "common/json.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "master/store/results_private.h"
+#include "master/store/tally.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+// Each difference is written with "; " before it.
+static void compare_setting(FILE *out, const char *key, const cJSON *before, const cJSON *now) {
+    if (before && now && json_equal(before, now)) {
+        return;
+    }
+    char *old_text = before ? json_print(before) : text_copy("unset");
+    char *new_text = now ? json_print(now) : text_copy("unset");
+    fprintf(out, "; %s was %.200s and is now %.200s", key, old_text, new_text);
+    free(old_text);
+    free(new_text);
+}
+
+static void compare_identities(FILE *out, const cJSON *before, const cJSON *now) {
+    const cJSON *member;
+    cJSON_ArrayForEach(member, before) {
+        compare_setting(out, member->string, member, json_get(now, member->string));
+    }
+    cJSON_ArrayForEach(member, now) {
+        if (!json_get(before, member->string)) {
+            compare_setting(out, member->string, NULL, member);
+        }
+    }
+}
+
+// A conditional parameter may come and go with the choice that it belongs to.
+static void list_absent_parameters(FILE *out, const Space *of, const Space *in, const char *how) {
+    for (int i = 0; i < of->count; i++) {
+        const Parameter *parameter = &of->parameters[i];
+        if (parameter->condition_count == 0 && space_find(in, parameter->name) < 0) {
+            fprintf(out, "; space.%s %s", parameter->name, how);
+        }
+    }
+}
+
+bool results_check_comparable(const Results *results, const Experiment *experiment,
+                              const DataSummary *data, Error *error) {
+    char *differences;
+    size_t length;
+    FILE *out = text_stream(&differences, &length);
+    cJSON *identity = experiment_identity(experiment);
+    compare_identities(out, results->identity, identity);
+    cJSON_Delete(identity);
+    if (results->data.fingerprint != data->fingerprint) {
+        fprintf(out,
+                "; the data was %s (fingerprint %016" PRIx64 ") and is now %s (%016" PRIx64 ")",
+                results->data.description, results->data.fingerprint, data->description,
+                data->fingerprint);
+    }
+    const Space *before = &results->experiment->space;
+    if (experiment->space.count > 0) {
+        list_absent_parameters(out, &experiment->space, before, "is new");
+        list_absent_parameters(out, before, &experiment->space,
+                               "is gone (to fix it, narrow it to one value)");
+    }
+    fclose(out);
+    bool same =
+        length == 0 ||
+        error_usage(error, "the results in %s are not comparable with this experiment:%.1500s",
+                    results_path(results), differences + 1);
+    free(differences);
+    return same;
+}
+
+static bool holds_metric(Results *results, int field) {
+    char *sql = text_format(
+        "SELECT EXISTS (SELECT * FROM _trials WHERE state = 'complete' AND f%d NOTNULL)", field);
+    bool held = field && database_number(results->database, sql) == 1;
+    free(sql);
+    return held;
+}
+
+static bool refuse_metric(Results *results, const char *metric, Error *error) {
+    const FieldList *fields = &results->fields.of[FIELD_METRIC];
+    const char **held = memory_new(fields->count + 1, sizeof *held);
+    for (int i = 0, count = 0; i < fields->count; i++) {
+        if (holds_metric(results, fields->items[i].id)) {
+            held[count++] = fields->items[i].name;
+        }
+    }
+    char *list = text_alternatives(held);
+    error_set(error, ERROR_USAGE,
+              "the trials in %s did not report \"%s\". Choose %.1500s, or start a new search with "
+              "--store NEW.db",
+              results_path(results), metric, list);
+    free(list);
+    free(held);
+    return false;
+}
+
+static bool holds_state(Results *results, const char *states) {
+    char *sql = text_format("SELECT EXISTS (SELECT * FROM _trials WHERE state IN (%s))", states);
+    bool held = database_number(results->database, sql) == 1;
+    free(sql);
+    return held;
+}
+
+static bool check_goals(Results *results, const Goals *goals, Error *error) {
+    if (!holds_state(results, "'complete'")) {
+        return true;
+    }
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *metric = goals_outcome_metric(goals, i);
+        if (!holds_metric(results, fields_id(&results->fields.of[FIELD_METRIC], metric))) {
+            return refuse_metric(results, metric, error);
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    const Experiment *experiment;
+    History *history;
+    Resumption *resumption;
+    int left_out;
+} Loader;
+
+static bool space_allows_config(const Space *space, const double *config) {
+    for (int i = 0; i < space->count; i++) {
+        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void free_number(Resumption *resumption, int number) {
+    resumption->free_numbers = memory_reserve(resumption->free_numbers, &resumption->free_capacity,
+                                              resumption->free_count + 1, sizeof(int));
+    resumption->free_numbers[resumption->free_count++] = number;
+}
+
+static void load_unfinished(Loader *loader, const StoredTrial *trial) {
+    const Space *space = &loader->experiment->space;
+    double config[SPACE_MAX_PARAMETERS];
+    Error ignored;
+    if (space_from_json(space, trial->parameters, config, &ignored) &&
+        space_allows_config(space, config)) {
+        int position = history_start(loader->history, trial->number, config);
+        loader->history->trials[position].state = TRIAL_INTERRUPTED;
+    } else {
+        free_number(loader->resumption, trial->number);
+    }
+}
+
+static void load_finished(Loader *loader, const StoredTrial *trial) {
+    const Experiment *experiment = loader->experiment;
+    double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
+    goals_outcomes(&experiment->goals, &trial->metrics, outcomes);
+    tally_add(&loader->resumption->tally, &experiment->goals, trial->number, trial->state,
+              outcomes);
+    if (trial->outdated || loader->resumption->outdates_failures) {
+        return;
+    }
+    double config[SPACE_MAX_PARAMETERS];
+    Error ignored;
+    bool usable = space_from_json(&experiment->space, trial->parameters, config, &ignored);
+    for (int i = 0; i < goals_outcome_count(&experiment->goals); i++) {
+        usable = usable && !(trial->state == TRIAL_COMPLETE && isnan(outcomes[i]));
+    }
+    if (usable) {
+        history_finish(loader->history, history_start(loader->history, trial->number, config),
+                       trial->state, trial->state == TRIAL_FAILED ? NULL : outcomes);
+    }
+    loader->left_out += !usable;
+}
+
+static void load_trial(void *context, const StoredTrial *trial) {
+    Loader *loader = context;
+    Resumption *resumption = loader->resumption;
+    while (++resumption->last_number < trial->number) {
+        free_number(resumption, resumption->last_number);
+    }
+    if (trial_is_finished(trial->state)) {
+        load_finished(loader, trial);
+    } else {
+        load_unfinished(loader, trial);
+    }
+}
+
+bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
+                 History *history, Resumption *resumption, Error *error) {
+    Error difference;
+    if (!results_check_comparable(results, experiment, data, &difference)) {
+        if (holds_state(results, "'complete', 'pruned'")) {
+            return error_usage(error,
+                               "%s. Undo that to resume, or start a new search with --store NEW.db "
+                               "(which learns from this one if search.warm_start names it)",
+                               difference.message);
+        }
+        resumption->outdates_failures = true;
+    }
+    Loader loader = {.experiment = experiment, .history = history, .resumption = resumption};
+    if (!check_goals(results, &experiment->goals, error) ||
+        !results_each_trial(results, load_trial, &loader, error)) {
+        return false;
+    }
+    if (loader.left_out > 0) {
+        log_note("%d stored trials no longer guide the search, because they have a choice that was "
+                 "removed, or lack a parameter or metric that was added",
+                 loader.left_out);
+    }
+    return true;
+}

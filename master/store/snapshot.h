@@ -1,0 +1,9 @@
+// A steady picture of a store, for reading.
+#pragma once
+
+#include "master/store/database.h"
+
+// The store itself in a read transaction, where that shows everything. Otherwise a temporary copy,
+// with the format upgraded, the spool applied, or an unfinished commit rolled back. The result is
+// in the current format, and refuses changes.
+Database *snapshot_open(const char *path, Error *error);

@@ -1,0 +1,308 @@
+#include "master/store/store.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "master/store/claim.h"
+#include "master/store/results_private.h"
+#include "master/store/resume.h"
+#include "master/store/tally.h"
+#include "master/store/writer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+struct Store {
+    char *path;
+    const Experiment *experiment;
+    int claim;
+    Writer *writer;
+    bool broken; // a commit failed
+
+    cJSON *events; // since the last commit
+    bool has_results;
+    double last_commit;
+
+    Resumption progress; // kept up to date with each event
+    int reused_numbers;
+    StoreTally committed;
+};
+
+static cJSON *add_event(Store *store, const char *kind) {
+    cJSON *event = cJSON_CreateObject();
+    cJSON_AddStringToObject(event, "event", kind);
+    cJSON_AddItemToArray(store->events, event);
+    return event;
+}
+
+// `subject` is "trial" or "worker".
+static cJSON *add_event_about(Store *store, const char *kind, const char *subject, int number) {
+    cJSON *event = add_event(store, kind);
+    cJSON_AddNumberToObject(event, subject, number);
+    return event;
+}
+
+static cJSON *stamp(cJSON *event) {
+    cJSON_AddNumberToObject(event, "at", clock_wall());
+    return event;
+}
+
+static void add_text(cJSON *event, const char *key, const char *text) {
+    if (text && text[0]) {
+        cJSON_AddStringToObject(event, key, text);
+    }
+}
+
+// Takes ownership of `value`.
+static void add_as_text(cJSON *event, const char *key, cJSON *value) {
+    char *text = json_print(value);
+    add_text(event, key, text);
+    free(text);
+    cJSON_Delete(value);
+}
+
+static void add_run_events(Store *store, const DataSummary *data) {
+    cJSON *event = stamp(add_event(store, "run"));
+    cJSON_AddStringToObject(event, "host", claim_host().text);
+    cJSON_AddNumberToObject(event, "process", getpid());
+    add_text(event, "version", WFHPS_VERSION);
+    char *saved = experiment_save(store->experiment);
+    add_text(event, "experiment", saved);
+    free(saved);
+    add_as_text(event, "identity", experiment_identity(store->experiment));
+    cJSON_AddStringToObject(event, "data", data->description);
+    char fingerprint[17];
+    snprintf(fingerprint, sizeof fingerprint, "%016" PRIx64, data->fingerprint);
+    add_text(event, "fingerprint", fingerprint);
+    add_as_text(event, "baseline", metrics_to_json(&data->baseline));
+
+    if (store->progress.outdates_failures) {
+        add_event(store, "outdate");
+    }
+    for (int i = 0; i < store->progress.free_count; i++) {
+        add_event_about(store, "discard", "trial", store->progress.free_numbers[i]);
+    }
+}
+
+static bool read_latest_run(const char *path, StoredRun *run, Error *error) {
+    Results *results = results_open(path, error);
+    if (results) {
+        *run = *results_latest_run(results);
+    }
+    results_close(results);
+    return results;
+}
+
+static bool refuse_second_master(const char *path, Error *error) {
+    StoredRun run;
+    if (!read_latest_run(path, &run, error)) {
+        return error_fail(error, "%s is in use by another search, which is just starting", path);
+    }
+    return error_fail(error,
+                      "%s is in use by another search: process %d on %s, last heard from %s ago. "
+                      "Let it finish, or choose another store with --store",
+                      path, run.process, run.host,
+                      clock_format_duration(fmax(0, clock_wall() - run.heartbeat)).text);
+}
+
+// Some file systems keep locks within each host, so a master elsewhere that recorded no stop counts
+// as dead only once it has been silent for a while.
+static bool await_silence(const char *path, const StoredRun *run, Error *error) {
+    double wait = CLAIM_SILENCE_SECONDS - fmax(0, clock_wall() - run->heartbeat);
+    log_note("%s was in use on %s moments ago; waiting %s to be sure that that search has ended",
+             path, run->host, clock_format_duration(wait).text);
+    for (double end = clock_monotonic() + wait; clock_monotonic() < end; clock_sleep(0.5)) {
+        StoredRun latest;
+        if (!read_latest_run(path, &latest, error)) {
+            return false;
+        }
+        if (latest.state == RUN_STOPPED) {
+            return true;
+        }
+        if (latest.heartbeat != run->heartbeat) {
+            return refuse_second_master(path, error);
+        }
+    }
+    return true;
+}
+
+static bool resume(Store *store, const DataSummary *data, History *history, Error *error) {
+    Results *results = results_open(store->path, error);
+    if (results && results->run.state == RUN_LIVE &&
+        !text_equal(results->run.host, claim_host().text)) {
+        StoredRun run = results->run;
+        results_close(results);
+        results = await_silence(store->path, &run, error) ? results_open(store->path, error) : NULL;
+    }
+    bool ok =
+        results && resume_load(results, store->experiment, data, history, &store->progress, error);
+    if (ok) {
+        char *id = database_text(results->database, "SELECT id FROM _store");
+        double batch = database_number(results->database, "SELECT batch FROM _store");
+        writer_continue(store->writer, id ? id : "", llrint(batch));
+        free(id);
+    }
+    results_close(results);
+    return ok;
+}
+
+static void store_free(Store *store) {
+    writer_close(store->writer);
+    if (store->claim >= 0) {
+        close(store->claim);
+    }
+    cJSON_Delete(store->events);
+    free(store->progress.free_numbers);
+    free(store->path);
+    free(store);
+}
+
+static bool start_run(Store *store, const DataSummary *data, History *history, Error *error) {
+    ClaimOutcome outcome = claim_take(store->path, &store->claim, error);
+    if (outcome != CLAIM_TAKEN) {
+        return outcome == CLAIM_HELD_BY_ANOTHER && refuse_second_master(store->path, error);
+    }
+    FormatAge age;
+    store->writer = writer_open(store->path, &age, error);
+    if (!store->writer || (age != FORMAT_EMPTY && !resume(store, data, history, error))) {
+        return false;
+    }
+    add_run_events(store, data);
+    return store_commit(store, error);
+}
+
+Store *store_open(const char *path, const Experiment *experiment, const DataSummary *data,
+                  History *history, Error *error) {
+    Store *store = memory_new(1, sizeof *store);
+    store->path = text_copy(path);
+    store->experiment = experiment;
+    store->events = cJSON_CreateArray();
+    if (!start_run(store, data, history, error)) {
+        store_free(store);
+        return NULL;
+    }
+    return store;
+}
+
+static bool commit(Store *store, bool eagerly, Error *error) {
+    if (store->broken) {
+        return error_fail(error, "%s could not be written", store->path);
+    }
+    store->broken = !writer_commit(store->writer, store->events, eagerly, error);
+    store->events = cJSON_CreateArray();
+    store->has_results = false;
+    store->last_commit = clock_monotonic();
+    if (!store->broken) {
+        store->committed = store->progress.tally;
+    }
+    return !store->broken;
+}
+
+bool store_commit(Store *store, Error *error) {
+    return commit(store, false, error);
+}
+
+double store_commit_delay(const Store *store) {
+    if (store->has_results) {
+        return 0;
+    }
+    bool waiting = store->events->child || writer_is_behind(store->writer);
+    double due = waiting ? writer_next_transaction(store->writer)
+                         : store->last_commit + CLAIM_HEARTBEAT_SECONDS;
+    return fmax(0, due - clock_monotonic());
+}
+
+static bool outwait_reader(Store *store, double patience, Error *error) {
+    const struct timespec pause = {.tv_nsec = 200000000};
+    double start = clock_monotonic();
+    bool announced = false;
+    while (writer_is_behind(store->writer)) {
+        double waited = clock_monotonic() - start;
+        if (waited > 1 && !announced) {
+            log_note("waiting up to %s for a reader to let go of %s",
+                     clock_format_duration(patience).text, store->path);
+            announced = true;
+        }
+        if (waited >= patience || nanosleep(&pause, NULL) != 0) {
+            log_warning("a reader holds %s, so its latest results are in %s-spool. wfhps reads "
+                        "both; run the same search again to fold them in for other programs",
+                        store->path, store->path);
+            return true;
+        }
+        if (!commit(store, true, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool store_close(Store *store, const char *reason, double patience, Error *error) {
+    add_text(stamp(add_event(store, "stop")), "reason", reason);
+    // The caller has had the error of a broken store.
+    bool ok =
+        store->broken || (commit(store, true, error) && outwait_reader(store, patience, error));
+    store_free(store);
+    return ok;
+}
+
+int store_take_number(Store *store) {
+    if (store->reused_numbers < store->progress.free_count) {
+        return store->progress.free_numbers[store->reused_numbers++];
+    }
+    return ++store->progress.last_number;
+}
+
+void store_worker_joined(Store *store, int worker, const char *host) {
+    cJSON_AddStringToObject(stamp(add_event_about(store, "join", "worker", worker)), "host", host);
+}
+
+void store_worker_left(Store *store, int worker) {
+    stamp(add_event_about(store, "leave", "worker", worker));
+}
+
+void store_trial_started(Store *store, int number, int worker, const double *config) {
+    cJSON *event = stamp(add_event_about(store, "start", "trial", number));
+    cJSON_AddNumberToObject(event, "worker", worker);
+    cJSON_AddItemToObject(event, "parameters", space_to_json(&store->experiment->space, config));
+}
+
+void store_trial_step(Store *store, int number, int step, const Metrics *metrics) {
+    cJSON *event = add_event_about(store, "step", "trial", number);
+    cJSON_AddNumberToObject(event, "step", step);
+    cJSON_AddItemToObject(event, "metrics", metrics_to_json(metrics));
+}
+
+void store_trial_finished(Store *store, int number, TrialState state, const Metrics *metrics,
+                          const char *reason, const char *log) {
+    cJSON *event = stamp(add_event_about(store, "finish", "trial", number));
+    add_text(event, "state", trial_state_names[state]);
+    add_text(event, "reason", reason);
+    add_text(event, "log", log);
+    cJSON_AddItemToObject(event, "metrics", metrics_to_json(metrics));
+
+    const Goals *goals = &store->experiment->goals;
+    double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
+    goals_outcomes(goals, metrics, outcomes);
+    tally_add(&store->progress.tally, goals, number, state, outcomes);
+    store->has_results = true;
+}
+
+void store_trial_interrupted(Store *store, int number, const char *reason) {
+    add_text(stamp(add_event_about(store, "interrupt", "trial", number)), "reason", reason);
+}
+
+const StoreTally *store_tally(const Store *store) {
+    return &store->committed;
+}
+
+bool store_read_curves(const Store *store, const char *metric, CurveVisitor *visit, void *context,
+                       Error *error) {
+    Results *results = results_open(store->path, error);
+    bool ok = results && results_each_step(results, metric, visit, context, error);
+    results_close(results);
+    return ok;
+}

@@ -1,0 +1,118 @@
+#include "master/store/summary.h"
+
+#include "common/log.h"
+#include "common/text.h"
+#include "master/store/results_private.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { FRONT_ROWS = 20 };
+
+// The columns that answer the question: the outcomes, then the parameters. A long front is thinned
+// evenly, keeping both ends.
+static char *select_answer(const Results *results, int size) {
+    const Experiment *experiment = results->experiment;
+    const Goals *goals = &experiment->goals;
+    const FieldList *metrics = &results->fields.of[FIELD_METRIC];
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(sql, "SELECT trial");
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *metric = goals_outcome_metric(goals, i);
+        bool repeated = false;
+        for (int j = 0; j < i; j++) {
+            repeated = repeated || text_equal(metric, goals_outcome_metric(goals, j));
+        }
+        if (!repeated) {
+            sqlite3_str_appendf(sql, ", f%d AS \"%w\"", fields_id(metrics, metric), metric);
+        }
+    }
+    for (int i = 0; i < experiment->space.count; i++) {
+        const char *name = experiment->space.parameters[i].name;
+        sqlite3_str_appendf(sql, ", f%d AS \"%w\"",
+                            fields_id(&results->fields.of[FIELD_PARAMETER], name), name);
+    }
+    sqlite3_str_appendf(sql,
+                        " FROM (SELECT row_number() OVER (ORDER BY f%d %s, trial) - 1 AS place, * "
+                        "FROM _front CROSS JOIN _trials USING (trial)) WHERE place IN (0",
+                        fields_id(metrics, goals->objectives[0].metric),
+                        goals->objectives[0].maximize ? "DESC" : "ASC");
+    for (int i = 1; goals->objective_count > 1 && i < FRONT_ROWS; i++) {
+        sqlite3_str_appendf(sql, ", %lld", (long long)i * (size - 1) / (FRONT_ROWS - 1));
+    }
+    sqlite3_str_appendall(sql, ") ORDER BY place");
+    return memory_check(sqlite3_str_finish(sql));
+}
+
+// Only a table has room for a line that is not a row.
+static void print_remark(FILE *out, RowFormat format, const char *remark) {
+    if (format == ROWS_TABLE) {
+        char *printable = text_printable(remark);
+        fprintf(out, "%s\n", printable);
+        free(printable);
+    } else {
+        log_note("%s", remark);
+    }
+}
+
+static void print_baseline(const Results *results, FILE *out, RowFormat format) {
+    const Goals *goals = &results->experiment->goals;
+    char *text;
+    size_t length;
+    FILE *line = text_stream(&text, &length);
+    bool classifies = metrics_has(&results->data.baseline, "accuracy");
+    const char *label = classifies ? "Baseline (always the majority class):" : "Baseline:";
+    int shown = 0;
+    for (int i = 0; i < goals->objective_count; i++) {
+        const char *metric = goals->objectives[i].metric;
+        double value = metrics_get(&results->data.baseline, metric);
+        if (!isnan(value)) {
+            fprintf(line, "%s %s %.4g", shown++ ? "," : label, metric, value);
+        }
+    }
+    fclose(line);
+    if (shown > 0) {
+        print_remark(out, format, text);
+    }
+    free(text);
+}
+
+static int count_front(Results *results) {
+    double size = database_number(results->database, "SELECT count(*) FROM _front");
+    if (size == 0) {
+        log_note("%s has no complete trial%s", results_path(results),
+                 results->experiment->goals.constraint_count ? " that meets the constraints" : "");
+    }
+    return size > 0 ? (int)size : 0;
+}
+
+bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) {
+    const Goals *goals = &results->experiment->goals;
+    int size = count_front(results);
+    if (size == 0) {
+        return database_check(results->database, error);
+    }
+    char *sql = select_answer(results, size);
+    bool ok = results_print_query(results, sql, out, format, error);
+    sqlite3_free(sql);
+    if (ok && goals->objective_count > 1 && size > FRONT_ROWS) {
+        char *remark = text_format(
+            "These are %d of the front's %d trials; `wfhps pareto` shows all.", FRONT_ROWS, size);
+        print_remark(out, format, remark);
+        free(remark);
+    }
+    if (ok) {
+        print_baseline(results, out, format);
+    }
+    return ok;
+}
+
+bool summary_print_best(Results *results, FILE *out, RowFormat format, Error *error) {
+    count_front(results);
+    return results_print_query(results, "SELECT * FROM best", out, format, error);
+}
+
+bool summary_print_pareto(Results *results, FILE *out, RowFormat format, Error *error) {
+    count_front(results);
+    return results_print_query(results, "SELECT * FROM pareto", out, format, error);
+}

@@ -1,0 +1,8 @@
+// Counting finished trials and keeping the best.
+#pragma once
+
+#include "master/store/store.h"
+
+// `outcomes` matters only for a complete trial.
+void tally_add(StoreTally *tally, const Goals *goals, int number, TrialState state,
+               const double *outcomes);

@@ -1,0 +1,8 @@
+// The views whose columns depend on the experiment: results, pareto, best and curves.
+#pragma once
+
+#include "common/goals.h"
+#include "master/store/fields.h"
+
+// Replaces them. There must be a metric field for each objective, and "seconds" comes first.
+void views_create(Database *database, const Fields *fields, const Goals *goals);
