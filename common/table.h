@@ -22,6 +22,10 @@ typedef struct {
     bool sections;
     // Of the text after decompression; 0 for no limit.
     size_t max_bytes;
+    // May be NULL. Called every tenth of a second, and after a signal, while a pipe has nothing to
+    // read. Returning false ends the table there, without its unfinished line.
+    bool (*on_idle)(void *context);
+    void *context;
 } TableOptions;
 
 typedef enum {
@@ -38,8 +42,7 @@ typedef struct Table Table;
 Table *table_open(const char *path, const TableOptions *options, Error *error);
 void table_close(Table *table);
 
-// On a pipe it returns each row as soon as its line is complete. A signal whose handler was
-// installed without SA_RESTART ends the wait with TABLE_FAILED.
+// On a pipe it returns each row as soon as its line is complete.
 TableStep table_next(Table *table, Error *error);
 
 // The path, or "standard input".
@@ -48,7 +51,8 @@ const char *table_name(const Table *table);
 long table_line(const Table *table);
 
 int table_column_count(const Table *table);
-// As written, less surrounding spaces; may be empty. Valid until the next TABLE_HEADER.
+// As written, less surrounding spaces; empty for an index column, or after a trailing separator.
+// Valid until the next TABLE_HEADER.
 const char *table_column_name(const Table *table, int column);
 // The column with exactly this name, else the first for which table_same_name holds, else -1.
 int table_find(const Table *table, const char *name);

@@ -1,0 +1,21 @@
+// Finds a table's header, and with it the separator, below any titles and comments.
+#pragma once
+
+#include "common/table/cells.h"
+
+// Start from a zeroed value, and free `names`.
+typedef struct {
+    Cells names;
+    char separator;
+    long line;
+    Record first_row; // its text is NULL unless the search had to read past the header
+} Header;
+
+// `known` is TableOptions.header_names. Errors name the line, where there is one, but no file.
+bool header_find(Header *header, Records *records, const char *const *known, Error *error);
+
+// Drops a comment's "#", and refuses a name that comes twice.
+bool header_tidy(Cells *names, Error *error);
+
+// Whether this is one of the rows that InfluxDB puts above each header.
+bool header_is_annotation(const Record *record);

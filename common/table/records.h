@@ -1,0 +1,28 @@
+// Cuts text into records: lines, except that a quoted cell may hold line breaks.
+#pragma once
+
+#include "common/table.h"
+#include "common/table/source.h"
+
+typedef struct {
+    char *text; // ends with a zero; the caller may change it, and it lasts until the next record
+    size_t length;
+    bool has_quoted_cell;
+    long line;
+} Record;
+
+// Zero it and set the first two fields.
+typedef struct {
+    Source *source;
+    size_t max_bytes; // 0 for no limit
+    size_t total_bytes;
+    char *buffer; // the unread text lies from `start` to `end`, with a zero after it
+    size_t start, end, capacity;
+    bool exhausted;
+    bool after_carriage_return;
+    long lines_read;
+} Records;
+
+// Never TABLE_HEADER. `record->line` is set even after an error, whose message names no place.
+TableStep records_next(Records *records, Record *record, Error *error);
+void records_close(Records *records);
