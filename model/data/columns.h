@@ -9,6 +9,37 @@
 
 enum { COLUMNS_MAX = 256 };
 
+// The default columns.
+typedef enum {
+    FIELD_TYPE,
+    FIELD_IS_CLUSTERED,
+    FIELD_READY,
+    FIELD_PRE_SCRIPT_START,
+    FIELD_PRE_SCRIPT_END,
+    FIELD_SUBMIT,
+    FIELD_EXECUTE_START,
+    FIELD_EXECUTE_END,
+    FIELD_POST_SCRIPT_START,
+    FIELD_POST_SCRIPT_END,
+    FIELD_WMS_DELAY,
+    FIELD_PRE_SCRIPT_DELAY,
+    FIELD_QUEUE_DELAY,
+    FIELD_RUNTIME,
+    FIELD_POST_SCRIPT_DELAY,
+    FIELD_STAGE_IN_DELAY,
+    FIELD_STAGE_IN_BYTES,
+    FIELD_STAGE_OUT_DELAY,
+    FIELD_STAGE_OUT_BYTES,
+    FIELD_CPU_TIME,
+    FIELD_COUNT,
+} Field;
+
+typedef enum { JOB_AUXILIARY, JOB_COMPUTE, JOB_TRANSFER, JOB_TYPE_COUNT } JobType;
+
+// By Field and by JobType, NULL-terminated.
+extern const char *const field_names[];
+extern const char *const job_type_names[];
+
 typedef enum {
     COLUMN_TYPE,     // three features, one of which is 1
     COLUMN_TIME,     // seconds since the earliest such time in the run
@@ -31,3 +62,8 @@ void columns_free(Columns *columns);
 
 // What columns_from_json turns back into the same columns. The caller deletes it.
 ALLOCATES cJSON *columns_to_json(const Columns *columns);
+
+// Turns one run's values, [job][column] with NaN for an empty cell and a JobType for `type`, into
+// its features, [job][feature].
+void columns_make_features(const Columns *columns, const double *values, int job_count,
+                           float *features);

@@ -21,11 +21,12 @@ typedef struct {
 // Jobs are sorted by key, and edges by parent and then child, whatever their order in the file.
 typedef struct {
     int job_count, edge_count;
-    char **jobs;    // the names as written
-    char **keys;    // the names less the date stamp that changes from run to run
-    DagEdge *edges; // no repeats and no cycles
-    int *order;     // the jobs, with every parent before its children
-    int *slots;     // a hash table for dag_find
+    char **jobs;      // the names as written
+    char **keys;      // the names less the date stamp that changes from run to run
+    DagEdge *edges;   // no repeats and no cycles
+    int *first_edges; // the edges from job j run from first_edges[j] to first_edges[j + 1]
+    int *order;       // the jobs, with every parent before its children
+    int *slots;       // a hash table for dag_find
     int slot_count;
 } Dag;
 

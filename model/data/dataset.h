@@ -1,6 +1,7 @@
 // The labelled runs that an experiment's "data" names: real traces, or else simulated ones.
 #pragma once
 
+#include "common/file.h"
 #include "common/setting.h"
 #include "model/data/columns.h"
 #include "model/data/dag.h"
@@ -16,6 +17,7 @@ typedef struct {
     const float *features;
     const uint8_t *job_labels; // [job]
     int label;                 // normal only if every job is; else the commonest fault
+    int stratum; // numbers `label` together with its level, from 0 for normal, for stratifying
 } Run;
 
 typedef struct RunImage RunImage;
@@ -25,7 +27,9 @@ typedef struct {
     Dag *dag;
     Run *runs; // at least one, in the order of their paths
     int run_count;
-    RunImage *image; // what the runs point into
+    // What the runs point into.
+    PathList files;
+    RunImage *image;
     uint8_t *labels;
 } Workflow;
 
@@ -36,6 +40,7 @@ typedef struct {
     // "normal", then the categories of fault that occur, sorted: "cpu", "hdd", "loss". At least 2.
     char *class_names[DATASET_MAX_CLASSES];
     int class_count;
+    int stratum_count;
     bool simulated;
     uint64_t fingerprint;  // of the DAGs, features and labels, not of the paths
     char description[256]; // "1220 runs of 57 jobs"; says so if they are simulated

@@ -1,0 +1,160 @@
+#include "model/data/fault.h"
+
+#include "common/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const fault_scope_names[] = {"mixed", "run", "workers", "job", NULL};
+
+static const char *const fault_kind_names[] = {"cpu", "hdd", "loss", NULL};
+
+static bool add_fault(FaultPlan *plan, const char *text, Error *error) {
+    static const double level_limits[] = {WORKER_CORES, 1e6, 100};
+    if (plan->fault_count == FAULTS_MAX) {
+        return error_usage(error, "more than the limit of %d faults", FAULTS_MAX);
+    }
+    Fault *fault = &plan->faults[plan->fault_count++];
+    if (!label_parse(text, &fault->label, error)) {
+        return false;
+    }
+    Label category = label_category(&fault->label);
+    int kind = text_find(fault_kind_names, category.text);
+    char *end;
+    fault->level = strtod(label_level(&fault->label), &end);
+    if (kind < 0 || *end != '\0' || !(fault->level >= 1e-3 && fault->level < level_limits[kind])) {
+        return error_usage(
+            error,
+            "\"%s\" is no fault: expected cpu_N (N of %d cores taken), hdd_N (a disk "
+            "that writes N MB/s) or loss_N (N%% of packets lost)",
+            text, WORKER_CORES);
+    }
+    fault->kind = kind;
+    return true;
+}
+
+bool fault_plan_parse(FaultPlan *plan, const cJSON *labels, Error *error) {
+    static const char *const defaults[] = {"cpu_2",  "hdd_20",  "loss_0.5", "cpu_3", "hdd_10",
+                                           "loss_1", "cpu_2.5", "hdd_5",    "loss_3"};
+    plan->fault_count = 0;
+    int count = labels ? cJSON_GetArraySize(labels) : COUNT_OF(defaults);
+    for (int i = 0; i < count; i++) {
+        const char *text = labels ? cJSON_GetArrayItem(labels, i)->valuestring : defaults[i];
+        if (!add_fault(plan, text, error)) {
+            return false;
+        }
+    }
+    return count > 0 || error_usage(error, "expected at least one fault");
+}
+
+const Fault *fault_plan_pick(const FaultPlan *plan, int run) {
+    int earlier = (int)floor(run * plan->anomalous + 1e-9);
+    bool is_anomalous = floor((run + 1) * plan->anomalous + 1e-9) > earlier;
+    return is_anomalous ? &plan->faults[earlier % plan->fault_count] : NULL;
+}
+
+static int pick_job_on_worker(const int *workers, int job_count, Rng *rng) {
+    int chosen = 0;
+    int seen = 0;
+    for (int job = 0; job < job_count; job++) {
+        if (workers[job] >= 0 && rng_below(rng, ++seen) == 0) {
+            chosen = job;
+        }
+    }
+    return chosen;
+}
+
+void fault_plan_strike(const FaultPlan *plan, const int *workers, int job_count, Rng *rng,
+                       bool *struck) {
+    FaultScope scope = plan->scope;
+    if (scope == SCOPE_MIXED) {
+        scope = rng_below(rng, 2) ? SCOPE_RUN : SCOPE_WORKERS;
+    }
+    int victim = pick_job_on_worker(workers, job_count, rng);
+    double share = 0.1 + 0.4 * rng_uniform(rng);
+    uint64_t seed = rng_next(rng);
+    for (int job = 0; job < job_count; job++) {
+        Rng worker_rng = rng_make(seed, (uint64_t)workers[job]);
+        bool on_faulty_worker = workers[job] >= 0 && (workers[job] == workers[victim] ||
+                                                      rng_uniform(&worker_rng) < share);
+        struck[job] =
+            job == victim || scope == SCOPE_RUN || (scope == SCOPE_WORKERS && on_faulty_worker);
+    }
+}
+
+static double field_or_zero(const JobRecord *job, Field field) {
+    return job->fields[field] > 0 ? job->fields[field] : 0;
+}
+
+// A transfer already takes some time, and only lasts longer if the new rate is what limits it.
+static double extra_transfer_time(const JobRecord *job, Field delay, Field bytes, double rate) {
+    double limited = field_or_zero(job, bytes) / rate;
+    return job->fields[delay] >= 0 ? fmax(0, limited - job->fields[delay]) : 0;
+}
+
+// The worker's jobs share the cores that are left, which stretches the time that each computes.
+static Slowdown slow_cpu(const JobRecord *job, double cores_taken, double neighbours) {
+    double busy = field_or_zero(job, FIELD_RUNTIME) - field_or_zero(job, FIELD_STAGE_IN_DELAY) -
+                  field_or_zero(job, FIELD_STAGE_OUT_DELAY);
+    if (job->fields[FIELD_CPU_TIME] >= 0) {
+        busy = fmin(busy, job->fields[FIELD_CPU_TIME]);
+    }
+    double stretch = (1 + neighbours) / (WORKER_CORES - cores_taken);
+    return (Slowdown){.compute = fmax(0, busy) * fmax(0, stretch - 1)};
+}
+
+// Inputs are written as they arrive; outputs are written by the job and read to be sent.
+static Slowdown slow_disk(const JobRecord *job, double megabytes, double neighbours, Rng *rng) {
+    double rate = 1e6 * megabytes / (1 + neighbours * rng_uniform(rng));
+    return (Slowdown){
+        .stage_in = extra_transfer_time(job, FIELD_STAGE_IN_DELAY, FIELD_STAGE_IN_BYTES, rate),
+        .compute = field_or_zero(job, FIELD_STAGE_OUT_BYTES) / rate,
+        .stage_out =
+            extra_transfer_time(job, FIELD_STAGE_OUT_DELAY, FIELD_STAGE_OUT_BYTES, 2 * rate),
+    };
+}
+
+// TCP's throughput is about 1.22 segments a round trip over the root of the loss (Mathis et al.).
+// The scheduler's own messages wait a second for each one that is lost.
+static Slowdown slow_network(const JobRecord *job, double percent, Rng *rng) {
+    enum { SEGMENT_BYTES = 1460, MESSAGES = 40 };
+    double round_trip = 0.0015 + 0.001 * rng_uniform(rng);
+    double rate = 1.22 * SEGMENT_BYTES / (round_trip * sqrt(percent / 100));
+    Slowdown slowdown = {
+        .stage_in = extra_transfer_time(job, FIELD_STAGE_IN_DELAY, FIELD_STAGE_IN_BYTES, rate),
+        .stage_out = extra_transfer_time(job, FIELD_STAGE_OUT_DELAY, FIELD_STAGE_OUT_BYTES, rate),
+    };
+    for (int message = 0; message < MESSAGES; message++) {
+        slowdown.queue += 100 * rng_uniform(rng) < percent;
+    }
+    return slowdown;
+}
+
+Slowdown fault_slowdown(const Fault *fault, const JobRecord *job, bool alone, Rng *rng) {
+    if (job->fields[FIELD_TYPE] == JOB_AUXILIARY || job->fields[FIELD_TYPE] == JOB_TRANSFER) {
+        return (Slowdown){0}; // these run on the submit host
+    }
+    // How many other jobs the worker runs meanwhile, on average.
+    double neighbours = WORKER_CORES - 1 - (alone ? 0 : 2 * rng_uniform(rng));
+    Slowdown exact = fault->kind == FAULT_CPU   ? slow_cpu(job, fault->level, neighbours)
+                     : fault->kind == FAULT_HDD ? slow_disk(job, fault->level, neighbours, rng)
+                                                : slow_network(job, fault->level, rng);
+    return (Slowdown){round(exact.queue), round(exact.stage_in), round(exact.compute),
+                      round(exact.stage_out)};
+}
+
+void job_record_shift(JobRecord *job, Field first, double seconds) {
+    for (int field = first; field <= FIELD_POST_SCRIPT_END; field++) {
+        job->fields[field] += seconds;
+    }
+}
+
+void job_record_slow_down(JobRecord *job, const Slowdown *slowdown) {
+    double running = slowdown->stage_in + slowdown->compute + slowdown->stage_out;
+    job->fields[FIELD_QUEUE_DELAY] += slowdown->queue;
+    job->fields[FIELD_STAGE_IN_DELAY] += slowdown->stage_in;
+    job->fields[FIELD_STAGE_OUT_DELAY] += slowdown->stage_out;
+    job->fields[FIELD_RUNTIME] += running;
+    job_record_shift(job, FIELD_EXECUTE_START, slowdown->queue);
+    job_record_shift(job, FIELD_EXECUTE_END, running);
+}

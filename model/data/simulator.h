@@ -1,0 +1,35 @@
+// Simulated runs of a Pegasus-like workflow on a pool of four-core workers, with and without
+// faults.
+#pragma once
+
+#include "common/setting.h"
+#include "model/data/dag.h"
+#include "model/data/fault.h"
+
+typedef struct {
+    int jobs, runs, seed;
+    FaultPlan plan;
+} Simulation;
+
+// The keys of "data.simulate".
+extern const Setting simulation_settings[];
+
+// `json` may be NULL. Messages start with "WHERE.KEY".
+bool simulation_parse(Simulation *simulation, const cJSON *json, const char *where, Error *error);
+
+// Each array has an entry for each of the DAG's jobs.
+typedef struct {
+    JobRecord *jobs;
+    int *workers;       // -1 is the submit host
+    bool *struck;       // which jobs have the fault
+    const Fault *fault; // NULL for a normal run
+} SimulatedRun;
+
+typedef struct Simulator Simulator;
+
+ALLOCATES Simulator *simulator_new(const Simulation *simulation);
+void simulator_free(Simulator *simulator);
+
+const Dag *simulator_dag(const Simulator *simulator);
+// Depends only on the simulation and the number, from 0. Valid until the next call.
+const SimulatedRun *simulator_run(Simulator *simulator, int number);
