@@ -219,3 +219,12 @@ Verdict detector_verdict(const Detector *detector, const float *probabilities) {
     verdict.probability = faults > 1 ? 1 : faults;
     return verdict;
 }
+
+int detector_most_suspect(const Detector *detector, const float *probabilities, int count) {
+    size_t stride = detector->output_count;
+    int suspect = 0;
+    for (int c = 1; c < count; c++) {
+        suspect = probabilities[c * stride] < probabilities[suspect * stride] ? c : suspect;
+    }
+    return suspect;
+}

@@ -83,3 +83,5 @@ typedef struct {
 
 // From one case's probabilities, by the rule that the model's metrics use.
 Verdict detector_verdict(const Detector *detector, const float *probabilities);
+// Of `count` cases, the one that is least likely to be normal.
+int detector_most_suspect(const Detector *detector, const float *probabilities, int count);
