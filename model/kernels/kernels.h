@@ -96,6 +96,8 @@ typedef struct {
     void (*aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns);
     // sums (one row) += every row of source.
     void (*sum_rows)(float *sums, Operand source, int rows, int columns);
+    // Every row of result = values.
+    void (*repeat_row)(Matrix result, const float *values, int rows, int columns);
     // sums += values, both of kernel_padded(count).
     void (*add)(float *sums, const float *values, int count);
     // Zeroes each value with probability `rate`, below 1, and divides the rest by 1 - rate. Which

@@ -68,6 +68,14 @@ void IN_SET(sum_rows)(float *sums, Operand source, int rows, int columns) {
     }
 }
 
+void IN_SET(repeat_row)(Matrix result, const float *values, int rows, int columns) {
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < kernel_padded(columns); column += LANES) {
+            matrix_store(result, row, column, vector_load(values + column));
+        }
+    }
+}
+
 static void pool_max(const Pooled *pooled, Operand source, int rows, int column) {
     Vector max = operand_load(source, 0, column);
     IntVector max_row = {0};

@@ -32,6 +32,7 @@ void IN_SET(multiply)(const Product *product);
 void IN_SET(transpose)(Matrix result, Operand source, int rows, int columns);
 void IN_SET(aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns);
 void IN_SET(sum_rows)(float *sums, Operand source, int rows, int columns);
+void IN_SET(repeat_row)(Matrix result, const float *values, int rows, int columns);
 void IN_SET(pool)(const Pooled *pooled, Operand source, int rows, int columns);
 void IN_SET(unpool)(Matrix result, const Pooled *gradient, int rows, int columns);
 

@@ -9,6 +9,7 @@ const Kernels IN_SET(kernels) = {
     .transpose = IN_SET(transpose),
     .aggregate = IN_SET(aggregate),
     .sum_rows = IN_SET(sum_rows),
+    .repeat_row = IN_SET(repeat_row),
     .add = IN_SET(add),
     .dropout = IN_SET(dropout),
     .pool = IN_SET(pool),

@@ -1,0 +1,193 @@
+// A batch is cut into shards, which threads take in turn, and each shard into tiles. The cuts
+// depend on the batch alone and the shards are summed in order, so threads change no result.
+#include "common/rng.h"
+#include "model/gcn/convolution.h"
+#include "model/gcn/head.h"
+#include "model/gcn/network.h"
+
+#include <string.h>
+
+// Each shard costs a pass over the gradient, which is worth about as much as ten rows.
+enum { MAX_SHARDS = 64, MIN_SHARD_ROWS = 400 };
+
+typedef struct {
+    int start, end; // places in the batch
+    size_t first_sample;
+    double loss;
+} Shard;
+
+typedef struct {
+    Gcn *gcn;
+    const int *batch;
+    const GcnTraining *training;
+    uint64_t seed;
+    float loss_scale;
+    float *probabilities;
+    int shard_count;
+    Shard shards[MAX_SHARDS];
+} Pass;
+
+static int rows_at(const Pass *pass, int place) {
+    return network_topology(pass->gcn, pass->batch[place])->job_count;
+}
+
+// Shards have about equal rows, and number a power of two, which most teams of threads divide.
+static void cut_shards(Pass *pass, int count) {
+    size_t total = 0;
+    for (int place = 0; place < count; place++) {
+        total += rows_at(pass, place);
+    }
+    size_t wanted = 1;
+    while (wanted < MAX_SHARDS && 2 * wanted * MIN_SHARD_ROWS <= total) {
+        wanted *= 2;
+    }
+    bool by_job = pass->gcn->shape.level == GCN_NODE_LEVEL;
+    size_t rows = 0;
+    for (int place = 0; place < count;) {
+        Shard *shard = &pass->shards[pass->shard_count++];
+        *shard = (Shard){.start = place, .first_sample = by_job ? rows : (size_t)place};
+        do {
+            rows += rows_at(pass, place++);
+        } while (rows * wanted < total * pass->shard_count);
+        shard->end = place;
+    }
+}
+
+// Fills the tile with runs from `place` on, and returns the place after them.
+static int load_tile(const Pass *pass, Tile *tile, int place, int end) {
+    const Gcn *gcn = pass->gcn;
+    Rng rng = rng_make(pass->seed, place);
+    tile_clear(tile);
+    tile->training = pass->training;
+    tile->seed = rng_next(&rng);
+    int max_rows = network_tile_rows(gcn);
+    do {
+        int index = pass->batch[place++];
+        const GcnRun *run = &gcn->runs[index];
+        bool with_vectors = rng_uniform(&rng) >= pass->training->vector_dropout;
+        tile_add_run(tile, network_topology(gcn, index), run->features, run->labels, with_vectors);
+    } while (place < end && tile->row_count + rows_at(pass, place) <= max_rows);
+    return place;
+}
+
+// The first shard starts the total itself.
+static float *shard_gradient(Gcn *gcn, int shard, int thread) {
+    if (shard == 0) {
+        return gcn->gradient;
+    }
+    Workspace *workspace = &gcn->workspaces[thread];
+    if (!workspace->gradient) {
+        workspace->gradient = memory_new_aligned(gcn->weights.padded_count, sizeof(float));
+    }
+    return workspace->gradient;
+}
+
+static void train_shard(void *context, int index, int thread) {
+    Pass *pass = context;
+    Gcn *gcn = pass->gcn;
+    unsigned state = kernels_flush_subnormals();
+    Tile *tile = network_tile(gcn, thread);
+    tile->gradient = shard_gradient(gcn, index, thread);
+    memset(tile->gradient, 0, gcn->weights.padded_count * sizeof(float));
+    Shard *shard = &pass->shards[index];
+    double loss = 0;
+    for (int place = shard->start; place < shard->end;) {
+        place = load_tile(pass, tile, place, shard->end);
+        network_forward(tile);
+        loss += head_backward(tile, pass->loss_scale);
+        for (int layer = gcn->shape.layer_count - 1; layer >= 0; layer--) {
+            convolution_backward(tile, layer);
+        }
+    }
+    shard->loss = loss;
+    kernels_restore_subnormals(state);
+}
+
+static void add_shard(void *context, int index, int thread) {
+    Gcn *gcn = ((Pass *)context)->gcn;
+    if (index > 0) {
+        unsigned state = kernels_flush_subnormals();
+        kernels_get()->add(gcn->gradient, gcn->workspaces[thread].gradient,
+                           gcn->weights.padded_count);
+        kernels_restore_subnormals(state);
+    }
+}
+
+static double total_label_weight(const Gcn *gcn, const int *batch, int count,
+                                 const float *class_weights) {
+    int classes = gcn->shape.class_count;
+    double total = 0;
+    for (int label = 0; label < classes; label++) {
+        long labelled = 0;
+        for (int place = 0; place < count; place++) {
+            labelled += gcn->label_counts[(size_t)batch[place] * classes + label];
+        }
+        if (labelled > 0) {
+            total += (double)labelled * (class_weights ? class_weights[label] : 1);
+        }
+    }
+    return total;
+}
+
+// Leaves the gradient in the network. Returns false, with a loss of zero, if no label has weight.
+static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *training,
+                          double *loss) {
+    *loss = 0;
+    double total_weight = total_label_weight(gcn, batch, count, training->class_weights);
+    if (total_weight == 0) {
+        memset(gcn->gradient, 0, gcn->weights.padded_count * sizeof(float));
+        return false;
+    }
+    Pass pass = {.gcn = gcn,
+                 .batch = batch,
+                 .training = training,
+                 .seed = rng_derive(gcn->seed, gcn->steps + 1),
+                 .loss_scale = (float)(1 / total_weight)};
+    cut_shards(&pass, count);
+    threads_run(gcn->threads, pass.shard_count, train_shard, add_shard, &pass);
+    for (int i = 0; i < pass.shard_count; i++) {
+        *loss += pass.shards[i].loss;
+    }
+    return true;
+}
+
+double gcn_step(Gcn *gcn, const int *batch, int count, const GcnTraining *training) {
+    double loss;
+    if (find_gradient(gcn, batch, count, training, &loss)) {
+        adam_step(gcn->adam, gcn->weights.values, gcn->gradient, &training->adam);
+        weights_transpose(&gcn->weights, kernels_get());
+        gcn->steps++;
+    }
+    return loss;
+}
+
+double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *training,
+                    float *gradient) {
+    double loss;
+    find_gradient(gcn, batch, count, training, &loss);
+    weights_export(&gcn->weights, gcn->gradient, gradient);
+    return loss;
+}
+
+static void predict_shard(void *context, int index, int thread) {
+    const Pass *pass = context;
+    unsigned state = kernels_flush_subnormals();
+    Tile *tile = network_tile(pass->gcn, thread);
+    const Shard *shard = &pass->shards[index];
+    size_t sample = shard->first_sample;
+    for (int place = shard->start; place < shard->end;) {
+        place = load_tile(pass, tile, place, shard->end);
+        network_forward(tile);
+        head_probabilities(tile, pass->probabilities + sample * tile->shape->class_count);
+        sample += tile_sample_count(tile);
+    }
+    kernels_restore_subnormals(state);
+}
+
+void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities) {
+    GcnTraining no_dropout = {0};
+    Pass pass = {
+        .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};
+    cut_shards(&pass, count);
+    threads_run(gcn->threads, pass.shard_count, predict_shard, NULL, &pass);
+}

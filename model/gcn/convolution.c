@@ -1,0 +1,133 @@
+#include "model/gcn/convolution.h"
+
+#include <string.h>
+
+enum { MAX_TERMS = MAX_DIRECTIONS + 1 };
+
+// Passes `source` along the edges (or back, `transposed`) into `heard`, and lists the products
+// that the layer takes of that and of the source itself. Returns their count.
+static int spread(const Tile *tile, const LayerParts *parts, Matrix source, int columns,
+                  bool transposed, const Matrix *heard, Term *terms) {
+    int count = 0;
+    for (; count < direction_count(tile->shape->edges); count++) {
+        for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
+            const Topology *topology = run->topology;
+            const Adjacency *adjacency = transposed ? topology->heard_by : topology->hears;
+            Sparse sparse = adjacency_sparse(&adjacency[count], topology->job_count);
+            tile->kernels->aggregate(matrix_from_row(heard[count], run->first_row), &sparse,
+                                     matrix_operand(matrix_from_row(source, run->first_row)),
+                                     columns);
+        }
+        terms[count] = (Term){heard[count], &parts->neighbours[count]};
+    }
+    if (parts->skip.rows > 0) {
+        terms[count++] = (Term){source, &parts->skip};
+    }
+    return count;
+}
+
+static int job_vector(const TileRun *run, int job) {
+    return run->vectors ? run->vectors[job] : GCN_NO_VECTOR;
+}
+
+static void copy_job_vectors(const Tile *tile, Matrix result) {
+    Matrix vectors = part_in(tile->weights->values, &tile->weights->vectors);
+    size_t size = kernel_padded(tile->shape->hidden_size) * sizeof(float);
+    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
+        for (int job = 0; job < run->topology->job_count; job++) {
+            float *row = matrix_from_row(result, run->first_row + job).values;
+            int vector = job_vector(run, job);
+            if (vector == GCN_NO_VECTOR) {
+                memset(row, 0, size);
+            } else {
+                memcpy(row, matrix_from_row(vectors, vector).values, size);
+            }
+        }
+    }
+}
+
+static void add_job_vector_gradient(const Tile *tile, Matrix slopes) {
+    Matrix gradient = part_in(tile->gradient, &tile->weights->vectors);
+    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
+        for (int job = 0; job < run->topology->job_count; job++) {
+            int vector = job_vector(run, job);
+            if (vector != GCN_NO_VECTOR) {
+                tile->kernels->add(matrix_from_row(gradient, vector).values,
+                                   matrix_from_row(slopes, run->first_row + job).values,
+                                   tile->shape->hidden_size);
+            }
+        }
+    }
+}
+
+void convolution_forward(Tile *tile, int layer) {
+    const LayerParts *parts = &tile->weights->layers[layer];
+    Matrix input = convolution_input(tile, layer);
+    Matrix output = tile->outputs[layer];
+    Term terms[MAX_TERMS];
+    int count = spread(tile, parts, input, parts->neighbours[0].rows, false,
+                       layer == 0 ? tile->heard_features : tile->heard, terms);
+    Product whole = {.rows = tile->row_count,
+                     .result = output,
+                     .bias = weights_of(tile->weights, &parts->bias).values,
+                     .relu = true};
+    if (layer == 0 && tile->shape->vector_count > 0) {
+        copy_job_vectors(tile, output);
+        whole.addend = matrix_operand(output);
+    } else if (layer > 0 && tile->shape->skip == GCN_SKIP_IDENTITY) {
+        whole.addend = matrix_operand(input);
+    }
+    tile_sum_terms(tile, whole, terms, count, false);
+    tile_dropout(tile, output, tile->row_count, tile->training->layer_dropout, layer);
+}
+
+// The aggregated features were kept, so nothing has to pass back along the edges.
+static void first_layer_backward(const Tile *tile) {
+    const LayerParts *parts = &tile->weights->layers[0];
+    Matrix slopes = tile->outputs[0];
+    for (int i = 0; i < direction_count(tile->shape->edges); i++) {
+        Term term = {tile->heard_features[i], &parts->neighbours[i]};
+        tile_add_gradient(tile, term, slopes, tile->row_count);
+    }
+    if (parts->skip.rows > 0) {
+        tile_add_gradient(tile, (Term){tile->features, &parts->skip}, slopes, tile->row_count);
+    }
+    if (tile->shape->vector_count > 0) {
+        add_job_vector_gradient(tile, slopes);
+    }
+}
+
+// (A h)' slopes = h' (A' slopes), so one pass back along the edges serves both gradients, and the
+// aggregated input need not be kept.
+static void later_layer_backward(const Tile *tile, int layer) {
+    Matrix input = convolution_input(tile, layer);
+    Matrix slopes = tile->outputs[layer];
+    Term terms[MAX_TERMS];
+    int count = spread(tile, &tile->weights->layers[layer], slopes, tile->shape->hidden_size, true,
+                       tile->heard, terms);
+    for (int i = 0; i < count; i++) {
+        tile_add_gradient(tile, (Term){input, terms[i].part}, terms[i].input, tile->row_count);
+    }
+    Product whole = tile_gated_product(input, tile->row_count, tile->training->layer_dropout);
+    if (tile->shape->skip == GCN_SKIP_IDENTITY) {
+        whole.addend = matrix_operand(slopes);
+    }
+    tile_sum_terms(tile, whole, terms, count, true);
+}
+
+void convolution_backward(Tile *tile, int layer) {
+    const Part *bias = &tile->weights->layers[layer].bias;
+    tile_add_bias_gradient(tile, bias, tile->outputs[layer], tile->row_count);
+    if (layer == 0) {
+        first_layer_backward(tile);
+    } else {
+        later_layer_backward(tile, layer);
+    }
+}
+
+void convolution_feature_gradient(Tile *tile, Matrix result) {
+    Term terms[MAX_TERMS];
+    int count = spread(tile, &tile->weights->layers[0], tile->outputs[0], tile->shape->hidden_size,
+                       true, tile->heard, terms);
+    tile_sum_terms(tile, (Product){.rows = tile->row_count, .result = result}, terms, count, true);
+}

@@ -1,0 +1,16 @@
+// One graph convolution over a tile, with its skip, job vectors, ReLU and dropout.
+#pragma once
+
+#include "model/gcn/tile.h"
+
+static inline Matrix convolution_input(const Tile *tile, int layer) {
+    return layer == 0 ? tile->features : tile->outputs[layer - 1];
+}
+
+void convolution_forward(Tile *tile, int layer);
+
+// Takes the gradient in the layer's output to its weights and to the output of the layer below.
+void convolution_backward(Tile *tile, int layer);
+
+// Takes the gradient in the first layer's output to the features: rows x features, padded.
+void convolution_feature_gradient(Tile *tile, Matrix result);

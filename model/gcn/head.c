@@ -1,0 +1,197 @@
+#include "model/gcn/head.h"
+
+#include <string.h>
+
+enum { HEAD_STREAM = GCN_MAX_LAYERS };
+
+static Matrix last_output(const Tile *tile) {
+    return tile->outputs[tile->shape->layer_count - 1];
+}
+
+// One run's rows of the pooled matrices.
+static Pooled pooled_run(const Tile *tile, int run) {
+    Pooled pooled = {0};
+    if (tile->weights->head_mean.rows > 0) {
+        pooled.mean = matrix_from_row(tile->means, run).values;
+    }
+    if (tile->weights->head_max.rows > 0) {
+        pooled.max = matrix_from_row(tile->maxima, run).values;
+        pooled.max_row = tile->max_rows + run * tile->maxima.stride;
+    }
+    return pooled;
+}
+
+static int list_pooled_terms(const Tile *tile, Term terms[2]) {
+    int count = 0;
+    if (tile->weights->head_mean.rows > 0) {
+        terms[count++] = (Term){tile->means, &tile->weights->head_mean};
+    }
+    if (tile->weights->head_max.rows > 0) {
+        terms[count++] = (Term){tile->maxima, &tile->weights->head_max};
+    }
+    return count;
+}
+
+// Pools each run, and completes `whole` with the products of the pooled rows.
+static void pool_forward(const Tile *tile, Product whole) {
+    for (int i = 0; i < tile->run_count; i++) {
+        const TileRun *run = &tile->runs[i];
+        Pooled pooled = pooled_run(tile, i);
+        tile->kernels->pool(&pooled,
+                            matrix_operand(matrix_from_row(last_output(tile), run->first_row)),
+                            run->topology->job_count, tile->shape->hidden_size);
+    }
+    Term terms[2];
+    tile_sum_terms(tile, whole, terms, list_pooled_terms(tile, terms), false);
+}
+
+// Takes `slopes`, runs x hidden, to the weights of the pooled rows and to `result`, rows x hidden.
+static void pool_backward(const Tile *tile, Matrix slopes, Matrix result) {
+    Term terms[2];
+    for (int i = list_pooled_terms(tile, terms) - 1; i >= 0; i--) {
+        tile_add_gradient(tile, terms[i], slopes, tile->run_count);
+        Product back = {.rows = tile->run_count, .result = terms[i].input};
+        tile_sum_terms(tile, back, &(Term){slopes, terms[i].part}, 1, true);
+    }
+    for (int i = 0; i < tile->run_count; i++) {
+        const TileRun *run = &tile->runs[i];
+        Pooled gradient = pooled_run(tile, i);
+        tile->kernels->unpool(matrix_from_row(result, run->first_row), &gradient,
+                              run->topology->job_count, tile->shape->hidden_size);
+    }
+}
+
+// What the pooled run adds to each job is the same for all of them, so it is computed once.
+static void node_layer_forward(const Tile *tile, Product whole) {
+    if (tile->shape->pooling != GCN_POOL_NONE) {
+        pool_forward(tile, (Product){.rows = tile->run_count, .result = tile->contexts});
+        for (int i = 0; i < tile->run_count; i++) {
+            const TileRun *run = &tile->runs[i];
+            tile->kernels->repeat_row(matrix_from_row(tile->hidden, run->first_row),
+                                      matrix_from_row(tile->contexts, i).values,
+                                      run->topology->job_count, tile->shape->hidden_size);
+        }
+        whole.addend = matrix_operand(tile->hidden);
+    }
+    tile_sum_terms(tile, whole, &(Term){last_output(tile), &tile->weights->head_job}, 1, false);
+}
+
+static void node_layer_backward(const Tile *tile, Product whole) {
+    const Part *part = &tile->weights->head_job;
+    tile_add_gradient(tile, (Term){last_output(tile), part}, tile->hidden, tile->row_count);
+    if (tile->shape->pooling != GCN_POOL_NONE) {
+        memset(tile->contexts.values, 0, sizeof(float) * tile->run_count * tile->contexts.stride);
+        for (int i = 0; i < tile->run_count; i++) {
+            const TileRun *run = &tile->runs[i];
+            tile->kernels->sum_rows(matrix_from_row(tile->contexts, i).values,
+                                    matrix_operand(matrix_from_row(tile->hidden, run->first_row)),
+                                    run->topology->job_count, tile->shape->hidden_size);
+        }
+        pool_backward(tile, tile->contexts, tile->partial);
+        whole.addend = matrix_operand(tile->partial);
+    }
+    tile_sum_terms(tile, whole, &(Term){tile->hidden, part}, 1, true);
+}
+
+static void graph_layer_backward(const Tile *tile, Product whole) {
+    pool_backward(tile, tile->hidden, tile->partial);
+    // With no depth, the product only passes its addend through the gate.
+    whole.columns = tile->shape->hidden_size;
+    whole.addend = whole.left = whole.right = matrix_operand(tile->partial);
+    tile->kernels->multiply(&whole);
+}
+
+void head_forward(Tile *tile) {
+    const Weights *weights = tile->weights;
+    int samples = tile_sample_count(tile);
+    Product hidden = {.rows = samples,
+                      .result = tile->hidden,
+                      .bias = weights_of(weights, &weights->head_bias).values,
+                      .relu = true};
+    if (tile->shape->level == GCN_NODE_LEVEL) {
+        node_layer_forward(tile, hidden);
+    } else {
+        pool_forward(tile, hidden);
+    }
+    tile_dropout(tile, tile->hidden, samples, tile->training->dropout, HEAD_STREAM);
+
+    // The output's weights are stored a class to a row, so forward uses their transpose.
+    Product logits = {.rows = samples,
+                      .result = tile->logits,
+                      .bias = weights_of(weights, &weights->output_bias).values};
+    tile_sum_terms(tile, logits, &(Term){tile->hidden, &weights->output}, 1, true);
+}
+
+static void transpose_logits(const Tile *tile) {
+    tile->kernels->transpose(tile->scores, matrix_operand(tile->logits), tile_sample_count(tile),
+                             tile->shape->class_count);
+}
+
+void head_probabilities(Tile *tile, float *probabilities) {
+    int classes = tile->shape->class_count;
+    transpose_logits(tile);
+    tile->kernels->softmax(tile->scores, classes, tile_sample_count(tile));
+    tile->kernels->transpose((Matrix){probabilities, classes}, matrix_operand(tile->scores),
+                             classes, tile_sample_count(tile));
+}
+
+static void gather_labels(const Tile *tile, float scale) {
+    const float *class_weights = tile->training->class_weights;
+    int sample = 0;
+    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
+        int count = tile->shape->level == GCN_NODE_LEVEL ? run->topology->job_count : 1;
+        for (int i = 0; i < count; i++, sample++) {
+            int label = run->labels ? run->labels[i] : GCN_NO_LABEL;
+            float weight = 0;
+            if (label != GCN_NO_LABEL) {
+                weight = class_weights ? scale * class_weights[label] : scale;
+            }
+            tile->labels[sample] = label;
+            tile->label_weights[sample] = weight;
+        }
+    }
+    for (int end = kernel_padded(sample); sample < end; sample++) {
+        tile->label_weights[sample] = 0;
+    }
+}
+
+// Takes the gradient in `scores` to the output's weights and to `hidden`.
+static void output_backward(const Tile *tile) {
+    const Part *part = &tile->weights->output;
+    int samples = tile_sample_count(tile);
+    Matrix gradient = part_in(tile->gradient, part);
+    tile->kernels->multiply(&(Product){.rows = part->rows,
+                                       .columns = part->columns,
+                                       .depth = samples,
+                                       .left = matrix_operand(tile->scores),
+                                       .right = matrix_operand(tile->hidden),
+                                       .result = gradient,
+                                       .addend = matrix_operand(gradient)});
+    Product back = tile_gated_product(tile->hidden, samples, tile->training->dropout);
+    back.columns = part->columns;
+    back.depth = part->rows;
+    back.left = matrix_operand(tile->scores);
+    back.transpose_left = true;
+    back.right = weights_of(tile->weights, part);
+    tile->kernels->multiply(&back);
+}
+
+double head_backward(Tile *tile, float scale) {
+    const Weights *weights = tile->weights;
+    int samples = tile_sample_count(tile);
+    gather_labels(tile, scale);
+    transpose_logits(tile);
+    float loss = tile->kernels->cross_entropy(
+        tile->scores, tile->shape->class_count, samples, tile->labels, tile->label_weights,
+        part_in(tile->gradient, &weights->output_bias).values);
+    output_backward(tile);
+    tile_add_bias_gradient(tile, &weights->head_bias, tile->hidden, samples);
+    Product whole =
+        tile_gated_product(last_output(tile), tile->row_count, tile->training->layer_dropout);
+    if (tile->shape->level == GCN_NODE_LEVEL) {
+        node_layer_backward(tile, whole);
+    } else {
+        graph_layer_backward(tile, whole);
+    }
+    return loss;
+}

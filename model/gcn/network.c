@@ -1,0 +1,121 @@
+#include "model/gcn/network.h"
+
+#include "model/gcn/convolution.h"
+#include "model/gcn/head.h"
+
+#include <stdlib.h>
+
+Gcn *gcn_create(const GcnShape *shape, uint64_t seed, int threads) {
+    Gcn *gcn = memory_new(1, sizeof *gcn);
+    gcn->shape = *shape;
+    gcn->seed = seed;
+    weights_init(&gcn->weights, shape, seed);
+    weights_transpose(&gcn->weights, kernels_get());
+    gcn->gradient = memory_new_aligned(gcn->weights.padded_count, sizeof(float));
+    gcn->adam = adam_create(gcn->weights.padded_count);
+    gcn->threads = threads_create(threads);
+    gcn->workspaces = memory_new(threads_count(gcn->threads), sizeof(Workspace));
+    return gcn;
+}
+
+static void unbind(Gcn *gcn) {
+    for (int i = 0; i < threads_count(gcn->threads); i++) {
+        tile_destroy(gcn->workspaces[i].tile);
+        free(gcn->workspaces[i].gradient);
+        gcn->workspaces[i] = (Workspace){0};
+    }
+    for (int i = 0; i < gcn->graph_count; i++) {
+        topology_release(&gcn->topologies[i]);
+    }
+    free(gcn->topologies);
+    free(gcn->runs);
+    free(gcn->label_counts);
+}
+
+void gcn_destroy(Gcn *gcn) {
+    if (!gcn) {
+        return;
+    }
+    unbind(gcn);
+    free(gcn->workspaces);
+    threads_destroy(gcn->threads);
+    adam_destroy(gcn->adam);
+    free(gcn->gradient);
+    weights_release(&gcn->weights);
+    free(gcn);
+}
+
+const GcnShape *gcn_shape(const Gcn *gcn) {
+    return &gcn->shape;
+}
+
+const GcnTensor *gcn_tensors(const Gcn *gcn, int *count) {
+    *count = gcn->weights.part_count;
+    return gcn->weights.tensors;
+}
+
+int gcn_weight_count(const Gcn *gcn) {
+    return gcn->weights.count;
+}
+
+void gcn_get_weights(const Gcn *gcn, float *weights) {
+    weights_export(&gcn->weights, gcn->weights.values, weights);
+}
+
+void gcn_set_weights(Gcn *gcn, const float *weights) {
+    weights_import(&gcn->weights, weights);
+    weights_transpose(&gcn->weights, kernels_get());
+}
+
+static void count_labels(Gcn *gcn, int run) {
+    const int *labels = gcn->runs[run].labels;
+    int count = gcn->shape.level == GCN_NODE_LEVEL ? network_topology(gcn, run)->job_count : 1;
+    for (int i = 0; labels && i < count; i++) {
+        if (labels[i] != GCN_NO_LABEL) {
+            gcn->label_counts[(size_t)run * gcn->shape.class_count + labels[i]]++;
+        }
+    }
+}
+
+void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *runs,
+              int run_count) {
+    unbind(gcn);
+    gcn->graph_count = graph_count;
+    gcn->topologies = memory_new(graph_count, sizeof(Topology));
+    for (int i = 0; i < graph_count; i++) {
+        gcn->topologies[i] = topology_make(&graphs[i], gcn->shape.edges, NULL);
+    }
+    gcn->runs = memory_new(run_count, sizeof *runs);
+    gcn->label_counts = memory_new((size_t)run_count * gcn->shape.class_count, sizeof(int));
+    for (int run = 0; run < run_count; run++) {
+        gcn->runs[run] = runs[run];
+        count_labels(gcn, run);
+    }
+}
+
+int network_tile_rows(const Gcn *gcn) {
+    return gcn->shape.hidden_size <= 64 ? 120 : 240;
+}
+
+Tile *network_tile(Gcn *gcn, int thread) {
+    Workspace *workspace = &gcn->workspaces[thread];
+    if (!workspace->tile) {
+        int max_rows = network_tile_rows(gcn);
+        int max_runs = 1;
+        for (int i = 0; i < gcn->graph_count; i++) {
+            int jobs = gcn->topologies[i].job_count;
+            int runs = network_tile_rows(gcn) / jobs;
+            max_rows = jobs > max_rows ? jobs : max_rows;
+            max_runs = runs > max_runs ? runs : max_runs;
+        }
+        workspace->tile = tile_create(&gcn->shape, &gcn->weights, max_rows, max_runs);
+    }
+    return workspace->tile;
+}
+
+void network_forward(Tile *tile) {
+    for (int layer = 0; layer < tile->shape->layer_count; layer++) {
+        convolution_forward(tile, layer);
+    }
+    head_forward(tile);
+}

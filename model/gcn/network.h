@@ -1,0 +1,40 @@
+// The inside of a Gcn, for the files of this folder.
+#pragma once
+
+#include "model/gcn/tile.h"
+#include "model/threads.h"
+
+// One thread's memory. It is allocated on first use, as a small batch leaves most threads idle.
+typedef struct {
+    Tile *tile;
+    float *gradient;
+} Workspace;
+
+struct Gcn {
+    GcnShape shape;
+    uint64_t seed;
+    long steps;
+    Weights weights;
+    float *gradient;
+    Adam *adam;
+    Threads *threads;
+    Workspace *workspaces;
+
+    int graph_count;
+    Topology *topologies;
+    GcnRun *runs;
+    int *label_counts; // runs x classes
+};
+
+static inline const Topology *network_topology(const Gcn *gcn, int run) {
+    return &gcn->topologies[gcn->runs[run].graph];
+}
+
+// The rows that a tile should have for its activations to stay in cache. One run may have more.
+int network_tile_rows(const Gcn *gcn);
+
+// The thread's tile, which fits any bound graph.
+Tile *network_tile(Gcn *gcn, int thread);
+
+// Takes the tile's runs as far as their logits.
+void network_forward(Tile *tile);

@@ -1,0 +1,161 @@
+#include "model/gcn/weights.h"
+
+#include "common/rng.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Weights *weights;
+    char prefix[16];
+    double bounds[MAX_PARTS]; // each part starts uniform between -bound and bound
+} Builder;
+
+static Part add_part(Builder *builder, const char *name, Part part, double bound) {
+    Weights *weights = builder->weights;
+    int index = weights->part_count++;
+    GcnTensor *tensor = &weights->tensors[index];
+    *tensor = (GcnTensor){.rows = part.rows, .columns = part.columns, .offset = weights->count};
+    snprintf(tensor->name, sizeof tensor->name, "%s.%s", builder->prefix, name);
+    weights->count += part.rows * part.columns;
+
+    part.offset = weights->padded_count;
+    part.stride = kernel_stride(part.columns);
+    weights->padded_count += part.rows * part.stride;
+    if (part.is_multiplied) {
+        part.transposed_offset = weights->transposed_count;
+        part.transposed_stride = kernel_stride(part.rows);
+        weights->transposed_count += part.columns * part.transposed_stride;
+    }
+    builder->bounds[index] = bound;
+    weights->parts[index] = part;
+    return part;
+}
+
+static Part add_matrix(Builder *builder, const char *name, int rows, int columns, double bound) {
+    Part part = {.rows = rows, .columns = columns, .is_multiplied = true};
+    return add_part(builder, name, part, bound);
+}
+
+static Part add_rows(Builder *builder, const char *name, int rows, int columns, double bound) {
+    return add_part(builder, name, (Part){.rows = rows, .columns = columns}, bound);
+}
+
+// Glorot's initialisation, as in PyTorch Geometric, with all the terms of a layer as its fan-in.
+static LayerParts add_layer(Builder *builder, const GcnShape *shape, int layer) {
+    snprintf(builder->prefix, sizeof builder->prefix, "layer%d", layer + 1);
+    int inputs = layer == 0 ? shape->feature_count : shape->hidden_size;
+    int width = shape->hidden_size;
+    bool has_skip =
+        shape->skip == GCN_SKIP_LEARNED || (shape->skip == GCN_SKIP_IDENTITY && layer == 0);
+    double bound = sqrt(6.0 / (inputs * (direction_count(shape->edges) + has_skip) + width));
+
+    LayerParts parts = {0};
+    if (shape->edges == GCN_EDGES_SEPARATE) {
+        parts.neighbours[0] = add_matrix(builder, "parents", inputs, width, bound);
+        parts.neighbours[1] = add_matrix(builder, "children", inputs, width, bound);
+    } else {
+        parts.neighbours[0] = add_matrix(builder, "weight", inputs, width, bound);
+    }
+    if (has_skip) {
+        parts.skip = add_matrix(builder, "skip", inputs, width, bound);
+    }
+    parts.bias = add_rows(builder, "bias", 1, width, 0);
+    return parts;
+}
+
+// Initialised as PyTorch's Linear is.
+static void add_head(Builder *builder, const GcnShape *shape) {
+    Weights *weights = builder->weights;
+    int width = shape->hidden_size;
+    bool has_job = shape->level == GCN_NODE_LEVEL;
+    bool has_mean = shape->pooling == GCN_POOL_MEAN || shape->pooling == GCN_POOL_BOTH;
+    bool has_max = shape->pooling == GCN_POOL_MAX || shape->pooling == GCN_POOL_BOTH;
+    double bound = 1 / sqrt(width * (has_job + has_mean + has_max));
+
+    snprintf(builder->prefix, sizeof builder->prefix, "head");
+    if (has_job) {
+        weights->head_job = add_matrix(builder, "job", width, width, bound);
+    }
+    if (has_mean) {
+        weights->head_mean = add_matrix(builder, "mean", width, width, bound);
+    }
+    if (has_max) {
+        weights->head_max = add_matrix(builder, "max", width, width, bound);
+    }
+    weights->head_bias = add_rows(builder, "bias", 1, width, bound);
+
+    snprintf(builder->prefix, sizeof builder->prefix, "output");
+    weights->output = add_matrix(builder, "weight", shape->class_count, width, 1 / sqrt(width));
+    weights->output_bias = add_rows(builder, "bias", 1, shape->class_count, 1 / sqrt(width));
+}
+
+static void draw_part(Weights *weights, const Part *part, double bound, Rng *rng) {
+    for (int row = 0; bound > 0 && row < part->rows; row++) {
+        float *values = matrix_from_row(part_in(weights->values, part), row).values;
+        for (int column = 0; column < part->columns; column++) {
+            values[column] = (float)(bound * (2 * rng_uniform(rng) - 1));
+        }
+    }
+}
+
+void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
+    *weights = (Weights){0};
+    Builder builder = {.weights = weights};
+    for (int layer = 0; layer < shape->layer_count; layer++) {
+        weights->layers[layer] = add_layer(&builder, shape, layer);
+    }
+    add_head(&builder, shape);
+    if (shape->vector_count > 0) {
+        // From zero, so that a job without a vector is like one of which nothing was learned.
+        snprintf(builder.prefix, sizeof builder.prefix, "jobs");
+        weights->vectors =
+            add_rows(&builder, "vectors", shape->vector_count, shape->hidden_size, 0);
+    }
+    weights->values = memory_new_aligned(weights->padded_count, sizeof(float));
+    weights->transposes = memory_new_aligned(weights->transposed_count, sizeof(float));
+    Rng rng = rng_make(seed, 0);
+    for (int i = 0; i < weights->part_count; i++) {
+        draw_part(weights, &weights->parts[i], builder.bounds[i], &rng);
+    }
+}
+
+void weights_release(Weights *weights) {
+    free(weights->values);
+    free(weights->transposes);
+}
+
+void weights_transpose(Weights *weights, const Kernels *kernels) {
+    for (int i = 0; i < weights->part_count; i++) {
+        const Part *part = &weights->parts[i];
+        if (part->is_multiplied) {
+            Matrix copy = {weights->transposes + part->transposed_offset, part->transposed_stride};
+            kernels->transpose(copy, weights_of(weights, part), part->rows, part->columns);
+        }
+    }
+}
+
+void weights_export(const Weights *weights, const float *padded, float *unpadded) {
+    for (int i = 0; i < weights->part_count; i++) {
+        const Part *part = &weights->parts[i];
+        for (int row = 0; row < part->rows; row++) {
+            memcpy(unpadded + weights->tensors[i].offset + row * part->columns,
+                   padded + part->offset + row * part->stride, part->columns * sizeof(float));
+        }
+    }
+}
+
+void weights_import(Weights *weights, const float *unpadded) {
+    // Training that diverged leaves NaN in the padding too.
+    memset(weights->values, 0, weights->padded_count * sizeof(float));
+    for (int i = 0; i < weights->part_count; i++) {
+        const Part *part = &weights->parts[i];
+        for (int row = 0; row < part->rows; row++) {
+            memcpy(weights->values + part->offset + row * part->stride,
+                   unpadded + weights->tensors[i].offset + row * part->columns,
+                   part->columns * sizeof(float));
+        }
+    }
+}
