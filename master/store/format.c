@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum { APPLICATION_ID = 0x57464850 }; // "WFHP"
 
@@ -18,6 +19,11 @@ bool format_inspect(Database *database, FormatAge *age, Error *error) {
     double version = database_number(database, "PRAGMA user_version");
     if (!database_check(database, error)) {
         return false;
+    }
+    // SQLite takes a file of one byte for an empty one, and would overwrite it.
+    struct stat file;
+    if (stat(sqlite3_db_filename(database->handle, "main"), &file) == 0 && file.st_size == 1) {
+        return error_fail(error, "%s is not a wfhps store", database->name);
     }
     if (objects == 0 && application == 0 && version == 0) {
         *age = FORMAT_EMPTY;

@@ -207,8 +207,8 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         return false;
     }
     if (loader.left_out > 0) {
-        log_note("%d stored trials no longer guide the search, because they have a choice that was "
-                 "removed, or lack a parameter or metric that was added",
+        log_note("stored trials that no longer guide the search: %d (they have a choice that was "
+                 "removed, or lack a parameter or metric that was added)",
                  loader.left_out);
     }
     return true;

@@ -26,7 +26,7 @@ TEST(results_have_a_typed_column_for_each_parameter_and_metric) {
     assert_rows("SELECT trial, state, seconds, rate, width, method, depth, late FROM results",
                 "1,complete,2.0,1.0,32,007,,;2,complete,,0.5,16,sgd,3,7.0");
     assert_string_equal(staged_query("SELECT loss FROM best"), "0.30000000000000004");
-    assert_rows("SELECT count(*) FROM results WHERE finished GLOB '2???-??-??T??:??:??.???Z'", "2");
+    assert_rows("SELECT count(*) FROM results WHERE finished LIKE '2___-__-__T__:__:__.___Z'", "2");
     assert_rows("PRAGMA user_version; PRAGMA journal_mode; PRAGMA integrity_check", "1;delete;ok");
 }
 

@@ -1,0 +1,20 @@
+#include "cli/command.h"
+#include "master/store/results.h"
+
+static bool run(const Invocation *invocation, Error *error) {
+    Results *results = results_open(invocation->operands[0], error);
+    bool ok = results && results_print_query(results, invocation->operands[1], stdout,
+                                             invocation->format, error);
+    results_close(results);
+    return ok;
+}
+
+const Command query_command = {
+    .name = "query",
+    .operands = "STORE SQL",
+    .summary = "Run one read-only SQL statement on a store",
+    .min_operands = 2,
+    .max_operands = 2,
+    .takes = TAKES_FORMAT,
+    .run = run,
+};

@@ -1,0 +1,239 @@
+#include "common/text.h"
+#include "master/store/claim.h"
+#include "tests/master/store/staged_search.h"
+
+#include <signal.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SPOOL STAGED_STORE "-spool"
+
+enum { NOBODY = 65534 };
+
+static void play_one_trial(StagedSearch *search) {
+    staged_trial(search, "{'x': 0.1, 'kind': 'a'}", TRIAL_COMPLETE, "{'loss': 2}");
+    staged_commit(search);
+}
+
+static void make_store_of_one_trial(void) {
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    play_one_trial(&search);
+    staged_close(&search);
+}
+
+// In another process, as SQLite's locks belong to processes.
+static pid_t start_holder(const char *sql) {
+    int ready[2];
+    assert_int_equal(pipe(ready), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        sqlite3 *handle;
+        sqlite3_open(STAGED_STORE, &handle);
+        char failed = sqlite3_exec(handle, sql, NULL, NULL, NULL) != SQLITE_OK;
+        if (write(ready[1], &failed, 1) == 1) {
+            pause();
+        }
+        _exit(1);
+    }
+    char failed = 1;
+    assert_int_equal(read(ready[0], &failed, 1), 1);
+    assert_false(failed);
+    close(ready[0]);
+    close(ready[1]);
+    return child;
+}
+
+static void kill_holder(pid_t holder) {
+    kill(holder, SIGKILL);
+    waitpid(holder, NULL, 0);
+}
+
+// Root may write anywhere.
+static void give_up_writing(bool give_up) {
+    assert_int_equal(seteuid(getuid()), 0);
+    assert_int_equal(chmod(".", give_up ? 0555 : 0700), 0);
+    if (give_up && getuid() == 0) {
+        assert_int_equal(seteuid(NOBODY), 0);
+    }
+}
+
+static RunState latest_state(void) {
+    Error error;
+    Results *results = results_open(STAGED_STORE, &error);
+    assert_ok(results, &error);
+    RunState state = results_latest_run(results)->state;
+    results_close(results);
+    return state;
+}
+
+TEST(a_reader_costs_no_result_even_across_kills) {
+    make_store_of_one_trial();
+    pid_t reader = start_holder("BEGIN; SELECT * FROM results");
+    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+    FILE *spool = fopen(SPOOL, "a");
+    fputs("\n{\"store\":\"cut short by a cra", spool);
+    fclose(spool);
+    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    assert_int_equal(search.history.finished_count, 3);
+    play_one_trial(&search);
+    assert_string_equal(staged_plain_sql("SELECT trial FROM pareto"), "1");
+    assert_string_equal(staged_query("SELECT trial FROM pareto"), "1;2;3;4");
+    char *spooled = read_text(SPOOL);
+    kill_holder(reader);
+    staged_close(&search);
+    assert_string_equal(staged_plain_sql("SELECT trial FROM pareto"), "1;2;3;4");
+    assert_int_not_equal(access(SPOOL, F_OK), 0);
+
+    // As if the master had died between folding the spool in and removing it.
+    write_text(SPOOL, spooled);
+    staged_open(&search, STAGED_EXPERIMENT);
+    staged_close(&search);
+    assert_string_equal(staged_plain_sql("SELECT count(*) FROM runs"), "5");
+
+    // The spool of a store that was deleted.
+    remove(STAGED_STORE);
+    make_store_of_one_trial();
+    write_text(SPOOL, spooled);
+    assert_string_equal(staged_query("SELECT trial FROM results"), "1");
+    free(spooled);
+}
+
+TEST(a_commit_cut_short_is_rolled_back_for_any_reader) {
+    make_store_of_one_trial();
+    kill_holder(start_holder("PRAGMA cache_size = 1; BEGIN; DELETE FROM _trials;"
+                             "INSERT INTO _logs VALUES (9, zeroblob(1000000))"));
+    assert_int_equal(access(STAGED_STORE "-journal", F_OK), 0);
+    assert_int_equal(chmod(STAGED_STORE, 0444), 0);
+    give_up_writing(true);
+    char *rows = text_copy(staged_query("SELECT trial FROM results"));
+    give_up_writing(false);
+    assert_string_equal(rows, "1");
+    free(rows);
+    assert_int_equal(chmod(STAGED_STORE, 0644), 0);
+    assert_string_equal(staged_query("SELECT trial FROM results"), "1");
+}
+
+TEST(a_second_master_is_refused_and_a_dead_one_is_no_obstacle) {
+    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+    assert_int_equal(latest_state(), RUN_DEAD);
+    StagedSearch first;
+    staged_open(&first, STAGED_EXPERIMENT);
+    assert_int_equal(latest_state(), RUN_LIVE);
+    StagedSearch second;
+    assert_false(staged_try_open(&second, STAGED_EXPERIMENT));
+    char *owner = text_format("process %d on %s", getpid(), claim_host().text);
+    assert_contains(second.error.message, owner);
+    free(owner);
+    play_one_trial(&first);
+    staged_close(&first);
+    assert_int_equal(latest_state(), RUN_STOPPED);
+}
+
+TEST(a_master_elsewhere_is_judged_by_its_heartbeat) {
+    make_store_of_one_trial();
+    staged_plain_sql("UPDATE _runs SET host = 'elsewhere', reason = NULL");
+    assert_int_equal(latest_state(), RUN_LIVE);
+    staged_plain_sql("UPDATE _runs SET heartbeat = heartbeat - 19.5");
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    staged_close(&search);
+    staged_plain_sql("UPDATE _runs SET host = 'elsewhere', reason = NULL, heartbeat = 0");
+    assert_int_equal(latest_state(), RUN_DEAD);
+}
+
+TEST(a_master_that_was_overtaken_stops) {
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    staged_plain_sql("UPDATE _store SET batch = batch + 1");
+    assert_false(store_close(search.store, "done", 0, &search.error));
+    assert_contains(search.error.message, "another master");
+    search.store = NULL;
+    staged_close(&search);
+}
+
+TEST(a_full_disk_harms_nothing) {
+    make_store_of_one_trial();
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    for (int i = 0; i < 2000; i++) {
+        staged_trial(&search, "{'x': 0.1, 'kind': 'a'}", TRIAL_FAILED, "{}");
+    }
+    struct rlimit normal;
+    getrlimit(RLIMIT_FSIZE, &normal);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, normal.rlim_max});
+    bool closed = store_close(search.store, "done", 0, &search.error);
+    setrlimit(RLIMIT_FSIZE, &normal);
+    assert_false(closed);
+    assert_contains(search.error.message, "disk or quota is full");
+    search.store = NULL;
+    staged_close(&search);
+    make_store_of_one_trial();
+    assert_string_equal(staged_plain_sql("PRAGMA integrity_check; SELECT trial FROM results"),
+                        "ok;1;2");
+}
+
+TEST(a_read_only_folder_is_explained) {
+    make_store_of_one_trial();
+    assert_int_equal(chmod(STAGED_STORE, 0666), 0);
+    StagedSearch search;
+    give_up_writing(true);
+    bool opened = staged_try_open(&search, STAGED_EXPERIMENT);
+    give_up_writing(false);
+    assert_false(opened);
+    assert_contains(search.error.message, "read-only");
+}
+
+static void assert_refused_unharmed(const char *message) {
+    struct stat before;
+    struct stat after;
+    stat(STAGED_STORE, &before);
+    StagedSearch search;
+    assert_false(staged_try_open(&search, STAGED_EXPERIMENT));
+    assert_contains(search.error.message, message);
+    Error error;
+    assert_null(results_open(STAGED_STORE, &error));
+    assert_contains(error.message, message);
+    stat(STAGED_STORE, &after);
+    assert_int_equal(before.st_size, after.st_size);
+    assert_memory_equal(&before.st_mtim, &after.st_mtim, sizeof before.st_mtim);
+    remove(STAGED_STORE);
+}
+
+TEST(other_files_are_refused_unharmed) {
+    write_text(STAGED_STORE, "{\"this\": \"is an experiment, given in the place of a store\"}\n");
+    assert_refused_unharmed("is not a wfhps store");
+    write_text(STAGED_STORE, "\n");
+    assert_refused_unharmed("is not a wfhps store");
+    staged_plain_sql("CREATE TABLE trials (number)");
+    assert_refused_unharmed("but not a wfhps store");
+    make_store_of_one_trial();
+    staged_plain_sql("PRAGMA user_version = 999");
+    assert_refused_unharmed("newer version");
+    make_store_of_one_trial();
+    assert_int_equal(truncate(STAGED_STORE, 8192), 0);
+    assert_refused_unharmed("damaged");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_reader_costs_no_result_even_across_kills),
+        scratch_test(a_commit_cut_short_is_rolled_back_for_any_reader),
+        scratch_test(a_second_master_is_refused_and_a_dead_one_is_no_obstacle),
+        scratch_test(a_master_elsewhere_is_judged_by_its_heartbeat),
+        scratch_test(a_master_that_was_overtaken_stops),
+        scratch_test(a_full_disk_harms_nothing),
+        scratch_test(a_read_only_folder_is_explained),
+        scratch_test(other_files_are_refused_unharmed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
