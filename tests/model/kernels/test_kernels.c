@@ -1,0 +1,372 @@
+// Every set of kernels that this processor runs, against plain loops, at awkward sizes.
+#include "common/memory.h"
+#include "common/rng.h"
+#include "model/kernels/kernels.h"
+#include "tests/support/testing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const int ROWS[] = {1, 2, 3, 5, 7, 13, 57};
+static const int COLUMNS[] = {1, 15, 16, 17, 33, 64, 65, 100};
+
+typedef void (*Check)(const Kernels *kernels, int rows, int columns, Rng *rng);
+
+static void at_every_size(Check check) {
+    for (int set = 0; kernels_supported(set); set++) {
+        Rng rng = rng_make(1, 0);
+        for (int i = 0; i < COUNT_OF(ROWS) * COUNT_OF(COLUMNS); i++) {
+            check(kernels_supported(set), ROWS[i % COUNT_OF(ROWS)], COLUMNS[i / COUNT_OF(ROWS)],
+                  &rng);
+        }
+    }
+}
+
+static float *at(Matrix matrix, int row, int column) {
+    return matrix_from_row(matrix, row).values + column;
+}
+
+// No longer than it must be, so that the address sanitiser sees any overrun.
+static Matrix random_rows(int rows, int columns, int stride, Rng *rng) {
+    Matrix matrix = {memory_new((size_t)rows * stride, sizeof(float)), stride};
+    for (int i = 0; i < rows * columns; i++) {
+        *at(matrix, i / columns, i % columns) = (float)(2 * rng_uniform(rng) - 1);
+    }
+    return matrix;
+}
+
+static Matrix random_matrix(int rows, int columns, Rng *rng) {
+    return random_rows(rows, columns, kernel_padded(columns), rng);
+}
+
+static Matrix copy_of(Matrix matrix, int rows) {
+    return (Matrix){memory_copy(matrix.values, (size_t)rows * matrix.stride, sizeof(float)),
+                    matrix.stride};
+}
+
+static double value_in(Operand operand, int row, int column) {
+    return operand.values[row * operand.stride + column];
+}
+
+static double expected_product(const Product *product, int row, int column) {
+    double sum = product->bias ? product->bias[column] : 0;
+    sum += product->addend.values ? value_in(product->addend, row, column) : 0;
+    for (int k = 0; k < product->depth; k++) {
+        double left = product->transpose_left ? value_in(product->left, k, row)
+                                              : value_in(product->left, row, k);
+        sum += left * value_in(product->right, k, column);
+    }
+    sum = product->relu ? fmax(sum, 0) : sum;
+    if (product->gate.values) {
+        sum *= value_in(product->gate, row, column) > 0 ? product->gate_scale : 0;
+    }
+    return sum;
+}
+
+enum { TRANSPOSED = 1, BIASED = 2, ADDED = 4, RECTIFIED = 8, GATED = 16, ALL_OPTIONS = 32 };
+
+// The addend and the gate are the result itself, which is the harder case.
+static void check_product(const Kernels *kernels, int rows, int columns, int depth, int options,
+                          Rng *rng) {
+    Matrix left = options & TRANSPOSED ? random_rows(depth, rows, rows, rng)
+                                       : random_rows(rows, depth, depth, rng);
+    Matrix right = random_matrix(depth, columns, rng);
+    Matrix bias = random_matrix(1, columns, rng);
+    Matrix result = random_rows(rows, columns, kernel_stride(columns), rng);
+    Matrix before = copy_of(result, rows);
+    Product product = {.rows = rows,
+                       .columns = columns,
+                       .depth = depth,
+                       .left = matrix_operand(left),
+                       .transpose_left = options & TRANSPOSED,
+                       .right = matrix_operand(right),
+                       .result = result,
+                       .bias = options & BIASED ? bias.values : NULL,
+                       .addend = {options & ADDED ? result.values : NULL, result.stride},
+                       .relu = options & RECTIFIED,
+                       .gate = {options & GATED ? result.values : NULL, result.stride},
+                       .gate_scale = 1.5F};
+    kernels->multiply(&product);
+    product.addend.values = options & ADDED ? before.values : NULL;
+    product.gate.values = options & GATED ? before.values : NULL;
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < kernel_padded(columns); column++) {
+            assert_close(*at(result, row, column), expected_product(&product, row, column),
+                         1e-6 * (depth + 1));
+        }
+    }
+    free(left.values);
+    free(right.values);
+    free(bias.values);
+    free(result.values);
+    free(before.values);
+}
+
+static void check_small_products(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    static const int depths[] = {0, 1, 2, 7, 22};
+    for (int i = 0; i < COUNT_OF(depths); i++) {
+        check_product(kernels, rows, columns, depths[i], rng_below(rng, ALL_OPTIONS), rng);
+    }
+}
+
+TEST(products_match) {
+    at_every_size(check_small_products);
+}
+
+TEST(products_match_across_blocks) {
+    Rng rng = rng_make(2, 0);
+    for (int set = 0; kernels_supported(set); set++) {
+        for (int options = 0; options < ALL_OPTIONS; options++) {
+            check_product(kernels_supported(set), 7, 20, 701, options, &rng);
+            check_product(kernels_supported(set), 251, 20, 3, options, &rng);
+        }
+        check_product(kernels_supported(set), 245, 128, 400, TRANSPOSED | ADDED, &rng);
+    }
+}
+
+static void check_transpose(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    Matrix source = random_rows(rows, columns, columns, rng);
+    Matrix result = random_rows(columns, 0, rows + 1, rng);
+    kernels->transpose(result, matrix_operand(source), rows, columns);
+    for (int column = 0; column < columns; column++) {
+        for (int row = 0; row <= rows; row++) {
+            assert_close(*at(result, column, row), row < rows ? *at(source, row, column) : 0, 0);
+        }
+    }
+    free(source.values);
+    free(result.values);
+}
+
+TEST(transposes_match_and_leave_padding_alone) {
+    at_every_size(check_transpose);
+}
+
+static void check_aggregate(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    enum { MAX_ROWS = 57, MAX_ENTRIES = 5 * MAX_ROWS };
+    int starts[MAX_ROWS + 1] = {0};
+    int sources[MAX_ENTRIES];
+    float weights[MAX_ENTRIES];
+    for (int row = 0; row < rows; row++) {
+        starts[row + 1] = starts[row] + rng_below(rng, 6);
+    }
+    for (int entry = 0; entry < MAX_ENTRIES; entry++) {
+        sources[entry] = rng_below(rng, rows);
+        weights[entry] = (float)rng_uniform(rng);
+    }
+    Matrix source = random_matrix(rows, columns, rng);
+    Matrix result = random_matrix(rows, columns, rng);
+    kernels->aggregate(result, &(Sparse){rows, starts, sources, weights}, matrix_operand(source),
+                       columns);
+    for (int i = 0; i < rows * columns; i++) {
+        double sum = 0;
+        for (int entry = starts[i / columns]; entry < starts[i / columns + 1]; entry++) {
+            sum += weights[entry] * *at(source, sources[entry], i % columns);
+        }
+        assert_close(*at(result, i / columns, i % columns), sum, 1e-6);
+    }
+    free(source.values);
+    free(result.values);
+}
+
+TEST(aggregates_match) {
+    at_every_size(check_aggregate);
+}
+
+static void check_row_sums(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    Matrix source = random_matrix(rows, columns, rng);
+    Matrix start = random_matrix(1, columns, rng);
+    Matrix sums = copy_of(start, 1);
+    kernels->sum_rows(sums.values, matrix_operand(source), rows, columns);
+    Matrix repeated = random_matrix(rows, columns, rng);
+    kernels->repeat_row(repeated, start.values, rows, columns);
+    kernels->add(repeated.values, source.values, (rows - 1) * source.stride + columns);
+    for (int column = 0; column < columns; column++) {
+        double sum = start.values[column];
+        for (int row = 0; row < rows; row++) {
+            sum += *at(source, row, column);
+            assert_close(*at(repeated, row, column),
+                         start.values[column] + *at(source, row, column), 0);
+        }
+        assert_close(sums.values[column], sum, 1e-5);
+    }
+    free(source.values);
+    free(start.values);
+    free(sums.values);
+    free(repeated.values);
+}
+
+TEST(rows_are_summed_repeated_and_added) {
+    at_every_size(check_row_sums);
+}
+
+static void check_pool(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    enum { MAX_COLUMNS = 112 };
+    float mean[MAX_COLUMNS];
+    float max[MAX_COLUMNS];
+    int max_row[MAX_COLUMNS];
+    Pooled pooled = {mean, max, max_row};
+    Matrix source = random_matrix(rows, columns, rng);
+    // Ties, of which the first must win.
+    memmove(at(source, rows - 1, 0), source.values, columns * sizeof(float));
+    kernels->pool(&pooled, matrix_operand(source), rows, columns);
+    Matrix spread = random_matrix(rows, columns, rng);
+    kernels->unpool(spread, &pooled, rows, columns);
+    for (int column = 0; column < columns; column++) {
+        double sum = 0;
+        int best = 0;
+        for (int row = 0; row < rows; row++) {
+            sum += *at(source, row, column);
+            best = *at(source, row, column) > *at(source, best, column) ? row : best;
+        }
+        assert_close(mean[column], sum / rows, 1e-6);
+        assert_close(max[column], *at(source, best, column), 0);
+        for (int row = 0; row < rows; row++) {
+            assert_close(*at(spread, row, column), sum / rows / rows + (row == best) * max[column],
+                         1e-6);
+        }
+    }
+    free(source.values);
+    free(spread.values);
+}
+
+TEST(pooling_matches_both_ways) {
+    at_every_size(check_pool);
+}
+
+static void check_softmax(const Kernels *kernels, int classes, int count, Rng *rng) {
+    enum { MAX_CLASSES = 57, MAX_COUNT = 112 };
+    int labels[MAX_COUNT] = {0};
+    float weights[MAX_COUNT] = {0};
+    float totals[MAX_CLASSES] = {0};
+    double expected_totals[MAX_CLASSES] = {0};
+    Matrix logits = random_matrix(classes, count, rng);
+    for (int sample = 0; sample < count; sample++) {
+        labels[sample] = rng_below(rng, classes);
+        weights[sample] = (float)rng_below(rng, 3);
+        // Some are far beyond where exp overflows a float.
+        *at(logits, rng_below(rng, classes), sample) *= sample % 5 == 0 ? 300 : 5;
+    }
+    Matrix probabilities = copy_of(logits, classes);
+    kernels->softmax(probabilities, classes, count);
+    Matrix slopes = copy_of(logits, classes);
+    float loss = kernels->cross_entropy(slopes, classes, count, labels, weights, totals);
+    double expected_loss = 0;
+    for (int sample = 0; sample < count; sample++) {
+        double sum = 0;
+        for (int label = 0; label < classes; label++) {
+            sum += exp((double)*at(logits, label, sample));
+        }
+        expected_loss += weights[sample] * (log(sum) - *at(logits, labels[sample], sample));
+        for (int label = 0; label < classes; label++) {
+            double probability = exp((double)*at(logits, label, sample)) / sum;
+            double slope = weights[sample] * (probability - (label == labels[sample]));
+            assert_close(*at(probabilities, label, sample), probability, 1e-6);
+            assert_close(*at(slopes, label, sample), slope, 2e-6);
+            expected_totals[label] += slope;
+        }
+    }
+    assert_close(loss, expected_loss, 1e-6 * (expected_loss + count));
+    for (int label = 0; label < classes; label++) {
+        assert_close(totals[label], expected_totals[label], 1e-6 * count);
+    }
+    free(logits.values);
+    free(probabilities.values);
+    free(slopes.values);
+}
+
+TEST(softmax_and_its_loss_match) {
+    at_every_size(check_softmax);
+}
+
+enum { MASK_ROWS = 1000, MASK_COLUMNS = 48, MASK_SIZE = MASK_ROWS * MASK_COLUMNS };
+
+static float *draw_mask(const Kernels *kernels, float rate, uint64_t seed) {
+    float *mask = memory_new(MASK_SIZE, sizeof *mask);
+    for (int i = 0; i < MASK_SIZE; i++) {
+        mask[i] = 1;
+    }
+    kernels->dropout((Matrix){mask, MASK_COLUMNS}, MASK_ROWS, MASK_COLUMNS, rate, seed);
+    return mask;
+}
+
+static double share_dropped_in_both(const float *first, const float *second, int count) {
+    int both = 0;
+    for (int i = 0; i < count; i++) {
+        both += first[i] == 0 && second[i] == 0;
+    }
+    return (double)both / count;
+}
+
+TEST(dropout_is_independent_and_the_same_in_every_set) {
+    static const float rates[] = {0, 0.1F, 0.5F, 0.9F};
+    for (int i = 0; i < COUNT_OF(rates); i++) {
+        float rate = rates[i];
+        float *mask = draw_mask(kernels_supported(0), rate, rng_derive(1, i));
+        for (int j = 0; j < MASK_SIZE; j++) {
+            assert_true(mask[j] == 0 || mask[j] == 1 / (1 - rate));
+        }
+        assert_close(share_dropped_in_both(mask, mask, MASK_SIZE), rate, 0.01);
+        for (int lag = 1; lag <= MASK_COLUMNS; lag++) {
+            assert_close(share_dropped_in_both(mask, mask + lag, MASK_SIZE - lag), rate * rate,
+                         0.01);
+        }
+        for (int set = 0; kernels_supported(set); set++) {
+            float *same = draw_mask(kernels_supported(set), rate, rng_derive(1, i));
+            float *other = draw_mask(kernels_supported(set), rate, rng_derive(2, i));
+            assert_memory_equal(same, mask, MASK_SIZE * sizeof *mask);
+            assert_close(share_dropped_in_both(mask, other, MASK_SIZE), rate * rate, 0.01);
+            free(same);
+            free(other);
+        }
+        free(mask);
+    }
+}
+
+static void check_adam(const Kernels *kernels, int rows, int count, Rng *rng) {
+    enum { WEIGHTS, GRADIENT, MEAN, SQUARE, ARRAYS };
+    AdamUpdate update = {0.5F, 0.01F * (float)rows, 0.99F, 0.9F, 0.8F, 0.1F, 1e-3F};
+    Matrix before = random_matrix(ARRAYS, count, rng);
+    for (int i = 0; i < count; i++) {
+        *at(before, SQUARE, i) += 1.1F;
+    }
+    Matrix after = copy_of(before, ARRAYS);
+    kernels->adam(at(after, WEIGHTS, 0), at(after, GRADIENT, 0), at(after, MEAN, 0),
+                  at(after, SQUARE, 0), count, &update);
+    for (int i = 0; i < kernel_padded(count); i++) {
+        double slope = 0.5 * *at(before, GRADIENT, i) + update.l2 * *at(before, WEIGHTS, i);
+        double mean = 0.9 * *at(before, MEAN, i) + 0.1 * slope;
+        double square = 0.8 * *at(before, SQUARE, i) + 0.2 * slope * slope;
+        assert_close(*at(after, MEAN, i), mean, 1e-6);
+        assert_close(*at(after, SQUARE, i), square, 1e-6);
+        assert_close(*at(after, WEIGHTS, i),
+                     0.99 * *at(before, WEIGHTS, i) - 0.1 * mean / (sqrt(square) + 1e-3), 1e-6);
+    }
+    free(before.values);
+    free(after.values);
+}
+
+TEST(adam_matches) {
+    at_every_size(check_adam);
+}
+
+TEST(the_environment_chooses_the_set) {
+    setenv("WFHPS_KERNELS", "Portable", 1);
+    assert_string_equal(kernels_get()->name, "portable");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(products_match),
+        cmocka_unit_test(products_match_across_blocks),
+        cmocka_unit_test(transposes_match_and_leave_padding_alone),
+        cmocka_unit_test(aggregates_match),
+        cmocka_unit_test(rows_are_summed_repeated_and_added),
+        cmocka_unit_test(pooling_matches_both_ways),
+        cmocka_unit_test(softmax_and_its_loss_match),
+        cmocka_unit_test(dropout_is_independent_and_the_same_in_every_set),
+        cmocka_unit_test(adam_matches),
+        cmocka_unit_test(the_environment_chooses_the_set),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

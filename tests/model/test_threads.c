@@ -1,0 +1,72 @@
+#include "common/clock.h"
+#include "model/threads.h"
+#include "tests/support/testing.h"
+
+#include <stdatomic.h>
+
+enum { MAX_TASKS = 40, TEAM = 4 };
+
+typedef struct {
+    int runs[MAX_TASKS];
+    int task_of_thread[TEAM];
+    int committed;
+    int faults;
+    atomic_int arrived;
+} Record;
+
+static void note_work(void *context, int task, int thread) {
+    Record *record = context;
+    record->runs[task]++;
+    record->task_of_thread[thread] = task;
+}
+
+static void note_commit(void *context, int task, int thread) {
+    Record *record = context;
+    record->faults += task != record->committed++ || record->task_of_thread[thread] != task;
+}
+
+TEST(each_task_runs_once_and_commits_in_order) {
+    for (int count = 1; count <= TEAM; count++) {
+        Threads *threads = threads_create(count);
+        for (int round = 0; round < 2 * MAX_TASKS; round++) {
+            Record record = {0};
+            int tasks = round / 2;
+            threads_run(threads, tasks, note_work, round % 2 ? note_commit : NULL, &record);
+            for (int task = 0; task < MAX_TASKS; task++) {
+                assert_int_equal(record.runs[task], task < tasks);
+            }
+            assert_int_equal(record.committed, round % 2 ? tasks : 0);
+            assert_int_equal(record.faults, 0);
+        }
+        threads_destroy(threads);
+    }
+}
+
+// Returns only when every thread of the team is in it.
+static void meet(void *context, int task, int thread) {
+    Record *record = context;
+    note_work(context, task, thread);
+    record->arrived++;
+    while (record->arrived < TEAM) {
+        clock_sleep(0.001);
+    }
+}
+
+TEST(sleeping_threads_wake_and_work_at_once) {
+    Threads *threads = threads_create(TEAM);
+    assert_int_equal(threads_count(threads), TEAM);
+    clock_sleep(0.02);
+    Record record = {0};
+    threads_run(threads, TEAM, meet, note_commit, &record);
+    assert_int_equal(record.committed, TEAM);
+    assert_int_equal(record.faults, 0);
+    threads_destroy(threads);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_task_runs_once_and_commits_in_order),
+        cmocka_unit_test(sleeping_threads_wake_and_work_at_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
