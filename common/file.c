@@ -217,3 +217,10 @@ void path_list_free(PathList *list) {
     free(list->paths);
     *list = (PathList){0};
 }
+
+bool path_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -31,6 +31,8 @@ ALLOCATES char *path_resolve_pattern(const char *folder, const char *pattern);
 ALLOCATES char *path_folder(const char *path);
 // Points into `path`.
 const char *path_name(const char *path);
+// Whether both exist and are one file, by whatever links.
+bool path_same_file(const char *a, const char *b);
 
 typedef struct {
     char **paths;

@@ -4,36 +4,42 @@
 
 #include <stdlib.h>
 
-// Deals each class out in turn, in random order. A class of three reaches every part.
-static Part *deal(const uint8_t *labels, int count, Rng *rng) {
-    static const Part turns[] = {PART_TRAINING, PART_VALIDATION, PART_TEST, PART_TRAINING,
-                                 PART_TRAINING};
-    int *order = memory_new(count, sizeof *order);
-    for (int i = 0; i < count; i++) {
-        order[i] = i;
+// A run, or one job of a run.
+typedef struct {
+    int position, label, stratum;
+    uint64_t lot;
+} Card;
+
+static int compare_cards(const void *a, const void *b) {
+    const Card *left = a;
+    const Card *right = b;
+    if (left->stratum != right->stratum) {
+        return left->stratum - right->stratum;
     }
-    rng_shuffle(rng, order, count);
-    Part *parts = memory_new(count, sizeof *parts);
-    int dealt[DATASET_MAX_CLASSES] = {0};
-    for (int i = 0; i < count; i++) {
-        parts[order[i]] = turns[dealt[labels[order[i]]]++ % COUNT_OF(turns)];
-    }
-    free(order);
-    return parts;
+    return (left->lot > right->lot) - (left->lot < right->lot);
 }
 
-// The part of each run, or of each job of each run.
+// The part of each run, or of each job of each run. Each class is dealt out in turn, one strength
+// of fault after another and otherwise in random order, so a class of three reaches every part.
 static Part *deal_workflow(const Workflow *workflow, SplitUnit unit, uint64_t seed) {
+    static const Part turns[] = {PART_TRAINING, PART_VALIDATION, PART_TEST, PART_TRAINING,
+                                 PART_TRAINING};
     int per_run = unit == SPLIT_BY_JOB ? workflow->dag->job_count : 1;
     int count = workflow->run_count * per_run;
-    uint8_t *labels = memory_new(count, sizeof *labels);
+    Rng rng = rng_make(seed, dag_hash(0, workflow->dag));
+    Card *cards = memory_new(count, sizeof *cards);
     for (int i = 0; i < count; i++) {
         const Run *run = &workflow->runs[i / per_run];
-        labels[i] = unit == SPLIT_BY_JOB ? run->job_labels[i % per_run] : run->label;
+        int label = unit == SPLIT_BY_JOB ? run->job_labels[i % per_run] : run->label;
+        cards[i] = (Card){i, label, run->stratum, rng_next(&rng)};
     }
-    Rng rng = rng_make(seed, dag_hash(0, workflow->dag));
-    Part *parts = deal(labels, count, &rng);
-    free(labels);
+    qsort(cards, count, sizeof *cards, compare_cards);
+    Part *parts = memory_new(count, sizeof *parts);
+    int dealt[DATASET_MAX_CLASSES] = {0};
+    for (const Card *card = cards; card < cards + count; card++) {
+        parts[card->position] = turns[dealt[card->label]++ % COUNT_OF(turns)];
+    }
+    free(cards);
     return parts;
 }
 
