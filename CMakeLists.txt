@@ -16,6 +16,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(common)
+add_subdirectory(transport)
 add_subdirectory(surrogate)
 add_subdirectory(master)
 add_subdirectory(model)

@@ -1,5 +1,8 @@
 #include "cli/command.h"
 
+extern const Command search_command;
+extern const Command worker_command;
+extern const Command evaluate_command;
 extern const Command status_command;
 extern const Command best_command;
 extern const Command pareto_command;
@@ -7,6 +10,9 @@ extern const Command query_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
+    &search_command,
+    &worker_command,
+    &evaluate_command,
     &status_command,
     &best_command,
     &pareto_command,

@@ -27,6 +27,13 @@ const Setting search_settings[] = {
      .help = "A trial that runs longer fails (default: no limit)."},
     {SETTING(SearchSettings, pruner, SETTING_CHOICE), .choices = pruner_names,
      .help = "What stops unpromising trials early (default none)."},
+    {SETTING(SearchSettings, prune_after, SETTING_INT), .low = 1, .high = 1e9,
+     .help = "The first step at which a trial may be pruned (default 1)."},
+    {SETTING(SearchSettings, threads, SETTING_INT), .low = 1, .high = 1024,
+     .help = "The cores of one trial (default: its worker's share of the host)."},
+    {SETTING(SearchSettings, heartbeat_timeout, SETTING_DURATION), .low = 2, .high = 1e6,
+     .help = "A worker that is silent for this long is lost, and its trial goes to another "
+             "(default 15s)."},
     {SETTING(SearchSettings, retries, SETTING_INT), .low = 0, .high = 100,
      .help = "How many more times a failed trial is run (default 0)."},
     {SETTING(SearchSettings, initial, SETTING_OBJECTS), .help = "Configurations to try first."},
@@ -158,6 +165,7 @@ static bool read_data(Experiment *experiment, Error *error) {
 static bool read_search(Experiment *experiment, Error *error) {
     cJSON *search = json_get(experiment->json, "search");
     settle_object(search_settings, search, experiment->folder);
+    experiment->search = (SearchSettings){.prune_after = 1, .heartbeat_timeout = 15};
     if (!settings_read(search_settings, search, "search", &experiment->search, error)) {
         return false;
     }

@@ -18,7 +18,10 @@ typedef struct {
     double time;       // 0 for no limit
     double trial_time; // 0 for no limit
     PrunerKind pruner;
+    int prune_after;
     int retries;
+    int threads; // 0 to share each host's cores among its workers
+    double heartbeat_timeout;
     const cJSON *initial;    // an array of configurations that the space allows, or NULL
     const cJSON *warm_start; // an array of paths, or NULL
 } SearchSettings;

@@ -1,1 +1,1 @@
-wfhps_folder_library(worker model)
+wfhps_folder_library(worker model transport)

@@ -1,0 +1,113 @@
+#include "master/search.h"
+#include "cli/command.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "master/slurm.h"
+#include "transport/launcher.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { MAX_LOCAL_WORKERS = 4096, UNSET = INT_MIN };
+
+static char *store_option;
+static int workers_option = UNSET;
+
+static const struct poptOption options[] = {
+    {"store", '\0', POPT_ARG_STRING, &store_option, 0,
+     "where the results go, and are resumed from (default: NAME.db)", "FILE"},
+    {"workers", '\0', POPT_ARG_INT, &workers_option, 0,
+     "how many local workers to run without mpirun (default: one a core)", "N"},
+    POPT_TABLEEND};
+
+static char *resume_command(const Invocation *invocation, const Transport *transport) {
+    char *command;
+    size_t length;
+    FILE *out = text_stream(&command, &length);
+    if (launcher_rank() == 0) {
+        fprintf(out, "%s -n %d ", launcher_is_parent() ? "mpirun" : "srun",
+                transport->worker_count + 1);
+    }
+    for (const char *const *argument = invocation->arguments; *argument != NULL; argument++) {
+        char *word = text_shell_word(*argument);
+        fprintf(out, "%s%s", argument == invocation->arguments ? "" : " ", word);
+        free(word);
+    }
+    fclose(out);
+    return command;
+}
+
+static Transport *open_transport(const Experiment *experiment, Error *error) {
+    if (launcher_rank() == 0) {
+        if (workers_option != UNSET) {
+            log_warning("--workers is ignored under a launcher, where the ranks are the workers");
+        }
+        return transport_open_ranks(error);
+    }
+    if (workers_option == UNSET) {
+        Place here = place_here();
+        int threads = experiment->search.threads > 0 ? experiment->search.threads : 1;
+        workers_option = CPU_COUNT(&here.cores) > threads ? CPU_COUNT(&here.cores) / threads : 1;
+    }
+    if (workers_option < 1 || workers_option > MAX_LOCAL_WORKERS) {
+        error_set(error, ERROR_USAGE, "--workers must be from 1 to %d", MAX_LOCAL_WORKERS);
+        return NULL;
+    }
+    return transport_open_local(workers_option, error);
+}
+
+// The other ranks are waiting for us, whatever was wrong.
+static void dismiss_ranks(void) {
+    Error unrelated;
+    Transport *ranks = launcher_rank() == 0 ? transport_open_ranks(&unrelated) : NULL;
+    if (ranks != NULL) {
+        ranks->close(ranks, false);
+    }
+}
+
+static bool search(const Invocation *invocation, SearchRequest *request, Error *error) {
+    double usable_seconds = slurm_usable_seconds();
+    request->allocation_end = clock_monotonic() + usable_seconds;
+    Transport *transport = open_transport(request->experiment, error);
+    if (transport == NULL) {
+        return false;
+    }
+    char *default_store = text_format("%s.db", request->experiment->name);
+    char *command = resume_command(invocation, transport);
+    request->store_path = store_option ? store_option : default_store;
+    request->resume_command = command;
+    bool succeeded = search_run(request, transport, error);
+    free(command);
+    free(default_store);
+    return succeeded;
+}
+
+static bool run(const Invocation *invocation, Error *error) {
+    launcher_undo_default_pinning();
+    if (launcher_rank() > 0) {
+        return relay_run(error);
+    }
+    SearchRequest request = {.started = clock_monotonic(), .format = invocation->format};
+    Experiment *experiment = invocation_load_experiment(invocation, error);
+    bool succeeded = experiment != NULL && experiment_check_search(experiment, error);
+    if (succeeded) {
+        request.experiment = experiment;
+        succeeded = search(invocation, &request, error);
+    } else {
+        dismiss_ranks();
+    }
+    experiment_free(experiment);
+    return succeeded;
+}
+
+const Command search_command = {
+    .name = "search",
+    .operands = "EXPERIMENT",
+    .summary = "Start a search, or resume the one in the store",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes = TAKES_SET | TAKES_FORMAT,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,17 @@
+// Turns signals into requests that a loop looks at when it is ready. They apply to the process.
+#pragma once
+
+// In order of urgency: a request is only ever replaced by a more urgent one.
+typedef enum {
+    REQUEST_NONE,
+    REQUEST_DRAIN, // SIGUSR1
+    REQUEST_STOP,  // SIGTERM, SIGINT or SIGHUP
+} SignalRequest;
+
+// Catches those signals and SIGCHLD from now on, and makes failed writes errors, not signals.
+void signals_watch(void);
+SignalRequest signals_request(void);
+
+// For poll(): readable from the arrival of a caught signal until signals_acknowledge.
+int signals_descriptor(void);
+void signals_acknowledge(void);

@@ -1,0 +1,189 @@
+#include "master/pool/process_pool.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef enum {
+    MEMBER_EXPECTED, // has not said hello yet
+    MEMBER_PRESENT,  // the study counts on it
+    MEMBER_LOST,     // the study has given up on it and its trial
+} MemberState;
+
+typedef struct {
+    MemberState state;
+    int trial; // whose result it owes, or 0
+    double last_heard;
+} Member;
+
+typedef struct {
+    Pool pool;
+    Transport *transport;
+    const SearchSettings *settings;
+    char *saved_experiment;
+    uint64_t fingerprint;
+    Member *members;
+    // Silence is measured on a clock that stands still while the master is not listening.
+    double listening_time;
+    double last_listened;
+    double next_roll_call;
+    int restarted; // the worker whose JOINED is due, or -1
+    Message message;
+} ProcessPool;
+
+static double process_pool_now(Pool *pool) {
+    (void)pool;
+    return clock_monotonic();
+}
+
+static void process_pool_submit(Pool *pool, int worker, int trial, const cJSON *parameters) {
+    ProcessPool *processes = (ProcessPool *)pool;
+    char *text = json_print(parameters);
+    processes->members[worker].trial = trial;
+    processes->transport->send(processes->transport, worker,
+                               &(Message){.type = MESSAGE_TRIAL, .trial = trial, .text = text});
+    free(text);
+}
+
+static void process_pool_cancel(Pool *pool, int worker) {
+    ProcessPool *processes = (ProcessPool *)pool;
+    Message cancel = {.type = MESSAGE_CANCEL, .trial = processes->members[worker].trial};
+    if (cancel.trial != 0) {
+        processes->transport->send(processes->transport, worker, &cancel);
+    }
+}
+
+static void send_setup(ProcessPool *processes, int worker) {
+    Transport *transport = processes->transport;
+    Message setup = {
+        .type = MESSAGE_SETUP,
+        .seat = place_seat(transport->places, transport->worker_count, worker),
+        .patience = 2 * processes->settings->heartbeat_timeout,
+        .fingerprint = processes->fingerprint,
+        .text = processes->saved_experiment,
+    };
+    if (processes->settings->threads > 0) {
+        setup.seat.threads = processes->settings->threads;
+    }
+    transport->send(transport, worker, &setup);
+}
+
+static bool announce(ProcessPool *processes, int worker, const char *why_lost, PoolEvent *event) {
+    processes->members[worker].state = why_lost ? MEMBER_LOST : MEMBER_PRESENT;
+    event->type = why_lost ? POOL_LOST : POOL_JOINED;
+    event->worker = worker;
+    event->host = processes->transport->places[worker].host;
+    event->failure = why_lost;
+    return true;
+}
+
+static bool take_hello(ProcessPool *processes, int worker, PoolEvent *event) {
+    send_setup(processes, worker);
+    processes->members[worker].trial = 0;
+    if (processes->members[worker].state != MEMBER_PRESENT) {
+        return announce(processes, worker, NULL, event);
+    }
+    processes->restarted = worker;
+    return announce(processes, worker, "died, and has been started again", event);
+}
+
+static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
+    const Message *message = &processes->message;
+    Member *member = &processes->members[worker];
+    member->last_heard = processes->listening_time;
+    if (message->type == MESSAGE_HELLO) {
+        return take_hello(processes, worker, event);
+    }
+    bool is_about_trial = message->type != MESSAGE_HEARTBEAT && message->trial == member->trial;
+    if (is_about_trial && message->type == MESSAGE_RESULT) {
+        member->trial = 0;
+    }
+    if (member->state == MEMBER_LOST) {
+        // Its trial has gone to another worker, so a late result only shows that it is free.
+        return member->trial == 0 && announce(processes, worker, NULL, event);
+    }
+    if (!is_about_trial) {
+        return false;
+    }
+    event->type = message->type == MESSAGE_RESULT ? POOL_RESULT : POOL_STEP;
+    event->worker = worker;
+    event->step = message->step;
+    event->metrics = message->metrics;
+    event->failure = message->failure;
+    event->log = message->text;
+    return true;
+}
+
+static bool find_silent_worker(ProcessPool *processes, PoolEvent *event) {
+    if (processes->listening_time < processes->next_roll_call) {
+        return false;
+    }
+    double too_old = processes->listening_time - processes->settings->heartbeat_timeout;
+    for (int worker = 0; worker < processes->pool.worker_count; worker++) {
+        const Member *member = &processes->members[worker];
+        if (member->state != MEMBER_LOST && member->last_heard < too_old) {
+            process_pool_cancel(&processes->pool, worker);
+            return announce(processes, worker, "has stopped answering", event);
+        }
+    }
+    processes->next_roll_call = processes->listening_time + HEARTBEAT_SECONDS / 4;
+    return false;
+}
+
+static bool process_pool_wait(Pool *pool, double seconds, PoolEvent *event) {
+    ProcessPool *processes = (ProcessPool *)pool;
+    Transport *transport = processes->transport;
+    int worker = processes->restarted;
+    if (worker >= 0) {
+        processes->restarted = -1;
+        return announce(processes, worker, NULL, event);
+    }
+    for (seconds = fmin(seconds, HEARTBEAT_SECONDS / 4);; seconds = 0) {
+        bool received = transport->receive(transport, seconds, &worker, &processes->message);
+        double now = clock_monotonic();
+        processes->listening_time += fmin(now - processes->last_listened, HEARTBEAT_SECONDS / 2);
+        processes->last_listened = now;
+        if (received && take_message(processes, worker, event)) {
+            return true;
+        }
+        // Nobody is judged silent while messages are waiting to be read.
+        if (!received) {
+            return find_silent_worker(processes, event);
+        }
+    }
+}
+
+static void process_pool_close(Pool *pool) {
+    ProcessPool *processes = (ProcessPool *)pool;
+    bool workers_missing = false;
+    for (int worker = 0; worker < pool->worker_count; worker++) {
+        workers_missing |= processes->members[worker].state == MEMBER_LOST;
+    }
+    processes->transport->close(processes->transport, workers_missing);
+    free(processes->members);
+    free(processes->saved_experiment);
+    free(processes);
+}
+
+Pool *process_pool_create(Transport *transport, const Experiment *experiment,
+                          const DataSummary *data) {
+    ProcessPool *processes = memory_new(1, sizeof *processes);
+    processes->pool = (Pool){
+        .worker_count = transport->worker_count,
+        .now = process_pool_now,
+        .submit = process_pool_submit,
+        .cancel = process_pool_cancel,
+        .wait = process_pool_wait,
+        .close = process_pool_close,
+    };
+    processes->transport = transport;
+    processes->settings = &experiment->search;
+    processes->saved_experiment = experiment_save(experiment);
+    processes->fingerprint = data->fingerprint;
+    processes->members = memory_new(transport->worker_count, sizeof *processes->members);
+    processes->last_listened = clock_monotonic();
+    processes->restarted = -1;
+    return &processes->pool;
+}

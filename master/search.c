@@ -1,0 +1,81 @@
+#include "master/search.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "master/pool/process_pool.h"
+#include "master/store/summary.h"
+#include "master/study/study.h"
+
+bool search_summarise_data(const Experiment *experiment, DataSummary *data, Error *error) {
+    *data = (DataSummary){0};
+    if (experiment->type->open == NULL) {
+        return true;
+    }
+    void *model = experiment->type->open(experiment, false, data, error);
+    if (model != NULL && experiment->type->close != NULL) {
+        experiment->type->close(model);
+    }
+    return model != NULL;
+}
+
+static void describe_outcome(const SearchRequest *request, const StudyOutcome *outcome) {
+    static const char *const headlines[STOP_ERROR + 1] = {
+        [STOP_TRIALS] = "Finished",
+        [STOP_EXHAUSTED] = "Finished, with every configuration of the space tried,",
+        [STOP_TIME] = "Stopped at the time budget",
+        [STOP_ALLOCATION] = "Stopped before the end of the Slurm job",
+        [STOP_DRAINED] = "Drained",
+    };
+    log_note("%s after %s: %s holds %d complete, %d pruned and %d failed trials.",
+             headlines[outcome->reason] ? headlines[outcome->reason] : "Stopped",
+             clock_format_duration(clock_monotonic() - request->started).text, request->store_path,
+             outcome->complete, outcome->pruned, outcome->failed);
+
+    int finished = outcome->complete + outcome->pruned + outcome->failed;
+    int budget = request->experiment->search.trials;
+    bool out_of_time = outcome->reason == STOP_TIME || outcome->reason == STOP_ALLOCATION;
+    if (out_of_time && outcome->started == 0 && outcome->typical_seconds > 0) {
+        log_warning("no trial was started, because one takes about %s: allow more time",
+                    clock_format_duration(outcome->typical_seconds).text);
+    }
+    if (outcome->reason == STOP_TRIALS && outcome->started == 0) {
+        log_note("To search on, raise the budget: --set search.trials=%ld", 2L * finished);
+    } else if (outcome->reason != STOP_EXHAUSTED && (budget == 0 || finished < budget)) {
+        log_note("To resume: %s", request->resume_command);
+    }
+}
+
+static bool print_answer(const SearchRequest *request, Error *error) {
+    Results *results = results_open(request->store_path, error);
+    if (results == NULL) {
+        return false;
+    }
+    bool printed = summary_print(results, stdout, request->format, error);
+    results_close(results);
+    fflush(stdout);
+    return printed;
+}
+
+bool search_run(const SearchRequest *request, Transport *transport, Error *error) {
+    DataSummary data;
+    if (!search_summarise_data(request->experiment, &data, error)) {
+        transport->close(transport, false);
+        return false;
+    }
+    StudyPlan plan = {
+        .experiment = request->experiment,
+        .data = &data,
+        .store_path = request->store_path,
+        .pool = process_pool_create(transport, request->experiment, &data),
+        .started = request->started,
+        .allocation_end = request->allocation_end,
+    };
+    StudyOutcome outcome;
+    bool succeeded = study_run(&plan, &outcome, error);
+    if (outcome.reason != STOP_NONE) {
+        describe_outcome(request, &outcome);
+    }
+    succeeded = succeeded && print_answer(request, error);
+    plan.pool->close(plan.pool);
+    return succeeded;
+}

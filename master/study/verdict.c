@@ -1,0 +1,52 @@
+#include "master/study/verdict.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+bool verdict_is_finite(const Goals *goals, const Metrics *metrics, Error *reason) {
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *name = goals_outcome_metric(goals, i);
+        double value = metrics_get(metrics, name);
+        if (metrics_has(metrics, name) && !isfinite(value)) {
+            return error_fail(reason, "the metric \"%s\" is %s", name,
+                              isnan(value) ? "NaN" : "infinite");
+        }
+    }
+    return true;
+}
+
+bool verdict_is_result(const Goals *goals, const Metrics *metrics, Error *reason) {
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *name = goals_outcome_metric(goals, i);
+        if (metrics_has(metrics, name)) {
+            continue;
+        }
+        char reported[256] = "";
+        size_t length = 0;
+        for (int j = 0; j < metrics->count && length + METRIC_NAME_SIZE + 2 < sizeof reported;
+             j++) {
+            length += sprintf(reported + length, "%s%s", j > 0 ? ", " : "", metrics->items[j].name);
+        }
+        return error_fail(reason, "the metric \"%s\" is missing (its last report has %s)", name,
+                          reported);
+    }
+    return verdict_is_finite(goals, metrics, reason);
+}
+
+void verdict_describe_failure(int trial, const char *reason, const char *log, Error *description) {
+    enum { LINES_SHOWN = 12, BYTES_SHOWN = 900 };
+    const char *end = log ? log + strlen(log) : NULL;
+    while (end != log && isspace((unsigned char)end[-1])) {
+        end--;
+    }
+    const char *start = end;
+    for (int lines = 0; start != log && end - start < BYTES_SHOWN; start--) {
+        if (start[-1] == '\n' && ++lines == LINES_SHOWN) {
+            break;
+        }
+    }
+    error_set(description, ERROR_FAILURE, "trial %d: %s%s%.*s", trial, reason,
+              start != end ? "\nThe end of its log:\n" : "", (int)(end - start), log ? start : "");
+}

@@ -1,0 +1,59 @@
+#include "transport/launcher.h"
+
+#include "common/text.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int number_from_environment(const char *name) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : -1;
+}
+
+int launcher_rank(void) {
+    // Those of Open MPI's mpirun, and of srun with each of its MPI plugins.
+    static const struct {
+        const char *rank, *size;
+    } launchers[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+        {"PMI_RANK", "PMI_SIZE"},
+    };
+    for (int i = 0; i < COUNT_OF(launchers); i++) {
+        int rank = number_from_environment(launchers[i].rank);
+        if (rank >= 0) {
+            return number_from_environment(launchers[i].size) == 1 ? -1 : rank;
+        }
+    }
+    return -1;
+}
+
+bool launcher_is_parent(void) {
+    return getenv("OMPI_COMM_WORLD_RANK") != NULL;
+}
+
+bool launcher_owns_variable(const char *entry) {
+    static const char *const prefixes[] = {"OMPI_", "PMIX_", "PMI_", "PRTE_", "ORTE_"};
+    // These are the user's own, and a command that calls mpirun needs them too.
+    if (text_starts_with(entry, "OMPI_ALLOW_RUN_AS_ROOT")) {
+        return false;
+    }
+    for (int i = 0; i < COUNT_OF(prefixes); i++) {
+        if (text_starts_with(entry, prefixes[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void launcher_undo_default_pinning(void) {
+    int size = number_from_environment("OMPI_COMM_WORLD_SIZE");
+    bool chosen = getenv("OMPI_MCA_hwloc_base_binding_policy") != NULL ||
+                  getenv("OMPI_MCA_hwloc_base_cpu_list") != NULL;
+    cpu_set_t cores;
+    if ((size == 1 || size == 2) && !chosen &&
+        sched_getaffinity(getppid(), sizeof cores, &cores) == 0) {
+        sched_setaffinity(0, sizeof cores, &cores);
+    }
+}

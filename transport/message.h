@@ -1,0 +1,56 @@
+// What the master and its workers say to each other, and its form as bytes. Both ends run the same
+// build, so that form is no promise.
+#pragma once
+
+#include "common/metrics.h"
+
+#include <stdint.h>
+
+// How often each side shows that it is alive.
+#define HEARTBEAT_SECONDS 1.0
+
+typedef enum {
+    MESSAGE_HEARTBEAT,
+    // To a worker.
+    MESSAGE_SETUP,
+    MESSAGE_TRIAL,
+    MESSAGE_CANCEL,
+    MESSAGE_QUIT,
+    // To the master.
+    MESSAGE_HELLO, // from a worker that has just started, or started again
+    MESSAGE_STEP,
+    MESSAGE_RESULT, // exactly one for each trial, even a cancelled one
+} MessageType;
+
+// A worker's share of its host.
+typedef struct {
+    int local_rank;
+    int threads;
+} Seat;
+
+typedef struct {
+    MessageType type;
+    int trial;
+    int step;
+    Seat seat;            // SETUP
+    double patience;      // SETUP: the silence after which the master counts as gone
+    uint64_t fingerprint; // SETUP: of the master's data
+    bool ranks_missing;   // QUIT: some will never reach MPI_Finalize
+    const char *text;     // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
+    const char *failure;  // RESULT: why it failed, or NULL
+    Metrics metrics;      // STEP and RESULT
+} Message;
+
+// The caller frees the bytes.
+ALLOCATES char *message_encode(const Message *message, size_t *size);
+
+// Puts messages together again from a stream of bytes that arrives in any pieces. Start from {0}.
+typedef struct {
+    char *bytes;
+    size_t start, end, capacity;
+} Inbox;
+
+void inbox_add(Inbox *inbox, const char *bytes, size_t size);
+// False if no whole message is there yet. Its texts are valid until the next inbox_add.
+bool inbox_take(Inbox *inbox, Message *message);
+void inbox_free(Inbox *inbox);

@@ -1,0 +1,28 @@
+#include "transport/place.h"
+
+#include "common/text.h"
+
+#include <unistd.h>
+
+Place place_here(void) {
+    Place place = {0};
+    gethostname(place.host, sizeof place.host - 1);
+    sched_getaffinity(0, sizeof place.cores, &place.cores);
+    return place;
+}
+
+Seat place_seat(const Place *places, int count, int worker) {
+    const Place *own = &places[worker];
+    int local_rank = 0;
+    int sharers = 1;
+    for (int other = 0; other < count; other++) {
+        if (other != worker && text_equal(places[other].host, own->host)) {
+            cpu_set_t shared;
+            CPU_AND(&shared, &places[other].cores, &own->cores);
+            local_rank += other < worker;
+            sharers += CPU_COUNT(&shared) > 0;
+        }
+    }
+    int threads = CPU_COUNT(&own->cores) / sharers;
+    return (Seat){.local_rank = local_rank, .threads = threads > 1 ? threads : 1};
+}

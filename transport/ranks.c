@@ -1,0 +1,113 @@
+// Workers behind the other ranks of an MPI job: worker N is behind rank N + 1.
+#include "common/clock.h"
+#include "common/signals.h"
+#include "transport/transport.h"
+#include "transport/world.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define LONGEST_PAUSE 0.005
+
+typedef struct {
+    Transport transport;
+    World *world;
+    double last_exchange;
+    // A thread sends the heartbeats, so that workers stay while the master waits for a slow disk.
+    pthread_t heart;
+    pthread_mutex_t lock; // of `world` and `closing`
+    pthread_cond_t closed;
+    bool closing;
+} RankTransport;
+
+static void *send_heartbeats(void *context) {
+    RankTransport *ranks = context;
+    pthread_mutex_lock(&ranks->lock);
+    while (!ranks->closing) {
+        for (int rank = 1; rank < world_size(ranks->world); rank++) {
+            world_send_heartbeat(ranks->world, rank);
+        }
+        struct timespec next;
+        clock_gettime(CLOCK_REALTIME, &next);
+        next.tv_sec += (time_t)HEARTBEAT_SECONDS;
+        pthread_cond_timedwait(&ranks->closed, &ranks->lock, &next);
+    }
+    pthread_mutex_unlock(&ranks->lock);
+    return NULL;
+}
+
+static void ranks_send(Transport *transport, int worker, const Message *message) {
+    RankTransport *ranks = (RankTransport *)transport;
+    pthread_mutex_lock(&ranks->lock);
+    world_send(ranks->world, worker + 1, message);
+    pthread_mutex_unlock(&ranks->lock);
+    ranks->last_exchange = clock_monotonic();
+}
+
+static bool ranks_receive(Transport *transport, double seconds, int *worker, Message *message) {
+    RankTransport *ranks = (RankTransport *)transport;
+    SignalRequest request = signals_request();
+    double deadline = clock_monotonic() + seconds;
+    while (true) {
+        int rank;
+        pthread_mutex_lock(&ranks->lock);
+        bool received = world_receive(ranks->world, &rank, message);
+        pthread_mutex_unlock(&ranks->lock);
+        double now = clock_monotonic();
+        if (received) {
+            *worker = rank - 1;
+            return true;
+        }
+        if (now >= deadline || signals_request() != request) {
+            return false;
+        }
+        clock_sleep(fmin(deadline - now, world_pause(now - ranks->last_exchange, LONGEST_PAUSE)));
+    }
+}
+
+static void ranks_close(Transport *transport, bool workers_missing) {
+    RankTransport *ranks = (RankTransport *)transport;
+    pthread_mutex_lock(&ranks->lock);
+    ranks->closing = true;
+    pthread_cond_signal(&ranks->closed);
+    pthread_mutex_unlock(&ranks->lock);
+    pthread_join(ranks->heart, NULL);
+
+    Message quit = {.type = MESSAGE_QUIT, .ranks_missing = workers_missing};
+    for (int worker = 0; worker < transport->worker_count; worker++) {
+        ranks_send(transport, worker, &quit);
+    }
+    world_close(ranks->world, workers_missing);
+    free(transport->places);
+    free(ranks);
+}
+
+Transport *transport_open_ranks(Error *error) {
+    signals_watch();
+    World *world = world_open(error);
+    if (world == NULL) {
+        return NULL;
+    }
+    int worker_count = world_size(world) - 1;
+    RankTransport *ranks = memory_new(1, sizeof *ranks);
+    ranks->transport = (Transport){
+        .worker_count = worker_count,
+        .places = memory_copy(world_places(world) + 1, worker_count, sizeof(Place)),
+        .send = ranks_send,
+        .receive = ranks_receive,
+        .close = ranks_close,
+    };
+    ranks->world = world;
+    pthread_mutex_init(&ranks->lock, NULL);
+    pthread_cond_init(&ranks->closed, NULL);
+    if (pthread_create(&ranks->heart, NULL, send_heartbeats, ranks) != 0) {
+        error_set(error, ERROR_FAILURE, "cannot start a thread for heartbeats");
+        world_close(world, true);
+        free(ranks->transport.places);
+        free(ranks);
+        return NULL;
+    }
+    return &ranks->transport;
+}

@@ -1,0 +1,107 @@
+// A worker rank. It only passes messages between the master and a worker that is its child, so no
+// trial shares an address space with MPI, and the worker is left to clear up if the rank is killed.
+#include "common/clock.h"
+#include "common/signals.h"
+#include "transport/transport.h"
+#include "transport/world.h"
+
+#include <math.h>
+
+#define LONGEST_PAUSE 0.05
+// Until the master says otherwise.
+#define FIRST_PATIENCE 60.0
+// After SIGTERM. Leaving at once would make the launcher kill a master that is still saving.
+#define STOPPING_SECONDS 5.0
+// A cancellation may follow a step, but is not worth polling for as eagerly as the next trial.
+#define QUIET_AFTER_STEP 0.02
+
+typedef struct {
+    World *world;
+    Transport *child; // NULL once we are stopping
+    double patience;
+    double silence; // since the master last spoke
+    double quiet;   // since the last exchange that calls for a quick reply
+    double stopping_for;
+    bool quit, ranks_missing;
+} Relay;
+
+static void pass_to_worker(Relay *relay) {
+    int rank;
+    Message message;
+    while (!relay->quit && world_receive(relay->world, &rank, &message)) {
+        relay->silence = 0;
+        if (message.type == MESSAGE_SETUP) {
+            relay->patience = message.patience;
+        }
+        if (message.type == MESSAGE_QUIT) {
+            relay->quit = true;
+            relay->ranks_missing = message.ranks_missing;
+        } else if (message.type != MESSAGE_HEARTBEAT && relay->child != NULL) {
+            relay->child->send(relay->child, 0, &message);
+        }
+    }
+}
+
+static void pass_to_master(Relay *relay) {
+    int worker;
+    Message message;
+    double pause = world_pause(relay->quiet, LONGEST_PAUSE);
+    if (!relay->child->receive(relay->child, pause, &worker, &message)) {
+        return;
+    }
+    if (message.type == MESSAGE_HEARTBEAT) {
+        world_send_heartbeat(relay->world, 0);
+    } else {
+        world_send(relay->world, 0, &message);
+        relay->quiet = message.type == MESSAGE_STEP ? QUIET_AFTER_STEP : 0;
+    }
+}
+
+static void end_child(Relay *relay) {
+    if (relay->child != NULL) {
+        relay->child->close(relay->child, false);
+        relay->child = NULL;
+    }
+}
+
+static bool relay_messages(Relay *relay, Error *error) {
+    double last = clock_monotonic();
+    for (pass_to_worker(relay); !relay->quit; pass_to_worker(relay)) {
+        if (relay->silence > relay->patience) {
+            return error_fail(error, "no word from the master for %s, so this worker is leaving",
+                              clock_format_duration(relay->patience).text);
+        }
+        if (relay->stopping_for > STOPPING_SECONDS) {
+            return error_fail(error, "this worker was told to stop by a signal");
+        }
+        if (signals_request() == REQUEST_STOP) {
+            end_child(relay);
+            clock_sleep(0.01);
+        } else {
+            pass_to_master(relay);
+        }
+        // Time that we spent suspended says nothing about the master.
+        double now = clock_monotonic();
+        double passed = fmin(now - last, HEARTBEAT_SECONDS);
+        last = now;
+        relay->silence += passed;
+        relay->quiet += passed;
+        relay->stopping_for += relay->child == NULL ? passed : 0;
+    }
+    return true;
+}
+
+bool relay_run(Error *error) {
+    // Some networks' MPI drivers forbid fork() once they have started.
+    Relay relay = {.child = transport_open_local(1, error), .patience = FIRST_PATIENCE};
+    if (relay.child == NULL) {
+        return false;
+    }
+    relay.world = world_open(error);
+    bool succeeded = relay.world != NULL && relay_messages(&relay, error);
+    end_child(&relay);
+    if (relay.world != NULL) {
+        world_close(relay.world, !succeeded || relay.ranks_missing);
+    }
+    return succeeded;
+}

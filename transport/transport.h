@@ -1,0 +1,29 @@
+// The master's end of its connections to workers, which count from 0. A worker is always a process
+// of `wfhps worker`: the master's own child, or the child of a rank that relays its messages.
+#pragma once
+
+#include "common/error.h"
+#include "transport/place.h"
+
+typedef struct Transport Transport;
+
+struct Transport {
+    int worker_count;
+    Place *places;
+    // Messages to one worker arrive in order, or never.
+    void (*send)(Transport *transport, int worker, const Message *message);
+    // Waits for up to `seconds`, and less after a signal. Texts are valid until the next call.
+    bool (*receive)(Transport *transport, double seconds, int *worker, Message *message);
+    // Ends the workers and their trials, and frees the transport. `workers_missing` says that some
+    // have stopped answering, and are not worth waiting for.
+    void (*close)(Transport *transport, bool workers_missing);
+};
+
+// Starts the workers as children, and starts one again if it dies. They end when this process does.
+Transport *transport_open_local(int worker_count, Error *error);
+
+// For rank 0 of a launcher's several ranks. The others must call relay_run.
+Transport *transport_open_ranks(Error *error);
+
+// A worker rank's whole life: returns when the search ends, and fails if the master is gone.
+bool relay_run(Error *error);

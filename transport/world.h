@@ -1,0 +1,28 @@
+// Messages between MPI ranks. No call waits for another rank once the world is open, because a
+// launcher that outlives a dead rank tells nobody about it. One thread at a time may use it.
+#pragma once
+
+#include "common/error.h"
+#include "transport/place.h"
+
+typedef struct World World;
+
+// Starts MPI. Every rank must call it, once.
+World *world_open(Error *error);
+// Frees it. MPI ends when the process exits, because the first rank to exit may take the others
+// with it. With `ranks_missing` it does not wait for the others.
+void world_close(World *world, bool ranks_missing);
+
+int world_size(const World *world);
+// By rank. Only rank 0 knows them.
+const Place *world_places(const World *world);
+
+void world_send(World *world, int rank, const Message *message);
+// Sends a heartbeat, unless the rank has yet to take the one before.
+void world_send_heartbeat(World *world, int rank);
+// The message's texts are valid until the next call.
+bool world_receive(World *world, int *rank, Message *message);
+
+// How long to sleep between calls of world_receive, since MPI's own waiting spins. A reply is most
+// likely soon after the last exchange, `quiet` seconds ago.
+double world_pause(double quiet, double longest);

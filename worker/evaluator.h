@@ -1,0 +1,10 @@
+// `wfhps evaluate`: a built-in model as a persistent program, which opens its data once.
+#pragma once
+
+#include "common/error.h"
+
+// The descriptor on which the evaluator finds its briefing.
+enum { EVALUATOR_BRIEFING = 3 };
+
+// Serves the trials on standard input until that ends.
+bool evaluator_run(Error *error);

@@ -1,0 +1,215 @@
+#include "worker/program.h"
+
+#include "common/json.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "common/trial.h"
+#include "model/command.h"
+#include "transport/launcher.h"
+#include "worker/evaluator.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// A NULL-terminated list that owns its texts.
+typedef struct {
+    char **items;
+    size_t count, capacity;
+} Words;
+
+static void words_add(Words *words, char *word) {
+    words->items = memory_reserve(words->items, &words->capacity, words->count + 2, sizeof(char *));
+    words->items[words->count++] = word;
+    words->items[words->count] = NULL;
+}
+
+static void words_free(Words *words) {
+    for (size_t i = 0; i < words->count; i++) {
+        free(words->items[i]);
+    }
+    free(words->items);
+}
+
+static bool is_built_in(const Experiment *experiment) {
+    return experiment->type != &command_model;
+}
+
+bool program_is_persistent(const Experiment *experiment) {
+    return is_built_in(experiment) || command_settings(experiment).persistent;
+}
+
+static Words make_arguments(const Experiment *experiment, const cJSON *parameters) {
+    Words arguments = {0};
+    if (is_built_in(experiment)) {
+        words_add(&arguments, text_copy("wfhps"));
+        words_add(&arguments, text_copy("evaluate"));
+        return arguments;
+    }
+    const cJSON *run = command_settings(experiment).run;
+    const cJSON *argument = run->child;
+    do {
+        words_add(&arguments, command_expand(argument->valuestring, experiment, parameters));
+    } while ((argument = argument->next) != NULL);
+    return arguments;
+}
+
+static bool defines_same_variable(const Words *environment, size_t count, const char *entry) {
+    size_t name_length = strcspn(entry, "=") + 1;
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(environment->items[i], entry, name_length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Words make_environment(const Briefing *briefing, int trial, const cJSON *parameters) {
+    Words environment = {0};
+    words_add(&environment, text_format("WFHPS_LOCAL_RANK=%d", briefing->seat.local_rank));
+    words_add(&environment, text_format("WFHPS_THREADS=%d", briefing->seat.threads));
+    if (!program_is_persistent(briefing->experiment)) {
+        char *text = json_print(parameters);
+        uint32_t seed = trial_seed(briefing->experiment->seed, trial);
+        words_add(&environment, text_format("WFHPS_PARAMS=%s", text));
+        words_add(&environment, text_format("WFHPS_TRIAL=%d", trial));
+        words_add(&environment, text_format("WFHPS_SEED=%u", seed));
+        free(text);
+    }
+    // Numerical libraries would otherwise each take every core of the host.
+    if (getenv("OMP_NUM_THREADS") == NULL) {
+        words_add(&environment, text_format("OMP_NUM_THREADS=%d", briefing->seat.threads));
+    }
+    // Python would otherwise hold its reports back until it exits.
+    if (getenv("PYTHONUNBUFFERED") == NULL) {
+        words_add(&environment, text_copy("PYTHONUNBUFFERED=1"));
+    }
+    size_t own_count = environment.count;
+    for (char **entry = environ; *entry != NULL; entry++) {
+        if (!launcher_owns_variable(*entry) &&
+            !defines_same_variable(&environment, own_count, *entry)) {
+            words_add(&environment, text_copy(*entry));
+        }
+    }
+    return environment;
+}
+
+// `our_end` is 0 if we read from the pipe, and 1 if we write to it.
+static bool make_pipe(int our_end, int *ours, int *theirs, Error *error) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        return error_fail(error, "cannot make a pipe: %s", strerror(errno));
+    }
+    *ours = ends[our_end];
+    *theirs = ends[1 - our_end];
+    fcntl(*ours, F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+static bool make_descriptors(Program *program, const Briefing *briefing, int *theirs,
+                             Error *error) {
+    if (is_built_in(briefing->experiment)) {
+        theirs[EVALUATOR_BRIEFING] = briefing_write_file(briefing, error);
+        if (theirs[EVALUATOR_BRIEFING] < 0) {
+            return false;
+        }
+    }
+    return (!program_is_persistent(briefing->experiment) ||
+            make_pipe(1, &program->input, &theirs[STDIN_FILENO], error)) &&
+           make_pipe(0, &program->output, &theirs[STDOUT_FILENO], error) &&
+           make_pipe(0, &program->errors, &theirs[STDERR_FILENO], error);
+}
+
+static void close_descriptor(int *descriptor) {
+    if (*descriptor >= 0) {
+        close(*descriptor);
+        *descriptor = -1;
+    }
+}
+
+bool program_start(Program *program, const Briefing *briefing, int trial, const cJSON *parameters,
+                   Error *error) {
+    const Experiment *experiment = briefing->experiment;
+    Words arguments = make_arguments(experiment, parameters);
+    Words environment = make_environment(briefing, trial, parameters);
+    ProcessPlan plan = {
+        .program = is_built_in(experiment) ? PROCESS_OWN_PROGRAM : arguments.items[0],
+        .arguments = (const char *const *)arguments.items,
+        .environment = (const char *const *)environment.items,
+        .folder = is_built_in(experiment) ? NULL : experiment->folder,
+        .descriptors = {-1, -1, -1, -1},
+        .dies_with_parent = true,
+    };
+    *program = PROGRAM_NONE;
+    pid_t process = make_descriptors(program, briefing, plan.descriptors, error)
+                        ? process_start(&plan, error)
+                        : -1;
+    for (int i = 0; i < COUNT_OF(plan.descriptors); i++) {
+        close_descriptor(&plan.descriptors[i]);
+    }
+    words_free(&environment);
+    words_free(&arguments);
+    if (process < 0) {
+        program_close_streams(program);
+        return false;
+    }
+    program->process = process;
+    return true;
+}
+
+void program_request(const Program *program, const Briefing *briefing, int trial,
+                     const cJSON *parameters) {
+    char *text = json_print(parameters);
+    char *line = text_format("{\"trial\": %d, \"seed\": %u, \"params\": %s}\n", trial,
+                             trial_seed(briefing->experiment->seed, trial), text);
+    size_t length = strlen(line);
+    // The pipe is empty, so the line goes in at once if it fits.
+    if (length > PIPE_BUF) {
+        fcntl(program->input, F_SETPIPE_SZ, (int)length);
+    }
+    if (write(program->input, line, length) != (ssize_t)length) {
+        program_terminate(program);
+    }
+    free(line);
+    free(text);
+}
+
+bool program_has_unread_request(const Program *program) {
+    int unread = 0;
+    return program->input >= 0 && ioctl(program->input, FIONREAD, &unread) == 0 && unread > 0;
+}
+
+void program_interrupt(const Program *program) {
+    kill(program->process, SIGUSR2);
+}
+
+void program_terminate(const Program *program) {
+    kill(-program->process, SIGTERM);
+}
+
+int program_kill(Program *program) {
+    int status = 0;
+    if (program->process != 0) {
+        kill(-program->process, SIGKILL);
+        waitpid(program->process, &status, 0);
+        program->process = 0;
+        process_kill_descendants(NULL, 0);
+    }
+    return status;
+}
+
+void program_close_input(Program *program) {
+    close_descriptor(&program->input);
+}
+
+void program_close_streams(Program *program) {
+    close_descriptor(&program->input);
+    close_descriptor(&program->output);
+    close_descriptor(&program->errors);
+}

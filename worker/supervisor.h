@@ -1,0 +1,27 @@
+// Runs one trial at a time in a child process, and tells the master its steps and its result. It
+// waits for nothing, so that the worker's loop keeps answering.
+#pragma once
+
+#include "transport/channel.h"
+#include "worker/briefing.h"
+
+#include <poll.h>
+
+typedef struct Supervisor Supervisor;
+
+enum { SUPERVISOR_WATCHES = 2 };
+
+// Borrows both.
+ALLOCATES Supervisor *supervisor_create(const Briefing *briefing, Channel *master);
+// Ends the child and all its descendants. A trial that was running gets no result.
+void supervisor_free(Supervisor *supervisor);
+
+// `parameters` is a JSON object. Only when the last trial has had its result.
+void supervisor_start(Supervisor *supervisor, int trial, const char *parameters);
+// Does nothing unless that trial is running.
+void supervisor_cancel(Supervisor *supervisor, int trial);
+
+// Fills SUPERVISOR_WATCHES entries, and returns the seconds for which it can wait. Call
+// supervisor_advance after those, after an event on a watch, and after SIGCHLD.
+double supervisor_watch(const Supervisor *supervisor, struct pollfd *watches);
+void supervisor_advance(Supervisor *supervisor);

@@ -1,0 +1,97 @@
+#include "worker/worker.h"
+
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/signals.h"
+#include "worker/supervisor.h"
+
+#include <math.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    Channel master;
+    Briefing briefing;
+    Supervisor *supervisor; // NULL until the setup arrives
+    double next_heartbeat;
+} Worker;
+
+static bool obey(Worker *worker, const Message *message, Error *error) {
+    if (worker->supervisor == NULL) {
+        // Anything before the setup was meant for a worker that we replace.
+        if (message->type != MESSAGE_SETUP) {
+            return true;
+        }
+        if (!briefing_read(&worker->briefing, message, error)) {
+            return false;
+        }
+        worker->supervisor = supervisor_create(&worker->briefing, &worker->master);
+    } else if (message->type == MESSAGE_TRIAL) {
+        supervisor_start(worker->supervisor, message->trial, message->text);
+    } else if (message->type == MESSAGE_CANCEL) {
+        supervisor_cancel(worker->supervisor, message->trial);
+    }
+    return true;
+}
+
+// Returns whether the master's side has something for us.
+static bool wait_for_events(const Worker *worker) {
+    struct pollfd watches[2 + SUPERVISOR_WATCHES] = {
+        {.fd = worker->master.socket, .events = POLLIN},
+        {.fd = signals_descriptor(), .events = POLLIN},
+    };
+    if (worker->supervisor == NULL) {
+        process_poll(watches, 2, INFINITY);
+    } else {
+        double seconds = supervisor_watch(worker->supervisor, watches + 2);
+        seconds = fmin(seconds, worker->next_heartbeat - clock_monotonic());
+        process_poll(watches, COUNT_OF(watches), seconds);
+    }
+    if (watches[1].revents != 0) {
+        signals_acknowledge();
+    }
+    return watches[0].revents != 0;
+}
+
+static bool serve(Worker *worker, Error *error) {
+    channel_send(&worker->master, &(Message){.type = MESSAGE_HELLO});
+    while (signals_request() != REQUEST_STOP) {
+        if (wait_for_events(worker) && !channel_read(&worker->master)) {
+            break;
+        }
+        Message message;
+        while (inbox_take(&worker->master.inbox, &message)) {
+            if (!obey(worker, &message, error)) {
+                return false;
+            }
+        }
+        if (worker->supervisor == NULL) {
+            continue;
+        }
+        supervisor_advance(worker->supervisor);
+        if (clock_monotonic() >= worker->next_heartbeat) {
+            channel_send(&worker->master, &(Message){.type = MESSAGE_HEARTBEAT});
+            worker->next_heartbeat = clock_monotonic() + HEARTBEAT_SECONDS;
+        }
+    }
+    return true;
+}
+
+bool worker_run(Error *error) {
+    struct stat input;
+    if (fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
+        return error_usage(error, "only a search starts this command");
+    }
+    // Without "wfhps" in its name it survives `killall -9 wfhps` for long enough to clear up.
+    prctl(PR_SET_NAME, "trial-keeper");
+    signals_watch();
+    Worker worker = {.master = {.socket = STDIN_FILENO}};
+    bool succeeded = serve(&worker, error);
+    if (worker.supervisor != NULL) {
+        supervisor_free(worker.supervisor);
+        experiment_free(worker.briefing.experiment);
+    }
+    channel_close(&worker.master);
+    return succeeded;
+}
