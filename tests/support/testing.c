@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_SKIPPED = 77, OPEN_FOLDERS = 16 };
+enum { OPEN_FOLDERS = 16 };
 
 void testing_close(double actual, double expected, double tolerance, const char *file, int line) {
     if (!(actual == expected || fabs(actual - expected) <= tolerance)) {
@@ -45,7 +45,7 @@ int scratch_enter(void **state __attribute__((unused))) {
     }
     // Keeps tests out of the user's cache.
     char *cache = path_resolve(scratch_folder, ".cache");
-    setenv("XDG_CACHE_HOME", cache, true);
+    setenv("WFHPS_CACHE", cache, true);
     free(cache);
     return 0;
 }

@@ -10,6 +10,9 @@
 
 #include "common/experiment.h"
 
+// The status of a test program that cannot run here.
+enum { EXIT_SKIPPED = 77 };
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 #define assert_close(actual, expected, tolerance)                                                  \
