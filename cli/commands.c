@@ -7,6 +7,8 @@ extern const Command status_command;
 extern const Command best_command;
 extern const Command pareto_command;
 extern const Command query_command;
+extern const Command train_command;
+extern const Command detect_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
@@ -17,6 +19,8 @@ const Command *const commands[] = {
     &best_command,
     &pareto_command,
     &query_command,
+    &train_command,
+    &detect_command,
     &schema_command,
     NULL,
 };
