@@ -31,6 +31,48 @@ int pareto_insert(double *front, int count, const double *point, int dimension) 
     return kept + 1;
 }
 
+// One over the width of the points' range along each axis. The caller frees them.
+static double *axis_scales(const double *points, int count, int dimension) {
+    double *scales = memory_new(dimension, sizeof(double));
+    for (int axis = 0; axis < dimension; axis++) {
+        double low = INFINITY, high = -INFINITY;
+        for (int i = 0; i < count; i++) {
+            low = fmin(low, points[i * dimension + axis]);
+            high = fmax(high, points[i * dimension + axis]);
+        }
+        scales[axis] = high > low ? 1 / (high - low) : 0;
+    }
+    return scales;
+}
+
+void pareto_choose_spread(const double *points, int count, int dimension, int wanted, int *chosen) {
+    double *scales = axis_scales(points, count, dimension);
+    double *gaps = memory_new(count, sizeof(double)); // to the nearest chosen point; -1 if chosen
+    for (int turn = 0; turn < wanted; turn++) {
+        int pick = -1;
+        double best = 0;
+        for (int i = 0; i < count; i++) {
+            double merit = turn < dimension ? -points[i * dimension + turn] : gaps[i];
+            if (gaps[i] >= 0 && (pick < 0 || merit > best)) {
+                pick = i;
+                best = merit;
+            }
+        }
+        for (int i = 0; i < count; i++) {
+            double gap = 0;
+            for (int axis = 0; axis < dimension; axis++) {
+                double step = points[i * dimension + axis] - points[pick * dimension + axis];
+                gap += step * scales[axis] * step * scales[axis];
+            }
+            gaps[i] = turn == 0 ? fmax(gap, 0) : fmin(gaps[i], gap);
+        }
+        gaps[pick] = -1;
+        chosen[turn] = pick;
+    }
+    free(scales);
+    free(gaps);
+}
+
 // Cuts what points cover out of a set of boxes.
 typedef struct {
     Boxes boxes;

@@ -11,6 +11,10 @@ bool pareto_covers(const double *a, const double *b, int dimension);
 // that it covers. Returns the new count.
 int pareto_insert(double *front, int count, const double *point, int dimension);
 
+// Fills `chosen` with the positions of `wanted` points, no more than there are: the lowest along
+// each axis, then always the one farthest from those before it.
+void pareto_choose_spread(const double *points, int count, int dimension, int wanted, int *chosen);
+
 // The volume below `reference` that the points cover. Exact, and slow for hundreds of points in
 // more than four dimensions.
 double pareto_hypervolume(const double *points, int count, int dimension, const double *reference);

@@ -1,0 +1,135 @@
+#include "surrogate/gp/gp.h"
+
+#include "surrogate/gp/solution.h"
+
+#include <gsl/gsl_cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BATCH = 64 };
+
+// Shares of the signal's variance.
+static const double least_variance = 1e-14, settled_noise = 1e-9;
+
+typedef struct {
+    Regressor regressor;
+    Solution solution; // its kernel and factor grow by the settled points
+    int observed;
+    double *scratch; // BATCH + 2 rows of the kernel's count
+} Gp;
+
+static KernelRow evaluate_row(const Gp *gp, const double *point, int count, double *values) {
+    const Kernel *kernel = &gp->solution.kernel;
+    double *spare = &gp->scratch[BATCH * kernel->count];
+    KernelRow row = {count, values, spare, spare + kernel->count};
+    kernel_evaluate(kernel, point, row);
+    return row;
+}
+
+static double predict_mean(const Gp *gp, const double *correlations) {
+    return gp->solution.mean + cblas_ddot(gp->observed, correlations, 1, gp->solution.weights, 1);
+}
+
+// From a point's correlations divided by the factor.
+static double unexplained_share(const double *whitened, int count) {
+    return fmax(1 - cblas_ddot(count, whitened, 1, whitened, 1), least_variance);
+}
+
+static void divide_by_factor(const Gp *gp, enum CBLAS_TRANSPOSE transpose, int count, double *x) {
+    cblas_dtrsv(CblasRowMajor, CblasLower, transpose, CblasNonUnit, count, gp->solution.factor,
+                gp->solution.kernel.count, x, 1);
+}
+
+static void gp_predict(Regressor *self, const double *points, int count, Prediction *predictions) {
+    Gp *gp = (Gp *)self;
+    int size = gp->solution.kernel.count, dimension = gp->solution.kernel.space->count;
+    for (int first = 0; first < count; first += BATCH) {
+        int batch = count - first < BATCH ? count - first : BATCH;
+        for (int i = 0; i < batch; i++) {
+            evaluate_row(gp, &points[(first + i) * dimension], size, &gp->scratch[i * size]);
+            predictions[first + i].mean = predict_mean(gp, &gp->scratch[i * size]);
+        }
+        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, batch, size, 1,
+                    gp->solution.factor, size, gp->scratch, size);
+        for (int i = 0; i < batch; i++) {
+            predictions[first + i].deviation =
+                sqrt(gp->solution.variance * unexplained_share(&gp->scratch[i * size], size));
+        }
+    }
+}
+
+static Prediction gp_differentiate(Regressor *self, const double *point, Prediction *gradient) {
+    Gp *gp = (Gp *)self;
+    const Solution *solution = &gp->solution;
+    const Kernel *kernel = &solution->kernel;
+    double *influence = gp->scratch;
+    KernelRow row = evaluate_row(gp, point, kernel->count, influence), observed = row;
+    observed.count = gp->observed;
+    Prediction prediction = {.mean = predict_mean(gp, row.values)};
+    divide_by_factor(gp, CblasNoTrans, row.count, influence);
+    prediction.deviation = sqrt(solution->variance * unexplained_share(influence, row.count));
+    divide_by_factor(gp, CblasTrans, row.count, influence);
+    for (int i = 0; i < kernel->space->count; i++) {
+        gradient[i].mean = kernel_point_derivative(kernel, point, observed, solution->weights, i);
+        gradient[i].deviation = -solution->variance / prediction.deviation *
+                                kernel_point_derivative(kernel, point, row, influence, i);
+    }
+    return prediction;
+}
+
+// Observing the mean itself leaves the weights as they are, so only the factor gains rows.
+static void gp_settle(Regressor *self, const double *points, int count) {
+    Gp *gp = (Gp *)self;
+    Solution *solution = &gp->solution;
+    int before = solution->kernel.count, size = before + count;
+    double *factor = memory_new((size_t)size * size, sizeof(double));
+    for (int row = 0; row < before; row++) {
+        memcpy(&factor[row * size], &solution->factor[row * before], (row + 1) * sizeof(double));
+    }
+    free(solution->factor);
+    solution->factor = factor;
+    kernel_add_points(&solution->kernel, points, count);
+    gp->scratch = memory_resize(gp->scratch, (size_t)(BATCH + 2) * size, sizeof(double));
+    for (int row = before; row < size; row++) {
+        double *values = &factor[row * size];
+        evaluate_row(gp, &points[(row - before) * solution->kernel.space->count], row, values);
+        divide_by_factor(gp, CblasNoTrans, row, values);
+        values[row] = sqrt(unexplained_share(values, row) + settled_noise);
+    }
+}
+
+static void gp_free(Regressor *self) {
+    Gp *gp = (Gp *)self;
+    solution_free(&gp->solution);
+    free(gp->scratch);
+    free(self->fitted);
+    free(gp);
+}
+
+Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
+    int count = observations->count;
+    Gp *gp = memory_new(1, sizeof *gp);
+    Solution *solution = &gp->solution;
+    solution_init(solution, observations);
+    Hypers used = *hypers;
+    while (!solution_solve(solution, observations, used.values)) {
+        used.values[HYPER_NOISE] += 2;
+    }
+    gp->observed = count;
+    gp->scratch = memory_new((size_t)(BATCH + 2) * count, sizeof(double));
+    gp->regressor = (Regressor){
+        .warp = solution->warp,
+        .fitted = memory_new(count, sizeof(double)),
+        .noise = sqrt(solution->variance * exp(used.values[HYPER_NOISE])),
+        .predict = gp_predict,
+        .differentiate = gp_differentiate,
+        .settle = gp_settle,
+        .free = gp_free,
+    };
+    for (int row = 0; row < count; row++) {
+        gp->regressor.fitted[row] =
+            solution->targets[row] - solution->noises[row] * solution->weights[row];
+    }
+    return &gp->regressor;
+}

@@ -1,0 +1,113 @@
+#include "surrogate/gp/kernel.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void kernel_init(Kernel *kernel, const Space *space) {
+    *kernel = (Kernel){.space = space};
+}
+
+void kernel_free(Kernel *kernel) {
+    free(kernel->columns);
+}
+
+void kernel_add_points(Kernel *kernel, const double *points, int count) {
+    int dimension = kernel->space->count, total = kernel->count + count;
+    double *columns = memory_new((size_t)dimension * total, sizeof(double));
+    for (int i = 0; i < dimension; i++) {
+        for (int row = 0; row < total; row++) {
+            columns[i * total + row] = row < kernel->count
+                                           ? kernel->columns[i * kernel->count + row]
+                                           : points[(row - kernel->count) * dimension + i];
+        }
+    }
+    free(kernel->columns);
+    kernel->columns = columns;
+    kernel->count = total;
+}
+
+void kernel_set_hypers(Kernel *kernel, const double *hypers) {
+    kernel->share = 1 / (1 + exp(-hypers[HYPER_ADDITIVE_SHARE]));
+    kernel->sharpness = exp(hypers[HYPER_ADDITIVE_SHARPNESS]);
+    for (int i = 0; i < kernel->space->count; i++) {
+        double gain = exp(-2 * hypers[HYPER_LENGTHS + i]);
+        // Any two categories are one unit apart: a huge gain takes every difference to the cap.
+        bool categorical = kernel->space->parameters[i].type == PARAMETER_CATEGORICAL;
+        kernel->gains[i] = categorical ? 1e100 : gain;
+        kernel->caps[i] = categorical ? gain : INFINITY;
+    }
+}
+
+static inline double scaled_gap(double difference, double gain, double cap) {
+    double gap = gain * difference * difference;
+    return gap < cap ? gap : cap;
+}
+
+void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
+    int dimension = kernel->space->count;
+    double *distances = row.slopes, *sums = row.values;
+    double sharpness = kernel->sharpness, share = kernel->share;
+    memset(distances, 0, row.count * sizeof(double));
+    memset(sums, 0, row.count * sizeof(double));
+    for (int i = 0; i < dimension; i++) {
+        const double *column = &kernel->columns[i * kernel->count];
+        double x = point[i], gain = kernel->gains[i], cap = kernel->caps[i];
+#pragma omp simd
+        for (int j = 0; j < row.count; j++) {
+            double gap = scaled_gap(x - column[j], gain, cap);
+            distances[j] += gap;
+            sums[j] += 1 / (1 + sharpness * gap);
+        }
+    }
+    double each = share / dimension;
+    for (int j = 0; j < row.count; j++) {
+        double r = sqrt(5 * distances[j]), decay = r < 200 ? exp(-r) : 0;
+        row.matern[j] = (1 + r + r * r * (1.0 / 3)) * decay;
+        row.slopes[j] = -5.0 / 6 * (1 + r) * decay;
+        row.values[j] = (1 - share) * row.matern[j] + each * sums[j];
+    }
+}
+
+void kernel_add_hyper_gradient(const Kernel *kernel, const double *point, KernelRow row,
+                               const double *weights, double *gradient) {
+    int dimension = kernel->space->count;
+    double sharpness = kernel->sharpness, share = kernel->share;
+    for (int i = 0; i < dimension; i++) {
+        const double *column = &kernel->columns[i * kernel->count];
+        double x = point[i], gain = kernel->gains[i], cap = kernel->caps[i];
+        double joint = 0, additive = 0;
+#pragma omp simd reduction(+ : joint, additive)
+        for (int j = 0; j < row.count; j++) {
+            double gap = scaled_gap(x - column[j], gain, cap), base = 1 + sharpness * gap;
+            joint += weights[j] * gap * row.slopes[j];
+            additive += weights[j] * gap / (base * base);
+        }
+        additive *= -share * sharpness / dimension;
+        gradient[HYPER_LENGTHS + i] -= 2 * ((1 - share) * joint + additive);
+        gradient[HYPER_ADDITIVE_SHARPNESS] += additive;
+    }
+    double excess = 0;
+#pragma omp simd reduction(+ : excess)
+    for (int j = 0; j < row.count; j++) {
+        excess += weights[j] * (row.values[j] - row.matern[j]);
+    }
+    gradient[HYPER_ADDITIVE_SHARE] += (1 - share) * excess;
+}
+
+double kernel_point_derivative(const Kernel *kernel, const double *point, KernelRow row,
+                               const double *weights, int parameter) {
+    if (kernel->space->parameters[parameter].type == PARAMETER_CATEGORICAL) {
+        return 0;
+    }
+    const double *column = &kernel->columns[parameter * kernel->count];
+    double x = point[parameter], gain = kernel->gains[parameter], sharpness = kernel->sharpness;
+    double joint = 1 - kernel->share, additive = kernel->share * sharpness / kernel->space->count;
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int j = 0; j < row.count; j++) {
+        double difference = x - column[j], base = 1 + sharpness * gain * difference * difference;
+        sum += weights[j] * difference * (joint * row.slopes[j] - additive / (base * base));
+    }
+    return 2 * gain * sum;
+}

@@ -1,0 +1,165 @@
+#include "surrogate/guide.h"
+
+#include "surrogate/forest.h"
+#include "surrogate/gp/gp.h"
+#include "surrogate/maximize.h"
+#include "surrogate/ranking.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { POOL_ROWS = 768 };
+
+// Where one proposal looks, and what it learns from.
+typedef struct {
+    Workset workset;
+    Region region;
+    const double *centre; // NULL for the whole space
+    int incumbent;        // position in the history of the trial to beat, or -1 for the best
+    uint64_t weights_seed;
+} View;
+
+static Regressor *learn(const Guide *guide, const View *view, int target) {
+    Observations observations = targets_observe(&view->workset, target, view->weights_seed);
+    Regressor *regressor = NULL;
+    if (observations.count > 0 && !guide->tuner) {
+        regressor = forest_regressor_create(&observations, guide->effort.trees, guide->rng);
+    } else if (observations.count > 0) {
+        Hypers hypers = *tuner_hypers(guide->tuner, target);
+        if (view->centre && view->workset.count < guide->archive->usable_count) {
+            GpFit *fit = gp_fit_start(&observations, &hypers);
+            gp_fit_advance(fit, guide->effort.local_steps);
+            gp_fit_free(fit);
+        }
+        regressor = gp_create(&observations, &hypers);
+    }
+    observations_free(&observations);
+    return regressor;
+}
+
+// How much distance along each parameter matters, with a geometric mean of 1.
+static void read_gains(const Guide *guide, double *gains) {
+    int dimension = guide->archive->space->count;
+    int objectives = targets_objective_count(guide->archive->goals);
+    double mean = 0;
+    for (int i = 0; i < dimension; i++) {
+        gains[i] = guide->tuner ? -INFINITY : 0;
+        for (int target = 0; guide->tuner && target < objectives; target++) {
+            gains[i] =
+                fmax(gains[i], -2 * tuner_hypers(guide->tuner, target)->values[HYPER_LENGTHS + i]);
+        }
+        mean += gains[i] / dimension;
+    }
+    for (int i = 0; i < dimension; i++) {
+        gains[i] = exp(gains[i] - mean);
+    }
+}
+
+// The running trials' points: the latest first, or the nearest to the view's centre.
+static double *gather_pending(const Guide *guide, const View *view, const double *gains) {
+    const History *history = guide->history;
+    const Space *space = guide->archive->space;
+    int count = history->pending_count, dimension = space->count;
+    double *points = memory_new((size_t)count * dimension, sizeof(double));
+    double *sorted = memory_new((size_t)count * dimension, sizeof(double));
+    double *keys = memory_new(count, sizeof(double));
+    for (int i = 0; i < count; i++) {
+        double *point = &points[i * dimension];
+        point_from_config(space, history->trials[history->pending[i]].config, point);
+        for (int j = 0; j < dimension; j++) {
+            point[j] = fmin(fmax(point[j], -1), 2); // one from before a range was narrowed
+        }
+        keys[i] =
+            view->centre ? point_distance(space, view->centre, point, gains) : -history->pending[i];
+    }
+    int *order = ranking_order(keys, count);
+    for (int i = 0; i < count; i++) {
+        memcpy(&sorted[i * dimension], &points[order[i] * dimension], dimension * sizeof(double));
+    }
+    free(order);
+    free(keys);
+    free(points);
+    return sorted;
+}
+
+static bool propose_in_view(const Guide *guide, const View *view, const double *gains,
+                            double *config) {
+    int pending_count = guide->history->pending_count, modelled = guide->effort.pending_rows;
+    double *pending = gather_pending(guide, view, gains);
+    Beliefs beliefs = {.workset = &view->workset,
+                       .pending = pending,
+                       .pending_count = pending_count < modelled ? pending_count : modelled,
+                       .incumbent = -1};
+    for (int row = 0; row < view->workset.contender_count; row++) {
+        if (view->workset.positions[row] == view->incumbent) {
+            beliefs.incumbent = row;
+        }
+    }
+    for (int target = 0; target < targets_count(guide->archive->goals); target++) {
+        beliefs.regressors[target] = learn(guide, view, target);
+    }
+    Maximization task = {
+        .workset = &view->workset,
+        .acquisition = acquisition_create(&beliefs),
+        .region = &view->region,
+        .centre = view->centre,
+        .tried = guide->tried,
+        .pending = pending,
+        .pending_count = pending_count,
+        .candidates = guide->effort.candidates,
+        .climbs = guide->effort.climbs,
+    };
+    bool found = maximize(&task, guide->rng, config);
+    acquisition_free(task.acquisition);
+    free(pending);
+    return found;
+}
+
+static bool propose_globally(const Guide *guide, const double *gains, double *config) {
+    View view = {.workset = workset_overview(guide->archive, guide->history, guide->effort.rows),
+                 .incumbent = -1,
+                 .weights_seed = rng_next(guide->rng)};
+    region_set_whole(&view.region, guide->archive->space);
+    bool found = propose_in_view(guide, &view, gains, config);
+    workset_free(&view.workset);
+    return found;
+}
+
+static bool propose_locally(const Guide *guide, const double *gains, double *config) {
+    const Archive *archive = guide->archive;
+    const Space *space = archive->space;
+    int leader =
+        archive->goals->objective_count > 1 ? rng_below(guide->rng, archive->leader_count) : 0;
+    double centre[SPACE_MAX_PARAMETERS];
+    point_from_config(space, guide->history->trials[archive->leaders[leader]].config, centre);
+    Workset pool = workset_overview(archive, guide->history, POOL_ROWS);
+    double *reach = memory_new(pool.count, sizeof(double));
+    int rows = (int)fmin(16 + 6 * space->count, guide->effort.rows);
+    View view = {.workset = workset_nearest(&pool, centre, gains, rows, reach),
+                 .centre = centre,
+                 .incumbent = -1,
+                 .weights_seed = rng_next(guide->rng)};
+    int neighbour = (int)fmin(3 + 1 * space->count, pool.count / 2);
+    double radius = reach[neighbour] / sqrt(space->count) * 1.5 * pow(0.3, rng_uniform(guide->rng));
+    region_set_whole(&view.region, space);
+    for (int i = 0; i < space->count; i++) {
+        if (space->parameters[i].type != PARAMETER_CATEGORICAL) {
+            view.region.lower[i] = fmax(centre[i] - radius / sqrt(gains[i]), 0);
+            view.region.upper[i] = fmin(centre[i] + radius / sqrt(gains[i]), 1);
+        }
+    }
+    bool found = propose_in_view(guide, &view, gains, config);
+    workset_free(&view.workset);
+    workset_free(&pool);
+    free(reach);
+    return found;
+}
+
+bool guide_propose(const Guide *guide, double *config) {
+    double gains[SPACE_MAX_PARAMETERS];
+    read_gains(guide, gains);
+    bool local = guide->archive->leader_count > 0 && guide->history->count % 2 >= 1;
+    return (local && propose_locally(guide, gains, config)) ||
+           propose_globally(guide, gains, config);
+}

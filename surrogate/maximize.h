@@ -1,0 +1,20 @@
+// Looks for the new configuration that an acquisition scores highest: among random points and
+// variations of the best trials, then uphill from the best of those.
+#pragma once
+
+#include "surrogate/acquisition.h"
+#include "surrogate/tried.h"
+
+typedef struct {
+    const Workset *workset;
+    Acquisition *acquisition;
+    const Region *region;
+    const double *centre; // the point to vary, or NULL for the acquisition's favourites
+    const Tried *tried;
+    const double *pending; // points to keep a distance from
+    int pending_count;
+    int candidates, climbs;
+} Maximization;
+
+// False if all that it looked at has been tried, or is close to a pending point.
+bool maximize(const Maximization *task, Rng *rng, double *config);

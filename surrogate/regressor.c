@@ -1,0 +1,10 @@
+#include "surrogate/regressor.h"
+
+#include <stdlib.h>
+
+void observations_free(Observations *observations) {
+    free(observations->points);
+    free(observations->values);
+    free(observations->rough);
+    *observations = (Observations){0};
+}

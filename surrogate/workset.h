@@ -1,0 +1,30 @@
+// The bounded set of finished trials that one proposal learns from, and what there is to learn.
+#pragma once
+
+#include "surrogate/archive.h"
+#include "surrogate/regressor.h"
+
+// The contenders come first.
+typedef struct {
+    const Archive *archive;
+    const History *history;
+    int count, contender_count;
+    int *positions; // in the history
+    double *points; // [row][parameter]
+} Workset;
+
+// At most `limit` trials: the leaders, the latest, and others from all through the search.
+Workset workset_overview(const Archive *archive, const History *history, int limit);
+// The `limit` trials of `pool` that are nearest to a point, with each parameter's squared
+// distance multiplied by its gain. `reach` gets the distances of all the pool, nearest first.
+Workset workset_nearest(const Workset *pool, const double *centre, const double *gains, int limit,
+                        double *reach);
+void workset_free(Workset *workset);
+
+static inline const Trial *workset_trial(const Workset *workset, int row) {
+    return &workset->history->trials[workset->positions[row]];
+}
+
+static inline const double *workset_point(const Workset *workset, int row) {
+    return &workset->points[row * workset->archive->space->count];
+}
