@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 extern const Command search_command;
+extern const Command check_command;
 extern const Command worker_command;
 extern const Command evaluate_command;
 extern const Command status_command;
@@ -12,15 +13,7 @@ extern const Command detect_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
-    &search_command,
-    &worker_command,
-    &evaluate_command,
-    &status_command,
-    &best_command,
-    &pareto_command,
-    &query_command,
-    &train_command,
-    &detect_command,
-    &schema_command,
-    NULL,
+    &search_command, &check_command,  &worker_command, &evaluate_command,
+    &status_command, &best_command,   &pareto_command, &query_command,
+    &train_command,  &detect_command, &schema_command, NULL,
 };

@@ -1,0 +1,204 @@
+#include "master/check.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "master/pool/process_pool.h"
+#include "master/search.h"
+#include "master/study/verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+// A trial is cut short after the first if its length can be told from its steps, else the second.
+#define SAMPLE_SECONDS 2.0
+#define LONGEST_SECONDS 30.0
+
+typedef struct {
+    int planned_steps; // 0 if unknown
+    int steps;
+    double first_step_seconds;
+    Metrics metrics; // the latest
+    bool cut_short;
+    double seconds; // that it ran for
+} Sample;
+
+// The first of search.initial, or else the middle of the space.
+static cJSON *choose_parameters(const Experiment *experiment) {
+    const cJSON *initial = cJSON_GetArrayItem(experiment->search.initial, 0);
+    double unit[SPACE_MAX_PARAMETERS];
+    double config[SPACE_MAX_PARAMETERS];
+    Error checked_on_loading;
+    if (initial == NULL ||
+        !space_from_json(&experiment->space, initial, config, &checked_on_loading)) {
+        for (int i = 0; i < experiment->space.count; i++) {
+            unit[i] = 0.5;
+        }
+        space_from_unit(&experiment->space, unit, config);
+    }
+    return space_to_json(&experiment->space, config);
+}
+
+static int planned_steps(const Experiment *experiment, const cJSON *parameters) {
+    if (experiment->type->count_steps == NULL) {
+        return 0;
+    }
+    cJSON *settings = experiment_trial_settings(experiment, parameters);
+    int steps = experiment->type->count_steps(settings);
+    cJSON_Delete(settings);
+    return steps;
+}
+
+static bool has_seen_enough(const Sample *sample) {
+    bool can_extrapolate = sample->planned_steps > 0 && sample->steps >= 2;
+    return sample->seconds > (can_extrapolate ? SAMPLE_SECONDS : LONGEST_SECONDS);
+}
+
+static bool judge_result(const Experiment *experiment, const PoolEvent *result, Error *error) {
+    Error reason;
+    if (result->failure == NULL &&
+        verdict_is_result(&experiment->goals, &result->metrics, &reason)) {
+        return true;
+    }
+    verdict_describe_failure(1, result->failure ? result->failure : reason.message, result->log,
+                             error);
+    return false;
+}
+
+static bool run_sample(Pool *pool, const Experiment *experiment, const cJSON *parameters,
+                       Sample *sample, Error *error) {
+    double started = pool->now(pool);
+    while (!has_seen_enough(sample)) {
+        PoolEvent event;
+        bool happened = pool->wait(pool, 0.1, &event);
+        sample->seconds = pool->now(pool) - started;
+        if (signals_request() == REQUEST_STOP) {
+            return error_fail(error, "stopped by a signal");
+        }
+        if (!happened) {
+            continue;
+        }
+        if (event.type == POOL_LOST) {
+            return error_fail(error, "the worker %s", event.failure);
+        }
+        if (event.type == POOL_JOINED) {
+            pool->submit(pool, 0, 1, parameters);
+            continue;
+        }
+        sample->metrics = event.metrics;
+        if (event.type == POOL_RESULT) {
+            return judge_result(experiment, &event, error);
+        }
+        if (sample->steps++ == 0) {
+            sample->first_step_seconds = metrics_get(&event.metrics, "seconds");
+        }
+    }
+    sample->cut_short = true;
+    Error reason;
+    if (!verdict_is_result(&experiment->goals, &sample->metrics, &reason)) {
+        log_warning("the trial was cut short before it reported a result, so that is unchecked");
+    }
+    return true;
+}
+
+// NaN if it is unknown.
+static double trial_seconds(const Sample *sample) {
+    double seconds = metrics_get(&sample->metrics, "seconds");
+    if (!sample->cut_short) {
+        return seconds;
+    }
+    if (sample->planned_steps == 0 || sample->steps < 2) {
+        return NAN;
+    }
+    double step_seconds = (seconds - sample->first_step_seconds) / (sample->steps - 1);
+    return seconds + step_seconds * (sample->planned_steps - sample->steps);
+}
+
+static void add_row(Rows *rows, const char *item, const char *format, ...) PRINTF_LIKE(3);
+
+static void add_row(Rows *rows, const char *item, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *value = text_format_list(format, arguments);
+    va_end(arguments);
+    rows_text(rows, item);
+    rows_text(rows, value);
+    free(value);
+}
+
+static void add_metrics(Rows *rows, const Experiment *experiment, const DataSummary *data,
+                        const Sample *sample) {
+    const Goals *goals = &experiment->goals;
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *name = goals_outcome_metric(goals, i);
+        double value = metrics_get(&sample->metrics, name);
+        if (metrics_has(&data->baseline, name) && !isnan(value)) {
+            add_row(rows, name, "%.4g (baseline %.4g)", value, metrics_get(&data->baseline, name));
+        } else if (!isnan(value)) {
+            add_row(rows, name, "%.4g", value);
+        }
+    }
+}
+
+static void add_estimates(Rows *rows, const Experiment *experiment, const Sample *sample) {
+    double seconds = trial_seconds(sample);
+    // Early stopping may end a trial before its planned steps.
+    const char *bound = isnan(seconds) ? "over" : sample->cut_short ? "up to" : "about";
+    seconds = isnan(seconds) ? sample->seconds : seconds;
+    int threads = experiment->search.threads > 0 ? experiment->search.threads : 1;
+    add_row(rows, "time a trial", "%s %s on %d core%s", bound, clock_format_duration(seconds).text,
+            threads, threads == 1 ? "" : "s");
+    int trials = experiment->search.trials;
+    if (trials > 0 && experiment->space.count > 0) {
+        add_row(rows, "time a search", "%s %s for %d such trials, divided among the workers", bound,
+                clock_format_duration(seconds * trials).text, trials);
+    }
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    add_row(rows, "memory a worker", "about %.0f MB, shared data included",
+            ceil((double)usage.ru_maxrss / 1024));
+}
+
+static void print_findings(const Experiment *experiment, const DataSummary *data,
+                           const cJSON *parameters, const Sample *sample, Rows *rows) {
+    add_row(rows, "experiment", "%s is valid: model %s, %d parameters", experiment->name,
+            experiment->type->name, experiment->space.count);
+    if (data->description[0] != '\0') {
+        add_row(rows, "data", "%s", data->description);
+    }
+    char *configuration = json_print(parameters);
+    add_row(rows, "configuration", "%s", configuration);
+    free(configuration);
+    add_row(rows, "trial", "%s, after %d steps", sample->cut_short ? "cut short" : "complete",
+            sample->steps);
+    add_metrics(rows, experiment, data, sample);
+    add_estimates(rows, experiment, sample);
+}
+
+bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error *error) {
+    // Started while we are small, since a child's peak memory starts from its parent's size.
+    Transport *transport = transport_open_local(1, error);
+    if (transport == NULL) {
+        return false;
+    }
+    // As in a search with a worker on every core.
+    CPU_ZERO(&transport->places[0].cores);
+    DataSummary data;
+    bool succeeded = search_summarise_data(experiment, &data, error);
+    Pool *pool = process_pool_create(transport, experiment, &data);
+    cJSON *parameters = choose_parameters(experiment);
+    Sample sample = {.planned_steps = planned_steps(experiment, parameters)};
+    succeeded = succeeded && run_sample(pool, experiment, parameters, &sample, error);
+    pool->close(pool);
+    if (succeeded) {
+        static const char *const columns[] = {"item", "value"};
+        Rows *rows = rows_open(out, format, columns, COUNT_OF(columns));
+        print_findings(experiment, &data, parameters, &sample, rows);
+        rows_close(rows);
+    }
+    cJSON_Delete(parameters);
+    return succeeded;
+}
