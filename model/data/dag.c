@@ -53,7 +53,9 @@ static int *find_slot(const Dag *dag, const char *key) {
 
 int dag_find(const Dag *dag, const char *name) {
     Key key;
-    return *find_slot(dag, key_of(name, &key));
+    int job = *find_slot(dag, key_of(name, &key));
+    // CSV for spreadsheets, ours included, has an apostrophe before a name such as "=x".
+    return job < 0 && name[0] == '\'' ? *find_slot(dag, name + 1) : job;
 }
 
 static void index_jobs(Dag *dag) {

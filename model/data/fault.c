@@ -5,6 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { JOBS_PER_WORKER = 10, MIN_WORKERS = 2 };
+
+// The seconds that a fault adds to each phase.
+typedef struct {
+    double queue, stage_in, compute, stage_out;
+} Slowdown;
+
 const char *const fault_scope_names[] = {"mixed", "run", "workers", "job", NULL};
 
 static const char *const fault_kind_names[] = {"cpu", "hdd", "loss", NULL};
@@ -47,7 +54,7 @@ bool fault_plan_parse(FaultPlan *plan, const cJSON *labels, Error *error) {
     return count > 0 || error_usage(error, "expected at least one fault");
 }
 
-const Fault *fault_plan_pick(const FaultPlan *plan, int run) {
+static const Fault *pick_fault(const FaultPlan *plan, int run) {
     int earlier = (int)floor(run * plan->anomalous + 1e-9);
     bool is_anomalous = floor((run + 1) * plan->anomalous + 1e-9) > earlier;
     return is_anomalous ? &plan->faults[earlier % plan->fault_count] : NULL;
@@ -64,12 +71,11 @@ static int pick_job_on_worker(const int *workers, int job_count, Rng *rng) {
     return chosen;
 }
 
-void fault_plan_strike(const FaultPlan *plan, const int *workers, int job_count, Rng *rng,
-                       bool *struck) {
-    FaultScope scope = plan->scope;
+static void strike(SimulatedRun *run, int job_count, FaultScope scope, Rng *rng) {
     if (scope == SCOPE_MIXED) {
         scope = rng_below(rng, 2) ? SCOPE_RUN : SCOPE_WORKERS;
     }
+    const int *workers = run->workers;
     int victim = pick_job_on_worker(workers, job_count, rng);
     double share = 0.1 + 0.4 * rng_uniform(rng);
     uint64_t seed = rng_next(rng);
@@ -77,8 +83,44 @@ void fault_plan_strike(const FaultPlan *plan, const int *workers, int job_count,
         Rng worker_rng = rng_make(seed, (uint64_t)workers[job]);
         bool on_faulty_worker = workers[job] >= 0 && (workers[job] == workers[victim] ||
                                                       rng_uniform(&worker_rng) < share);
-        struck[job] =
+        run->struck[job] =
             job == victim || scope == SCOPE_RUN || (scope == SCOPE_WORKERS && on_faulty_worker);
+    }
+}
+
+// The others run on the submit host.
+static bool runs_on_worker(const JobRecord *job) {
+    return job->fields[FIELD_TYPE] != JOB_AUXILIARY && job->fields[FIELD_TYPE] != JOB_TRANSFER;
+}
+
+int simulated_worker_count(int job_count) {
+    return MIN_WORKERS + job_count / JOBS_PER_WORKER;
+}
+
+SimulatedRun simulated_run_make(int job_count) {
+    return (SimulatedRun){
+        .jobs = memory_new(job_count, sizeof(JobRecord)),
+        .workers = memory_new(job_count, sizeof(int)),
+        .struck = memory_new(job_count, sizeof(bool)),
+    };
+}
+
+void simulated_run_free(SimulatedRun *run) {
+    free(run->jobs);
+    free(run->workers);
+    free(run->struck);
+}
+
+void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan, int number,
+                        Rng *rng) {
+    int workers = simulated_worker_count(job_count);
+    for (int job = 0; job < job_count; job++) {
+        run->workers[job] = runs_on_worker(&run->jobs[job]) ? rng_below(rng, workers) : -1;
+        run->struck[job] = false;
+    }
+    run->fault = pick_fault(plan, number);
+    if (run->fault) {
+        strike(run, job_count, plan->scope, rng);
     }
 }
 
@@ -130,31 +172,30 @@ static Slowdown slow_network(const JobRecord *job, double percent, Rng *rng) {
     return slowdown;
 }
 
-Slowdown fault_slowdown(const Fault *fault, const JobRecord *job, bool alone, Rng *rng) {
-    if (job->fields[FIELD_TYPE] == JOB_AUXILIARY || job->fields[FIELD_TYPE] == JOB_TRANSFER) {
-        return (Slowdown){0}; // these run on the submit host
+void job_record_suffer(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng) {
+    if (!runs_on_worker(job)) {
+        return;
     }
-    // How many other jobs the worker runs meanwhile, on average.
-    double neighbours = WORKER_CORES - 1 - (alone ? 0 : 2 * rng_uniform(rng));
-    Slowdown exact = fault->kind == FAULT_CPU   ? slow_cpu(job, fault->level, neighbours)
+    // How many other jobs the worker runs meanwhile, on average. A lone victim must stand out.
+    double neighbours = WORKER_CORES - 1 - (scope == SCOPE_JOB ? 0 : 2 * rng_uniform(rng));
+    Slowdown extra = fault->kind == FAULT_CPU   ? slow_cpu(job, fault->level, neighbours)
                      : fault->kind == FAULT_HDD ? slow_disk(job, fault->level, neighbours, rng)
                                                 : slow_network(job, fault->level, rng);
-    return (Slowdown){round(exact.queue), round(exact.stage_in), round(exact.compute),
-                      round(exact.stage_out)};
+    double running = round(extra.stage_in) + round(extra.compute) + round(extra.stage_out);
+    job->fields[FIELD_STAGE_IN_DELAY] += round(extra.stage_in);
+    job->fields[FIELD_STAGE_OUT_DELAY] += round(extra.stage_out);
+    job->fields[FIELD_RUNTIME] += running;
+    job_record_shift(job, FIELD_EXECUTE_END, running);
+    job_record_wait_in_queue(job, extra.queue);
+}
+
+void job_record_wait_in_queue(JobRecord *job, double seconds) {
+    job->fields[FIELD_QUEUE_DELAY] += seconds;
+    job_record_shift(job, FIELD_EXECUTE_START, seconds);
 }
 
 void job_record_shift(JobRecord *job, Field first, double seconds) {
     for (int field = first; field <= FIELD_POST_SCRIPT_END; field++) {
         job->fields[field] += seconds;
     }
-}
-
-void job_record_slow_down(JobRecord *job, const Slowdown *slowdown) {
-    double running = slowdown->stage_in + slowdown->compute + slowdown->stage_out;
-    job->fields[FIELD_QUEUE_DELAY] += slowdown->queue;
-    job->fields[FIELD_STAGE_IN_DELAY] += slowdown->stage_in;
-    job->fields[FIELD_STAGE_OUT_DELAY] += slowdown->stage_out;
-    job->fields[FIELD_RUNTIME] += running;
-    job_record_shift(job, FIELD_EXECUTE_START, slowdown->queue);
-    job_record_shift(job, FIELD_EXECUTE_END, running);
 }

@@ -38,24 +38,29 @@ typedef struct {
     double fields[FIELD_COUNT];
 } JobRecord;
 
-// The seconds that a fault adds to each phase.
+// Each array has an entry for each of the DAG's jobs.
 typedef struct {
-    double queue, stage_in, compute, stage_out;
-} Slowdown;
+    JobRecord *jobs;
+    int *workers;       // -1 is the submit host
+    bool *struck;       // which jobs have the fault
+    const Fault *fault; // NULL for a normal run
+} SimulatedRun;
 
 // Fills the plan's faults from a list such as ["cpu_2", "loss_0.5"], or from NULL for the defaults.
 bool fault_plan_parse(FaultPlan *plan, const cJSON *labels, Error *error);
-// The fault of the run of this number, from 0, or NULL. Any first few runs have the plan's mix.
-const Fault *fault_plan_pick(const FaultPlan *plan, int run);
 
-// Marks the jobs that suffer, at least one, given the worker of each; -1 is the submit host.
-void fault_plan_strike(const FaultPlan *plan, const int *workers, int job_count, Rng *rng,
-                       bool *struck);
+// The size of the pool that runs a workflow.
+int simulated_worker_count(int job_count);
 
-// In whole seconds, as traces are. `alone` is for a job that is the run's only victim, which then
-// meets the fault at full strength.
-Slowdown fault_slowdown(const Fault *fault, const JobRecord *job, bool alone, Rng *rng);
-// Lengthens the job's durations, and moves its later times to match.
-void job_record_slow_down(JobRecord *job, const Slowdown *slowdown);
+SimulatedRun simulated_run_make(int job_count);
+void simulated_run_free(SimulatedRun *run);
+// From the jobs' types, chooses their workers, the fault of the run of this number, and its
+// victims. Any first few runs have the plan's mix of faults.
+void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan, int number,
+                        Rng *rng);
+
+// Lengthens the job's durations by whole seconds, as the fault would, and moves its later times.
+void job_record_suffer(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng);
+void job_record_wait_in_queue(JobRecord *job, double seconds);
 // Moves the times from `first` on.
 void job_record_shift(JobRecord *job, Field first, double seconds);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { JOBS_PER_WORKER = 10, MIN_WORKERS = 2, MOST_SIMULATED_JOBS = 20000000 };
+enum { MOST_SIMULATED_JOBS = 20000000 };
 
 typedef struct {
     int jobs, runs, seed;
@@ -82,12 +82,10 @@ Simulator *simulator_new(const Simulation *simulation) {
     for (int job = 0; job < jobs; job++) {
         simulator->profiles[job] = simulated_job_profile(simulator->dag->jobs[job]);
     }
-    simulator->worker_count = MIN_WORKERS + jobs / JOBS_PER_WORKER;
+    simulator->worker_count = simulated_worker_count(jobs);
     simulator->workers = memory_new(simulator->worker_count, sizeof(Worker));
     simulator->ready = memory_new(jobs, sizeof(double));
-    simulator->run.jobs = memory_new(jobs, sizeof(JobRecord));
-    simulator->run.workers = memory_new(jobs, sizeof(int));
-    simulator->run.struck = memory_new(jobs, sizeof(bool));
+    simulator->run = simulated_run_make(jobs);
     return simulator;
 }
 
@@ -99,9 +97,7 @@ void simulator_free(Simulator *simulator) {
     free(simulator->profiles);
     free(simulator->workers);
     free(simulator->ready);
-    free(simulator->run.jobs);
-    free(simulator->run.workers);
-    free(simulator->run.struck);
+    simulated_run_free(&simulator->run);
     free(simulator);
 }
 
@@ -163,8 +159,7 @@ static void wait_for_core(Worker *worker, JobRecord *job) {
     for (int core = 1; core < WORKER_CORES; core++) {
         free_at = worker->free_at[core] < *free_at ? &worker->free_at[core] : free_at;
     }
-    Slowdown wait = {.queue = fmax(0, *free_at - job->fields[FIELD_EXECUTE_START])};
-    job_record_slow_down(job, &wait);
+    job_record_wait_in_queue(job, fmax(0, *free_at - job->fields[FIELD_EXECUTE_START]));
     *free_at = job->fields[FIELD_EXECUTE_END];
 }
 
@@ -175,9 +170,7 @@ static void run_job(Simulator *simulator, int job, const Weather *weather, Rng *
     *record = draw_job(&simulator->profiles[job], simulator->ready[job],
                        worker ? worker->slowness : 1, weather, rng);
     if (run->struck[job]) {
-        bool alone = simulator->simulation.plan.scope == SCOPE_JOB;
-        Slowdown slowdown = fault_slowdown(run->fault, record, alone, rng);
-        job_record_slow_down(record, &slowdown);
+        job_record_suffer(record, run->fault, simulator->simulation.plan.scope, rng);
     }
     if (worker) {
         wait_for_core(worker, record);
@@ -201,15 +194,10 @@ const SimulatedRun *simulator_run(Simulator *simulator, int number) {
         simulator->workers[i] = (Worker){.slowness = noise(&rng, 0.08)};
     }
     for (int job = 0; job < simulation->jobs; job++) {
-        bool computes = simulator->profiles[job].type == JOB_COMPUTE;
-        run->workers[job] = computes ? rng_below(&rng, simulator->worker_count) : -1;
-        run->struck[job] = false;
+        run->jobs[job].fields[FIELD_TYPE] = simulator->profiles[job].type;
         simulator->ready[job] = 1.7e9 + 3600.0 * number;
     }
-    run->fault = fault_plan_pick(&simulation->plan, number);
-    if (run->fault) {
-        fault_plan_strike(&simulation->plan, run->workers, simulation->jobs, &rng, run->struck);
-    }
+    simulated_run_plan(run, simulation->jobs, &simulation->plan, number, &rng);
     for (int i = 0; i < simulation->jobs; i++) {
         run_job(simulator, simulator->dag->order[i], &weather, &rng);
     }

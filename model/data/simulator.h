@@ -17,14 +17,6 @@ extern const Setting simulation_settings[];
 // `json` may be NULL. Messages start with "WHERE.KEY".
 bool simulation_parse(Simulation *simulation, const cJSON *json, const char *where, Error *error);
 
-// Each array has an entry for each of the DAG's jobs.
-typedef struct {
-    JobRecord *jobs;
-    int *workers;       // -1 is the submit host
-    bool *struck;       // which jobs have the fault
-    const Fault *fault; // NULL for a normal run
-} SimulatedRun;
-
 typedef struct Simulator Simulator;
 
 ALLOCATES Simulator *simulator_new(const Simulation *simulation);

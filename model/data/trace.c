@@ -31,7 +31,7 @@ void trace_free(Trace *trace) {
     free(trace->rows);
 }
 
-Table *trace_open_table(const char *path, const Columns *columns, Error *error) {
+static Table *open_table(const char *path, const Columns *columns, Error *error) {
     // The last column rather than the first, because "type" might also be a word in a title.
     const char *const names[] = {field_names[FIELD_RUNTIME], field_names[FIELD_EXECUTE_START],
                                  columns->names[columns->count - 1], NULL};
@@ -69,7 +69,7 @@ static bool find_labels(Reading *reading, Trace *trace, const char *path, Error 
     }
     Label label;
     if (!label_of_folder(path, &label)) {
-        return error_usage(error,
+        return trace->unlabelled_is_normal || error_usage(error,
                            "%s: no label: expected the column %s, or a folder named \"normal\" or "
                            "for a fault and its level, such as \"cpu_2\"",
                            path, trace_label_column);
@@ -215,7 +215,7 @@ static bool arrange_by_job(const Reading *reading, Trace *trace, Error *error) {
 }
 
 bool trace_read(Trace *trace, const char *path, Error *error) {
-    Reading reading = {.table = trace_open_table(path, trace->columns, error)};
+    Reading reading = {.table = open_table(path, trace->columns, error)};
     bool read = reading.table && find_columns(&reading, trace->columns, error) &&
                 find_labels(&reading, trace, path, error) && read_rows(&reading, trace, error) &&
                 arrange_by_job(&reading, trace, error);

@@ -10,12 +10,13 @@ enum { TRACE_MAX_BYTES = 1 << 30 };
 
 extern const char trace_label_column[];
 
-// Set the first four fields and zero the rest. One Trace reads any number of files in turn.
+// Set the first five fields and zero the rest. One Trace reads any number of files in turn.
 typedef struct {
     const Dag *const *dags; // the workflows that a run may belong to
     int dag_count;
     const Columns *columns;
     LabelSet *label_set; // grows as labels are met; NULL if they are not wanted
+    bool unlabelled_is_normal; // rather than an error
 
     int dag;         // the first that the run fits
     double *values;  // [job][column], as columns_make_features takes them
@@ -27,6 +28,3 @@ typedef struct {
 // Every error starts with the path.
 bool trace_read(Trace *trace, const char *path, Error *error);
 void trace_free(Trace *trace);
-
-// Opens a trace that is expected to have these columns, for those who need its other cells.
-Table *trace_open_table(const char *path, const Columns *columns, Error *error);
