@@ -1,4 +1,5 @@
-// Loads an experiment's runs, and prints the seconds taken, their count and the sum of their features.
+// Loads an experiment's runs, and prints the seconds taken, their count and the sum of their
+// features.
 #include "common/clock.h"
 #include "common/experiment.h"
 #include "common/log.h"

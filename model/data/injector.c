@@ -35,8 +35,11 @@ static bool read_source(Injector *injector, Trace *trace, const char *path, Erro
 static bool read_sources(Injector *injector, const char *const *paths, int count, Error *error) {
     Columns *columns = memory_check(columns_from_json(NULL, error));
     LabelSet labels;
-    Trace trace = {.dags = &injector->dag, .dag_count = 1, .columns = columns,
-                   .label_set = &labels, .unlabelled_is_normal = true};
+    Trace trace = {.dags = &injector->dag,
+                   .dag_count = 1,
+                   .columns = columns,
+                   .label_set = &labels,
+                   .unlabelled_is_normal = true};
     Error later;
     for (int i = 0; i < count; i++) {
         read_source(injector, &trace, paths[i], injector->source_count == i ? error : &later);
@@ -93,7 +96,8 @@ static const JobRecord *pick_source(Injector *injector, int number) {
     }
     Rng rng = rng_make(~(uint64_t)injector->simulation.seed, number / count);
     rng_shuffle(&rng, injector->source_order, count);
-    return injector->sources + (size_t)injector->source_order[number % count] * injector->dag->job_count;
+    return injector->sources +
+           (size_t)injector->source_order[number % count] * injector->dag->job_count;
 }
 
 // A job starts as much later as its last parent ends.

@@ -69,7 +69,8 @@ static bool find_labels(Reading *reading, Trace *trace, const char *path, Error 
     }
     Label label;
     if (!label_of_folder(path, &label)) {
-        return trace->unlabelled_is_normal || error_usage(error,
+        return trace->unlabelled_is_normal ||
+               error_usage(error,
                            "%s: no label: expected the column %s, or a folder named \"normal\" or "
                            "for a fault and its level, such as \"cpu_2\"",
                            path, trace_label_column);

@@ -15,7 +15,7 @@ typedef struct {
     const Dag *const *dags; // the workflows that a run may belong to
     int dag_count;
     const Columns *columns;
-    LabelSet *label_set; // grows as labels are met; NULL if they are not wanted
+    LabelSet *label_set;       // grows as labels are met; NULL if they are not wanted
     bool unlabelled_is_normal; // rather than an error
 
     int dag;         // the first that the run fits

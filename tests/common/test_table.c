@@ -106,7 +106,8 @@ TEST(marks_follow_the_file_or_are_refused) {
     assert_string_equal(dump_text("n1;n2\n1.234.567,5;1 000\n"), "[n1|n2] 1234567.5|1000");
     assert_string_equal(dump_text("n1,n2\n1.234,1.234e3\n"), "[n1|n2] 1.234|1234");
     assert_contains(dump_text("a\tn\nx\t1,234\n"), "line 2: n is \"1,234\", and the file does not");
-    assert_contains(dump_text("a;n\nx;1.234\ny;2,5\n"), "line 3: n is \"2,5\", so the other mark on line 2");
+    assert_contains(dump_text("a;n\nx;1.234\ny;2,5\n"),
+                    "line 3: n is \"2,5\", so the other mark on line 2");
     static const char *const others[] = {"1.2.3", "0x10", "1,23,4", "12abc", "--1", ".", "1 2"};
     for (int i = 0; i < COUNT_OF(others); i++) {
         char *text = text_format("a;n\nx;0\ny;%s\n", others[i]);
@@ -166,10 +167,11 @@ TEST(limits_are_kept) {
 }
 
 TEST(influx_tables_follow_each_other) {
-    write_text("t.csv", "#group,false,false,true\n#datatype,string,long,double\n#default,_result,,\n"
-                        ",result,table,n1\n,,0,1\n\n"
-                        "#datatype,string,long,double,double\n,result,table,n1,n2\n,,1,2,3\n\n"
-                        ",result,table,n3\n,,2,4\n");
+    write_text("t.csv",
+               "#group,false,false,true\n#datatype,string,long,double\n#default,_result,,\n"
+               ",result,table,n1\n,,0,1\n\n"
+               "#datatype,string,long,double,double\n,result,table,n1,n2\n,,1,2,3\n\n"
+               ",result,table,n3\n,,2,4\n");
     assert_string_equal(dump("t.csv", &(TableOptions){.sections = true}),
                         "[|result|table|n1] ||0|1[|result|table|n1|n2] ||1|2|3"
                         "[|result|table|n3] ||2|4");
