@@ -8,23 +8,15 @@ extern const Command status_command;
 extern const Command best_command;
 extern const Command pareto_command;
 extern const Command query_command;
+extern const Command importance_command;
+extern const Command export_command;
 extern const Command train_command;
 extern const Command detect_command;
 extern const Command simulate_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
-    &search_command,
-    &check_command,
-    &worker_command,
-    &evaluate_command,
-    &status_command,
-    &best_command,
-    &pareto_command,
-    &query_command,
-    &train_command,
-    &detect_command,
-    &simulate_command,
-    &schema_command,
-    NULL,
+    &search_command, &check_command,  &worker_command,   &evaluate_command,   &status_command,
+    &best_command,   &pareto_command, &query_command,    &importance_command, &export_command,
+    &train_command,  &detect_command, &simulate_command, &schema_command,     NULL,
 };

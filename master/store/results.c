@@ -94,6 +94,24 @@ const StoredRun *results_latest_run(const Results *results) {
     return &results->run;
 }
 
+bool results_has_master(const Results *results) {
+    return results->run.state == RUN_LIVE || results->run.state == RUN_SILENT;
+}
+
+TrialState results_read_state(const Results *results, sqlite3_stmt *row, int column) {
+    int state = text_find(trial_state_names, column_text(row, column));
+    bool abandoned = state == TRIAL_RUNNING && !results_has_master(results);
+    return state < 0 || abandoned ? TRIAL_INTERRUPTED : (TrialState)state;
+}
+
+bool results_begin_output(const Results *results, FileDraft *draft, const char *path,
+                          Error *error) {
+    if (path_same_file(results_path(results), path)) {
+        return error_usage(error, "%s is the store itself; choose another file to write", path);
+    }
+    return file_begin(draft, path, error);
+}
+
 void stored_trial_free(StoredTrial *trial) {
     cJSON_Delete(trial->parameters);
     free(trial->reason);
@@ -113,9 +131,8 @@ static sqlite3_stmt *select_trials(Results *results, const char *clause) {
 }
 
 static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *trial) {
-    int state = text_find(trial_state_names, column_text(row, 1));
     trial->number = sqlite3_column_int(row, 0);
-    trial->state = state < 0 ? TRIAL_FAILED : (TrialState)state;
+    trial->state = results_read_state(results, row, 1);
     trial->worker = sqlite3_column_int(row, 2);
     trial->started = column_number(row, 3);
     trial->finished = column_number(row, 4);
@@ -151,6 +168,13 @@ int results_last_step(Results *results, int number) {
     int step = database_step(results->database, row) ? sqlite3_column_int(row, 0) : 0;
     sqlite3_reset(row);
     return step;
+}
+
+char *results_failure_log(Results *results, int number) {
+    char *sql = text_format("SELECT log FROM failures WHERE trial = %d", number);
+    char *log = database_text(results->database, sql);
+    free(sql);
+    return log ? log : text_copy("");
 }
 
 int results_top(Results *results, int *numbers, int limit, Error *error) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/experiment.h"
+#include "common/file.h"
 #include "common/rows.h"
 #include "master/store/store.h"
 
@@ -60,6 +61,9 @@ bool results_trial(Results *results, int number, StoredTrial *trial, Error *erro
 // The last step that the trial reported, or 0.
 int results_last_step(Results *results, int number);
 
+// The end of a failed trial's log, which the caller frees.
+ALLOCATES char *results_failure_log(Results *results, int number);
+
 // Fills `numbers` with up to `limit` complete, feasible trials, best first by the first objective,
 // and returns how many. Fails, returning 0, if there is none.
 int results_top(Results *results, int *numbers, int limit, Error *error);
@@ -72,6 +76,9 @@ bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Er
 // As store_read_curves.
 bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
                        Error *error);
+
+// As file_begin, but refuses to replace the store.
+bool results_begin_output(const Results *results, FileDraft *draft, const char *path, Error *error);
 
 // Prints the rows of one SQL statement, which cannot change anything.
 bool results_print_query(Results *results, const char *sql, FILE *out, RowFormat format,

@@ -12,3 +12,8 @@ struct Results {
     DataSummary data;
     StoredRun run;
 };
+
+// Whether the latest run's master still exists.
+bool results_has_master(const Results *results);
+// A trial that is stored as running reads as interrupted once its master is gone.
+TrialState results_read_state(const Results *results, sqlite3_stmt *row, int column);

@@ -154,6 +154,35 @@ static void load_unfinished(Loader *loader, const StoredTrial *trial) {
     }
 }
 
+bool resume_adopt(const Experiment *experiment, History *history, const StoredTrial *trial,
+                  Error *error) {
+    const Space *space = &experiment->space;
+    double config[SPACE_MAX_PARAMETERS];
+    if (!space_from_json(space, trial->parameters, config, error)) {
+        return false;
+    }
+    for (int i = 0; i < space->count; i++) {
+        const Parameter *parameter = &space->parameters[i];
+        if (parameter->log && config[i] <= 0) {
+            return error_usage(error, "%s is %g, which a log range cannot hold", parameter->name,
+                               config[i]);
+        }
+    }
+    double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
+    goals_outcomes(&experiment->goals, &trial->metrics, outcomes);
+    // A pruned trial need not have got as far as every metric.
+    int needed = trial->state == TRIAL_COMPLETE ? goals_outcome_count(&experiment->goals) : 0;
+    for (int i = 0; i < needed; i++) {
+        if (!isfinite(outcomes[i])) {
+            return error_usage(error, "there is no value for \"%s\"",
+                               goals_outcome_metric(&experiment->goals, i));
+        }
+    }
+    history_finish(history, history_start(history, trial->number, config), trial->state,
+                   trial->state == TRIAL_FAILED ? NULL : outcomes);
+    return true;
+}
+
 static void load_finished(Loader *loader, const StoredTrial *trial) {
     const Experiment *experiment = loader->experiment;
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
@@ -163,17 +192,8 @@ static void load_finished(Loader *loader, const StoredTrial *trial) {
     if (trial->outdated || loader->resumption->outdates_failures) {
         return;
     }
-    double config[SPACE_MAX_PARAMETERS];
     Error ignored;
-    bool usable = space_from_json(&experiment->space, trial->parameters, config, &ignored);
-    for (int i = 0; i < goals_outcome_count(&experiment->goals); i++) {
-        usable = usable && !(trial->state == TRIAL_COMPLETE && isnan(outcomes[i]));
-    }
-    if (usable) {
-        history_finish(loader->history, history_start(loader->history, trial->number, config),
-                       trial->state, trial->state == TRIAL_FAILED ? NULL : outcomes);
-    }
-    loader->left_out += !usable;
+    loader->left_out += !resume_adopt(experiment, loader->history, trial, &ignored);
 }
 
 static void load_trial(void *context, const StoredTrial *trial) {
@@ -196,7 +216,7 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         if (holds_state(results, "'complete', 'pruned'")) {
             return error_usage(error,
                                "%s. Undo that to resume, or start a new search with --store NEW.db "
-                               "(which learns from this one if search.warm_start names it)",
+                               "(search.warm_start can carry these results over)",
                                difference.message);
         }
         resumption->outdates_failures = true;

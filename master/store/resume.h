@@ -17,3 +17,8 @@ typedef struct {
 // Fills the zeroed `resumption`, whose free_numbers the caller frees, and adds to `history`.
 bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
                  History *history, Resumption *resumption, Error *error);
+
+// Adds a finished trial to `history`, unless it does not fit the experiment; the error says why.
+// Numbers outside their range do fit: they still show the lie of the land.
+bool resume_adopt(const Experiment *experiment, History *history, const StoredTrial *trial,
+                  Error *error);

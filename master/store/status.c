@@ -21,22 +21,13 @@ typedef struct {
     double best;
 } Status;
 
-static bool has_master(const StoredRun *run) {
-    return run->state == RUN_LIVE || run->state == RUN_SILENT;
-}
-
 static void count_trials(Results *results, Status *status) {
     sqlite3_stmt *rows =
         database_prepare(results->database, "SELECT state, count(*) FROM _trials GROUP BY 1", NULL);
     while (database_step(results->database, rows)) {
-        int state = text_find(trial_state_names, column_text(rows, 0));
-        if (state == TRIAL_RUNNING && !has_master(&results->run)) {
-            state = TRIAL_INTERRUPTED;
-        }
-        if (state >= 0) {
-            status->trials[state] += sqlite3_column_int(rows, 1);
-            status->finished += trial_is_finished(state) ? sqlite3_column_int(rows, 1) : 0;
-        }
+        TrialState state = results_read_state(results, rows, 0);
+        status->trials[state] += sqlite3_column_int(rows, 1);
+        status->finished += trial_is_finished(state) ? sqlite3_column_int(rows, 1) : 0;
     }
 }
 
@@ -211,7 +202,7 @@ bool status_watch(const char *path, double interval, FILE *out, RowFormat format
             fputc('\n', out);
         }
         ok = results && print_once(results, out, rows, error);
-        bool goes_on = ok && has_master(&results->run);
+        bool goes_on = ok && results_has_master(results);
         results_close(results);
         if (fflush(out) != 0 || !goes_on) {
             break;

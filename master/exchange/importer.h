@@ -1,0 +1,14 @@
+// Collects the trials of one warm-start file, in whatever format.
+#pragma once
+
+#include "master/store/results.h"
+
+typedef struct {
+    const Experiment *experiment;
+    History *history;
+    int taken, left_out;
+    Error first_misfit; // why the first trial was left out
+} Importer;
+
+// Uses the trial's state, parameters and metrics. Skips an unfinished trial without counting it.
+void importer_offer(Importer *importer, const StoredTrial *trial);

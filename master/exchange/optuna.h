@@ -1,0 +1,24 @@
+// Optuna's journal file: one JSON object a line, each an operation on its storage.
+#pragma once
+
+#include "master/exchange/importer.h"
+#include "master/store/trial_set.h"
+
+enum {
+    OPTUNA_CREATE_STUDY = 0,
+    OPTUNA_DELETE_STUDY = 1,
+    OPTUNA_SET_STUDY_SYSTEM_ATTRIBUTE = 3,
+    OPTUNA_CREATE_TRIAL = 4,
+    OPTUNA_SET_PARAMETER = 5,
+    OPTUNA_SET_STATE_AND_VALUES = 6,
+    OPTUNA_SET_TRIAL_USER_ATTRIBUTE = 8,
+};
+enum { OPTUNA_COMPLETE = 1, OPTUNA_PRUNED = 2, OPTUNA_FAILED = 3 };
+enum { OPTUNA_MINIMIZE = 1, OPTUNA_MAXIMIZE = 2 };
+
+#define OPTUNA_METRIC_NAMES "study:metric_names"
+
+// `results` supplies the learning curves.
+bool optuna_write(const TrialSet *set, Results *results, FILE *out, Error *error);
+// Of several studies, it reads the one with the experiment's name.
+bool optuna_read(Importer *importer, const char *path, Error *error);

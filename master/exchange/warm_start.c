@@ -1,0 +1,85 @@
+#include "master/exchange/warm_start.h"
+
+#include "common/log.h"
+#include "common/text.h"
+#include "master/exchange/deephyper.h"
+#include "master/exchange/optuna.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct {
+    Importer *importer;
+    const Experiment *source;
+} StoreReader;
+
+static void offer_stored(void *context, const StoredTrial *trial) {
+    const StoreReader *reader = context;
+    // What that search held fixed, this one may vary.
+    StoredTrial whole = *trial;
+    whole.parameters = experiment_trial_settings(reader->source, trial->parameters);
+    if (!trial->outdated) {
+        importer_offer(reader->importer, &whole);
+    }
+    cJSON_Delete(whole.parameters);
+}
+
+static bool read_store(Importer *importer, const char *path, Error *error) {
+    Results *results = results_open(path, error);
+    if (!results && strstr(error->message, "an SQLite database, but not")) {
+        return error_usage(
+            error,
+            "%s is not a wfhps store. If it is Optuna's, copy the study to a journal "
+            "file with optuna.copy_study",
+            path);
+    }
+    bool ok =
+        results && results_each_trial(results, offer_stored,
+                                      &(StoreReader){importer, results_experiment(results)}, error);
+    results_close(results);
+    return ok;
+}
+
+static bool read_any_format(Importer *importer, const char *path, Error *error) {
+    FILE *in = fopen(path, "rbe");
+    if (!in) {
+        return error_usage(error, "%s: %s", path, strerror(errno));
+    }
+    char start[256];
+    start[fread(start, 1, sizeof start - 1, in)] = '\0';
+    fclose(in);
+    if (text_equal(start, "SQLite format 3")) {
+        return read_store(importer, path, error);
+    }
+    const char *text = start + strspn(start, "\xef\xbb\xbf \t\r\n");
+    return *text == '{' ? optuna_read(importer, path, error)
+                        : deephyper_read(importer, path, error);
+}
+
+static bool read_file(Importer *importer, const char *path, Error *error) {
+    if (!read_any_format(importer, path, error)) {
+        return false;
+    }
+    if (importer->taken == 0 && importer->left_out > 0) {
+        return error_usage(error, "%s: none of its %d trials fits this experiment: %s", path,
+                           importer->left_out, importer->first_misfit.message);
+    }
+    log_note("warm start: %d trials from %s", importer->taken, path);
+    if (importer->left_out > 0) {
+        log_warning("%s: left out %d that do not fit this experiment, the first because %s", path,
+                    importer->left_out, importer->first_misfit.message);
+    }
+    return true;
+}
+
+bool warm_start_read(const Experiment *experiment, History *history, Error *error) {
+    const cJSON *path;
+    cJSON_ArrayForEach(path, experiment->search.warm_start) {
+        Importer importer = {.experiment = experiment, .history = history};
+        if (!read_file(&importer, path->valuestring, error)) {
+            error->kind = ERROR_USAGE;
+            return error_context(error, "search.warm_start");
+        }
+    }
+    return true;
+}

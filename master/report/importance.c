@@ -1,0 +1,274 @@
+#include "master/report/importance.h"
+
+#include "common/tree.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    TREES = 48,
+    MAX_ROWS = 3000,     // more trials are thinned evenly
+    SHARE_PROBES = 2048, // configurations behind each share
+    EFFECT_PROBES = 128, // and behind each point of an effect
+    FEW_PARAMETERS = 16, // beyond which there are fewer probes, to bound the time
+};
+
+static const double HELD_OUT_SHARE = 0.25;
+static const float INACTIVE = -1;
+
+typedef struct {
+    const Space *space;
+    float *features; // [row][parameter]
+    double *values;
+    int count;
+} Sample;
+
+typedef struct {
+    const Space *space;
+    Tree trees[TREES];
+    double offset, scale; // the trees predict (value - offset) / scale, which a float can hold
+} Forest;
+
+static void encode(const Space *space, const double *config, float *features) {
+    for (int i = 0; i < space->count; i++) {
+        double unit = isnan(config[i]) ? NAN : parameter_to_unit(&space->parameters[i], config[i]);
+        features[i] = isfinite(unit) ? (float)fmax(-0.5, fmin(unit, 1.5)) : INACTIVE;
+    }
+}
+
+static Sample gather_sample(const TrialSet *set, int objective) {
+    const Space *space = &set->experiment->space;
+    Sample sample = {.space = space,
+                     .features = memory_new((size_t)MAX_ROWS * space->count, sizeof(float)),
+                     .values = memory_new(MAX_ROWS, sizeof(double))};
+    long complete = 0;
+    for (int i = 0; i < set->count; i++) {
+        complete += set->trials[i].state == TRIAL_COMPLETE;
+    }
+    for (long i = 0, seen = 0; i < set->count; i++) {
+        const TrialRecord *trial = &set->trials[i];
+        double config[SPACE_MAX_PARAMETERS];
+        Error ignored;
+        if (trial->state == TRIAL_COMPLETE && sample.count * complete < ++seen * MAX_ROWS &&
+            !isnan(trial->outcomes[objective]) &&
+            space_from_json(space, trial->parameters, config, &ignored)) {
+            encode(space, config, &sample.features[sample.count * space->count]);
+            sample.values[sample.count++] = trial->outcomes[objective];
+        }
+    }
+    return sample;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    double left = *(const double *)a;
+    double right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+// A few trials that diverged would otherwise be all the variance there is.
+static void cap_outliers(Sample *sample, bool maximize) {
+    double *sorted = memory_copy(sample->values, sample->count, sizeof(double));
+    qsort(sorted, sample->count, sizeof(double), compare_doubles);
+    int last = sample->count - 1;
+    int tail = 1 + sample->count / 20;
+    double best = sorted[maximize ? last : 0];
+    double poor = sorted[maximize ? tail : last - tail];
+    double cap = poor + 3 * (poor - best);
+    for (int i = 0; poor != best && i < sample->count; i++) {
+        sample->values[i] = maximize ? fmax(sample->values[i], cap) : fmin(sample->values[i], cap);
+    }
+    free(sorted);
+}
+
+static float *scale_targets(Forest *forest, const Sample *sample) {
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (int i = 0; i < sample->count; i++) {
+        low = fmin(low, sample->values[i]);
+        high = fmax(high, sample->values[i]);
+    }
+    forest->offset = low;
+    forest->scale = high > low ? high - low : 1;
+    float *targets = memory_new(sample->count, sizeof(float));
+    for (int i = 0; i < sample->count; i++) {
+        targets[i] = (float)((sample->values[i] - low) / forest->scale);
+    }
+    return targets;
+}
+
+// Of the rows that some tree did not see.
+static double explained_variance(const float *targets, const double *sums, const int *votes,
+                                 int count) {
+    double mean = 0;
+    for (int i = 0; i < count; i++) {
+        mean += (double)targets[i] / count;
+    }
+    double residual = 0;
+    double total = 0;
+    for (int i = 0; i < count; i++) {
+        if (votes[i] > 0) {
+            residual += pow(targets[i] - sums[i] / votes[i], 2);
+            total += pow(targets[i] - mean, 2);
+        }
+    }
+    return total > 0 ? fmax(0, 1 - residual / total) : 0;
+}
+
+// Returns how well it fits.
+static double grow_forest(Forest *forest, const Sample *sample, Rng *rng) {
+    int width = sample->space->count;
+    float *targets = scale_targets(forest, sample);
+    float *weights = memory_new(sample->count, sizeof(float));
+    double *sums = memory_new(sample->count, sizeof(double));
+    int *votes = memory_new(sample->count, sizeof(int));
+    TreeData data = {.features = sample->features,
+                     .row_stride = width,
+                     .feature_stride = 1,
+                     .targets = targets,
+                     .weights = weights,
+                     .row_count = sample->count,
+                     .feature_count = width,
+                     .output_count = 1};
+    for (int tree = 0; tree < TREES; tree++) {
+        for (int row = 0; row < sample->count; row++) {
+            weights[row] = row == tree % sample->count || rng_uniform(rng) >= HELD_OUT_SHARE;
+        }
+        forest->trees[tree] = tree_fit(&data, &(TreeOptions){.random_splits = true}, rng);
+        for (int row = 0; row < sample->count; row++) {
+            if (weights[row] == 0) {
+                sums[row] += *tree_predict(&forest->trees[tree], &sample->features[row * width]);
+                votes[row]++;
+            }
+        }
+    }
+    double fit = explained_variance(targets, sums, votes, sample->count);
+    free(votes);
+    free(sums);
+    free(weights);
+    free(targets);
+    return fit;
+}
+
+// Scaled, at a point of the unit cube, whose configuration it also gives.
+static double predict(const Forest *forest, const double *unit, double *config) {
+    float features[SPACE_MAX_PARAMETERS];
+    space_from_unit(forest->space, unit, config);
+    encode(forest->space, config, features);
+    double sum = 0;
+    for (int tree = 0; tree < TREES; tree++) {
+        sum += *tree_predict(&forest->trees[tree], features);
+    }
+    return sum / TREES;
+}
+
+static void draw_unit(const Space *space, Rng *rng, double *unit) {
+    for (int i = 0; i < space->count; i++) {
+        unit[i] = rng_uniform(rng);
+    }
+}
+
+static int count_probes(const Space *space, int usual) {
+    return space->count > FEW_PARAMETERS ? usual / 4 : usual;
+}
+
+// Jansen's estimator: how much the prediction changes when one parameter alone is drawn again.
+static void measure_shares(const Forest *forest, Rng *rng, Effect *effects) {
+    const Space *space = forest->space;
+    double unit[SPACE_MAX_PARAMETERS];
+    double config[SPACE_MAX_PARAMETERS];
+    double total = 0;
+    for (int probe = 0; probe < count_probes(space, SHARE_PROBES); probe++) {
+        draw_unit(space, rng, unit);
+        double before = predict(forest, unit, config);
+        for (int i = 0; i < space->count; i++) {
+            double kept = unit[i];
+            unit[i] = rng_uniform(rng);
+            double change = pow(predict(forest, unit, config) - before, 2);
+            unit[i] = kept;
+            effects[i].share += change;
+            total += change;
+        }
+    }
+    for (int i = 0; total > 0 && i < space->count; i++) {
+        effects[i].share /= total;
+    }
+}
+
+// NaN if the parameter was never active.
+static double average_prediction(const Forest *forest, int parameter, double at) {
+    // The same probes at every point keep the curve smooth.
+    Rng rng = rng_make(0, 1);
+    double unit[SPACE_MAX_PARAMETERS];
+    double config[SPACE_MAX_PARAMETERS];
+    double sum = 0;
+    int count = 0;
+    for (int probe = 0; probe < count_probes(forest->space, EFFECT_PROBES); probe++) {
+        draw_unit(forest->space, &rng, unit);
+        unit[parameter] = at;
+        double prediction = predict(forest, unit, config);
+        if (!isnan(config[parameter])) {
+            sum += prediction;
+            count++;
+        }
+    }
+    return count ? forest->offset + forest->scale * sum / count : NAN;
+}
+
+static bool was_tried(const Sample *sample, int parameter, double unit) {
+    for (int row = 0; row < sample->count; row++) {
+        if (sample->features[row * sample->space->count + parameter] == (float)unit) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void trace_effect(const Forest *forest, const Sample *sample, int position, Effect *effect) {
+    const Parameter *parameter = &forest->space->parameters[position];
+    // Finer than the points, so that each of a few discrete values is met.
+    int steps = parameter_levels(parameter) <= EFFECT_MAX_POINTS ? 1000 : EFFECT_MAX_POINTS - 1;
+    double previous = NAN;
+    for (int step = 0; step <= steps && effect->point_count < EFFECT_MAX_POINTS; step++) {
+        double value = parameter_from_unit(parameter, (double)step / steps);
+        double unit = parameter_to_unit(parameter, value);
+        // Neighbours say nothing about a category that no trial had.
+        bool known = value != previous && (parameter->type != PARAMETER_CATEGORICAL ||
+                                           was_tried(sample, position, unit));
+        double mean = known ? average_prediction(forest, position, unit) : NAN;
+        if (!isnan(mean)) {
+            effect->values[effect->point_count] = value;
+            effect->means[effect->point_count++] = mean;
+        }
+        previous = value;
+    }
+}
+
+bool importance_compute(const TrialSet *set, int objective, Importance *importance, Error *error) {
+    const Space *space = &set->experiment->space;
+    Sample sample = gather_sample(set, objective);
+    bool ok = sample.count >= IMPORTANCE_MIN_TRIALS ||
+              error_fail(error, "importance needs %d complete trials, and there are %d",
+                         IMPORTANCE_MIN_TRIALS, sample.count);
+    *importance = (Importance){0};
+    if (ok) {
+        Rng rng = rng_make(0, 0);
+        Forest forest = {.space = space};
+        cap_outliers(&sample, set->experiment->goals.objectives[objective].maximize);
+        importance->fit = grow_forest(&forest, &sample, &rng);
+        importance->effects = memory_new(space->count, sizeof(Effect));
+        measure_shares(&forest, &rng, importance->effects);
+        for (int i = 0; i < space->count; i++) {
+            trace_effect(&forest, &sample, i, &importance->effects[i]);
+        }
+        for (int tree = 0; tree < TREES; tree++) {
+            tree_free(&forest.trees[tree]);
+        }
+    }
+    free(sample.features);
+    free(sample.values);
+    return ok;
+}
+
+bool importance_is_reliable(const Importance *importance) {
+    return importance->fit >= 0.25;
+}
