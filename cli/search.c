@@ -62,7 +62,7 @@ static void dismiss_ranks(void) {
     Error unrelated;
     Transport *ranks = launcher_rank() == 0 ? transport_open_ranks(&unrelated) : NULL;
     if (ranks != NULL) {
-        ranks->close(ranks, false);
+        ranks->close(ranks);
     }
 }
 

@@ -59,7 +59,7 @@ static bool print_answer(const SearchRequest *request, Error *error) {
 bool search_run(const SearchRequest *request, Transport *transport, Error *error) {
     DataSummary data;
     if (!search_summarise_data(request->experiment, &data, error)) {
-        transport->close(transport, false);
+        transport->close(transport);
         return false;
     }
     StudyPlan plan = {

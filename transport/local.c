@@ -102,8 +102,7 @@ static bool local_receive(Transport *transport, double seconds, int *worker, Mes
     return take_ready(local, worker, message);
 }
 
-static void local_close(Transport *transport, bool workers_missing) {
-    (void)workers_missing;
+static void local_close(Transport *transport) {
     LocalTransport *local = (LocalTransport *)transport;
     for (int worker = 0; worker < transport->worker_count; worker++) {
         if (local->processes[worker] != 0) {
@@ -141,7 +140,7 @@ Transport *transport_open_local(int worker_count, Error *error) {
     for (int worker = 0; worker < worker_count; worker++) {
         local->transport.places[worker] = place_here();
         if (!start_worker(local, worker, error)) {
-            local_close(&local->transport, false);
+            local_close(&local->transport);
             return NULL;
         }
     }

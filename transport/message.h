@@ -10,12 +10,13 @@
 #define HEARTBEAT_SECONDS 1.0
 
 typedef enum {
+    // Either way.
     MESSAGE_HEARTBEAT,
+    MESSAGE_QUIT, // a rank sends it back once its trials are gone
     // To a worker.
     MESSAGE_SETUP,
     MESSAGE_TRIAL,
     MESSAGE_CANCEL,
-    MESSAGE_QUIT,
     // To the master.
     MESSAGE_HELLO, // from a worker that has just started, or started again
     MESSAGE_STEP,
@@ -35,7 +36,6 @@ typedef struct {
     Seat seat;            // SETUP
     double patience;      // SETUP: the silence after which the master counts as gone
     uint64_t fingerprint; // SETUP: of the master's data
-    bool ranks_missing;   // QUIT: some will never reach MPI_Finalize
     const char *text;     // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
     const char *failure;  // RESULT: why it failed, or NULL
     Metrics metrics;      // STEP and RESULT

@@ -1,5 +1,6 @@
 // Workers behind the other ranks of an MPI job: worker N is behind rank N + 1.
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/signals.h"
 #include "transport/transport.h"
 #include "transport/world.h"
@@ -10,6 +11,7 @@
 #include <time.h>
 
 #define LONGEST_PAUSE 0.005
+#define FAREWELL_SECONDS 4.0
 
 typedef struct {
     Transport transport;
@@ -67,7 +69,25 @@ static bool ranks_receive(Transport *transport, double seconds, int *worker, Mes
     }
 }
 
-static void ranks_close(Transport *transport, bool workers_missing) {
+// False if one of them does not answer.
+static bool dismiss_workers(Transport *transport) {
+    for (int worker = 0; worker < transport->worker_count; worker++) {
+        ranks_send(transport, worker, &(Message){.type = MESSAGE_QUIT});
+    }
+    int remaining = transport->worker_count;
+    double deadline = clock_monotonic() + FAREWELL_SECONDS;
+    while (remaining > 0 && clock_monotonic() < deadline) {
+        int worker;
+        Message message;
+        if (ranks_receive(transport, deadline - clock_monotonic(), &worker, &message) &&
+            message.type == MESSAGE_QUIT) {
+            remaining--;
+        }
+    }
+    return remaining == 0;
+}
+
+static void ranks_close(Transport *transport) {
     RankTransport *ranks = (RankTransport *)transport;
     pthread_mutex_lock(&ranks->lock);
     ranks->closing = true;
@@ -75,11 +95,11 @@ static void ranks_close(Transport *transport, bool workers_missing) {
     pthread_mutex_unlock(&ranks->lock);
     pthread_join(ranks->heart, NULL);
 
-    Message quit = {.type = MESSAGE_QUIT, .ranks_missing = workers_missing};
-    for (int worker = 0; worker < transport->worker_count; worker++) {
-        ranks_send(transport, worker, &quit);
+    bool all_answered = dismiss_workers(transport);
+    if (!all_answered) {
+        log_warning("some ranks do not answer, so the job will end with MPI_Abort");
     }
-    world_close(ranks->world, workers_missing);
+    world_close(ranks->world, all_answered ? ENDING_TOGETHER : ENDING_BY_FORCE);
     free(transport->places);
     free(ranks);
 }
@@ -104,7 +124,7 @@ Transport *transport_open_ranks(Error *error) {
     pthread_cond_init(&ranks->closed, NULL);
     if (pthread_create(&ranks->heart, NULL, send_heartbeats, ranks) != 0) {
         error_set(error, ERROR_FAILURE, "cannot start a thread for heartbeats");
-        world_close(world, true);
+        world_close(world, ENDING_BY_FORCE);
         free(ranks->transport.places);
         free(ranks);
         return NULL;

@@ -22,7 +22,7 @@ typedef struct {
     double silence; // since the master last spoke
     double quiet;   // since the last exchange that calls for a quick reply
     double stopping_for;
-    bool quit, ranks_missing;
+    bool quit;
 } Relay;
 
 static void pass_to_worker(Relay *relay) {
@@ -35,7 +35,7 @@ static void pass_to_worker(Relay *relay) {
         }
         if (message.type == MESSAGE_QUIT) {
             relay->quit = true;
-            relay->ranks_missing = message.ranks_missing;
+
         } else if (message.type != MESSAGE_HEARTBEAT && relay->child != NULL) {
             relay->child->send(relay->child, 0, &message);
         }
@@ -59,7 +59,7 @@ static void pass_to_master(Relay *relay) {
 
 static void end_child(Relay *relay) {
     if (relay->child != NULL) {
-        relay->child->close(relay->child, false);
+        relay->child->close(relay->child);
         relay->child = NULL;
     }
 }
@@ -100,8 +100,11 @@ bool relay_run(Error *error) {
     relay.world = world_open(error);
     bool succeeded = relay.world != NULL && relay_messages(&relay, error);
     end_child(&relay);
+    if (succeeded) {
+        world_send(relay.world, 0, &(Message){.type = MESSAGE_QUIT});
+    }
     if (relay.world != NULL) {
-        world_close(relay.world, !succeeded || relay.ranks_missing);
+        world_close(relay.world, succeeded ? ENDING_TOGETHER : ENDING_ALONE);
     }
     return succeeded;
 }

@@ -14,9 +14,8 @@ struct Transport {
     void (*send)(Transport *transport, int worker, const Message *message);
     // Waits for up to `seconds`, and less after a signal. Texts are valid until the next call.
     bool (*receive)(Transport *transport, double seconds, int *worker, Message *message);
-    // Ends the workers and their trials, and frees the transport. `workers_missing` says that some
-    // have stopped answering, and are not worth waiting for.
-    void (*close)(Transport *transport, bool workers_missing);
+    // Ends the workers and their trials, and frees the transport.
+    void (*close)(Transport *transport);
 };
 
 // Starts the workers as children, and starts one again if it dies. They end when this process does.

@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
 enum {
     // Below every network's eager limit, so a sender that dies cannot leave a piece half received.
     PIECE_SIZE = 2048,
@@ -142,6 +146,12 @@ static bool receive_piece(World *world) {
         world->last_sender = status.MPI_SOURCE;
         inbox_add(&world->peers[world->last_sender].inbox, world->piece, size);
     }
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+    // Under Open MPI 5's --with-ft ulfm, nothing is received until a rank's death is acknowledged.
+    if (outcome != MPI_SUCCESS) {
+        MPIX_Comm_failure_ack(MPI_COMM_WORLD);
+    }
+#endif
     if (world->receipt == MPI_REQUEST_NULL) {
         expect_piece(world);
     }
@@ -165,7 +175,7 @@ double world_pause(double quiet, double longest) {
 }
 
 static volatile sig_atomic_t exit_status;
-static bool skip_finalize;
+static WorldEnding chosen_ending;
 
 static void give_up_finalizing(int signal_number) {
     (void)signal_number;
@@ -175,17 +185,19 @@ static void give_up_finalizing(int signal_number) {
 static void finalize(int status, void *unused) {
     (void)unused;
     fflush(NULL);
-    if (!skip_finalize) {
-        // It waits for every rank, and one may have died since we last heard.
-        exit_status = status;
-        signal(SIGALRM, give_up_finalizing);
-        alarm(FINALIZE_SECONDS);
+    // Either call may wait for a rank that has died since we last heard.
+    exit_status = status;
+    signal(SIGALRM, give_up_finalizing);
+    alarm(FINALIZE_SECONDS);
+    if (chosen_ending == ENDING_TOGETHER) {
         MPI_Finalize();
+    } else if (chosen_ending == ENDING_BY_FORCE) {
+        MPI_Abort(MPI_COMM_WORLD, status);
     }
     _exit(status);
 }
 
-void world_close(World *world, bool ranks_missing) {
+void world_close(World *world, WorldEnding ending) {
     double deadline = clock_monotonic() + 0.5;
     while (world->send_count > 0 && clock_monotonic() < deadline) {
         release_sent_pieces(world);
@@ -193,7 +205,7 @@ void world_close(World *world, bool ranks_missing) {
     }
     MPI_Cancel(&world->receipt);
     MPI_Request_free(&world->receipt);
-    skip_finalize = ranks_missing;
+    chosen_ending = ending;
     on_exit(finalize, NULL);
 
     // Pieces that are still on their way remain MPI's.

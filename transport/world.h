@@ -9,9 +9,16 @@ typedef struct World World;
 
 // Starts MPI. Every rank must call it, once.
 World *world_open(Error *error);
-// Frees it. MPI ends when the process exits, because the first rank to exit may take the others
-// with it. With `ranks_missing` it does not wait for the others.
-void world_close(World *world, bool ranks_missing);
+
+typedef enum {
+    ENDING_TOGETHER,
+    ENDING_ALONE,    // without waiting for the others
+    ENDING_BY_FORCE, // with them, since a frozen rank would keep the launcher waiting for ever
+} WorldEnding;
+
+// Frees it. MPI ends only when the process exits, because the first rank to end may take the
+// others with it.
+void world_close(World *world, WorldEnding ending);
 
 int world_size(const World *world);
 // By rank. Only rank 0 knows them.

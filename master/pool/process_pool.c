@@ -157,11 +157,7 @@ static bool process_pool_wait(Pool *pool, double seconds, PoolEvent *event) {
 
 static void process_pool_close(Pool *pool) {
     ProcessPool *processes = (ProcessPool *)pool;
-    bool workers_missing = false;
-    for (int worker = 0; worker < pool->worker_count; worker++) {
-        workers_missing |= processes->members[worker].state == MEMBER_LOST;
-    }
-    processes->transport->close(processes->transport, workers_missing);
+    processes->transport->close(processes->transport);
     free(processes->members);
     free(processes->saved_experiment);
     free(processes);
