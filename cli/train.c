@@ -5,9 +5,9 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "master/retraining.h"
+#include "model/threads.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 
 enum { UNSET = INT_MIN, MAX_REPEATS = 1000, MAX_TOP = 100, MAX_THREADS = 1024 };
@@ -153,11 +153,6 @@ static bool confirm_stored(const Retraining *retraining, const DataSummary *data
     return ok;
 }
 
-static int core_count(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 static bool train(const Experiment *experiment, RowFormat format, Error *error) {
     const ModelType *type = experiment->type;
     if (type->train == NULL) {
@@ -172,7 +167,7 @@ static bool train(const Experiment *experiment, RowFormat format, Error *error) 
         .experiment = experiment,
         .model = type->open(experiment, false, &data, error),
         .repeats = repeats == UNSET ? default_repeats : repeats,
-        .threads = threads == UNSET ? core_count() : threads,
+        .threads = threads == UNSET ? threads_available() : threads,
     };
     if (retraining.model == NULL) {
         return false;

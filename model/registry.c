@@ -3,7 +3,8 @@
 #include "model/command.h"
 #include "model/detector/model_types.h"
 #include "model/function/function.h"
+#include "model/telemetry/model_type.h"
 
 const ModelType *const model_types[] = {
-    &gcn_model, &forest_model, &command_model, &function_model, NULL,
+    &gcn_model, &forest_model, &lstm_autoencoder_model, &command_model, &function_model, NULL,
 };

@@ -138,3 +138,8 @@ void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask c
     take_tasks(threads, 0);
     await(threads, &threads->finished, threads->first + task_count);
 }
+
+int threads_available(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}

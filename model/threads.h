@@ -8,6 +8,9 @@ typedef struct Threads Threads;
 // `thread` counts from 0 and tells which scratch memory the task may use.
 typedef void (*ThreadTask)(void *context, int task, int thread);
 
+// The cores that this process may run on.
+int threads_available(void);
+
 // Starts count - 1 threads, or as many as the system allows. They sleep while there is no work.
 ALLOCATES Threads *threads_create(int count);
 void threads_destroy(Threads *threads);

@@ -86,6 +86,16 @@ typedef struct {
     float epsilon;
 } AdamUpdate;
 
+enum { LSTM_GATES = 4 };
+
+// One time step of an LSTM layer, for `rows` sequences.
+typedef struct {
+    int rows, width;
+    Matrix gates;          // input, forget, candidate and output, each of kernel_padded(width)
+    Operand previous_cell; // without values at the first step
+    Matrix cell;
+} LstmStep;
+
 typedef struct {
     const char *name;
 
@@ -113,6 +123,11 @@ typedef struct {
     // row is, and padding has no weight.
     float (*cross_entropy)(Matrix logits, int classes, int count, const int *labels,
                            const float *weights, float *totals);
+    // Activates the gates in place, and fills the cell and `hidden`.
+    void (*lstm_forward)(const LstmStep *step, Matrix hidden);
+    // Replaces the activated gates with the gradient of their inputs. `cell_gradient` comes from
+    // the next step, and is left for the previous one.
+    void (*lstm_backward)(const LstmStep *step, Operand hidden_gradient, Matrix cell_gradient);
     // All four arrays are of kernel_padded(count).
     void (*adam)(float *weights, const float *gradient, float *mean, float *square, int count,
                  const AdamUpdate *update);

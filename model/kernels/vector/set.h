@@ -42,6 +42,10 @@ void IN_SET(dropout)(Matrix values, int rows, int columns, float rate, uint64_t 
 void IN_SET(adam)(float *weights, const float *gradient, float *mean, float *square, int count,
                   const AdamUpdate *update);
 
+// lstm.c
+void IN_SET(lstm_forward)(const LstmStep *step, Matrix hidden);
+void IN_SET(lstm_backward)(const LstmStep *step, Operand hidden_gradient, Matrix cell_gradient);
+
 // softmax.c
 void IN_SET(softmax)(Matrix logits, int classes, int count);
 float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *labels,

@@ -16,5 +16,7 @@ const Kernels IN_SET(kernels) = {
     .unpool = IN_SET(unpool),
     .softmax = IN_SET(softmax),
     .cross_entropy = IN_SET(cross_entropy),
+    .lstm_forward = IN_SET(lstm_forward),
+    .lstm_backward = IN_SET(lstm_backward),
     .adam = IN_SET(adam),
 };

@@ -1,0 +1,238 @@
+// wfhps monitor: alerts on node telemetry, from files or a live stream.
+#include "cli/command.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/signals.h"
+#include "common/text.h"
+#include "master/store/alert_log.h"
+#include "model/telemetry/feed.h"
+#include "model/telemetry/model_type.h"
+#include "model/telemetry/plot.h"
+#include "model/threads.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { UNSET = INT_MIN, MAX_THREADS = 1024 };
+
+static char *state_path, *store_path, *plot_path, *plot_node;
+static int print_scores, threads = UNSET;
+
+static const struct poptOption options[] = {
+    {"scores", '\0', POPT_ARG_NONE, &print_scores, 0, "print every time step instead of the alerts",
+     NULL},
+    {"state", '\0', POPT_ARG_STRING, &state_path, 0,
+     "carry on from this file, or a model from `train`, and keep it up to date", "FILE"},
+    {"store", '\0', POPT_ARG_STRING, &store_path, 0, "also add the alerts to this SQLite file",
+     "FILE"},
+    {"plot", '\0', POPT_ARG_STRING, &plot_path, 0, "draw one node as SVG at the end", "FILE"},
+    {"plot-node", '\0', POPT_ARG_STRING, &plot_node, 0,
+     "the node to draw (default: the one with the highest score)", "NAME"},
+    {"threads", '\0', POPT_ARG_INT, &threads, 0, "cores to train on (default: all that it may)",
+     "N"},
+    POPT_TABLEEND};
+
+static const char *const alert_columns[] = {"node", "start", "end", "score", "features"};
+// The last only where the experiment names a label.
+static const char *const score_columns[] = {"node", "time", "score", "alert", "label"};
+
+typedef struct {
+    RowFormat format;
+    bool labelled;
+    Rows *rows; // NULL until there is something to print
+    AlertLog *log;
+    bool log_failing;
+    bool watching_signals;
+    Plot plot;
+} Output;
+
+static Rows *output_rows(Output *output) {
+    if (!output->rows) {
+        output->rows = print_scores ? rows_open(stdout, output->format, score_columns,
+                                                COUNT_OF(score_columns) - !output->labelled)
+                                    : rows_open(stdout, output->format, alert_columns,
+                                                COUNT_OF(alert_columns));
+    }
+    return output->rows;
+}
+
+static cJSON *time_value(const Monitor *monitor, int64_t step) {
+    double time = monitor_time(monitor, step);
+    return memory_check(monitor->catalog->timing == TIMING_CLOCK
+                            ? cJSON_CreateString(clock_format_time(time).text)
+                            : cJSON_CreateNumber(time));
+}
+
+static void print_time(Rows *rows, const cJSON *time) {
+    if (cJSON_IsNumber(time)) {
+        rows_integer(rows, (int64_t)time->valuedouble);
+    } else {
+        rows_text(rows, cJSON_GetStringValue(time));
+    }
+}
+
+// The digits that a float holds, without the noise that widening it would print.
+static double score_value(float score) {
+    return round(score * 1e7) / 1e7;
+}
+
+static void on_rows(void *context, const Monitor *monitor, const ScoredRows *scored) {
+    Output *output = context;
+    if (plot_path) {
+        plot_add(&output->plot, monitor, scored);
+    }
+    for (int row = 0; print_scores && row < scored->verdicts->count; row++) {
+        Rows *rows = output_rows(output);
+        int at = scored->verdicts->from + row;
+        cJSON *time = time_value(monitor, scored->series->steps[at]);
+        rows_text(rows, monitor->catalog->nodes.items[scored->node]);
+        print_time(rows, time);
+        rows_number(rows, score_value(scored->verdicts->scores[row]));
+        rows_integer(rows, score_alerts(scored->verdicts->scores[row]));
+        if (output->labelled) {
+            float label = series_row(scored->series, at)[LABEL_COLUMN];
+            rows_number(rows, isnan(label) ? NAN : (double)label_is_anomalous(label));
+        }
+        cJSON_Delete(time);
+    }
+}
+
+static void on_alert(void *context, const Monitor *monitor, int node, const Episode *episode) {
+    Output *output = context;
+    const char *name = monitor->catalog->nodes.items[node];
+    char *features = episode_blame(episode, monitor->catalog);
+    cJSON *alert = memory_check(cJSON_CreateObject());
+    json_set(alert, "node", cJSON_CreateString(name));
+    json_set(alert, "start", time_value(monitor, episode->start));
+    json_set(alert, "end", episode->open ? cJSON_CreateNull() : time_value(monitor, episode->end));
+    json_set(alert, "score", cJSON_CreateNumber(score_value(episode->peak)));
+    json_set(alert, "features", cJSON_CreateString(features));
+    if (!print_scores) {
+        Rows *rows = output_rows(output);
+        rows_text(rows, name);
+        print_time(rows, json_get(alert, "start"));
+        print_time(rows, json_get(alert, "end"));
+        rows_number(rows, score_value(episode->peak));
+        rows_text(rows, features);
+    }
+    if (output->log) {
+        alert_log_add(output->log, alert);
+    }
+    cJSON_Delete(alert);
+    free(features);
+}
+
+static bool on_pause(void *context, const Monitor *monitor) {
+    Output *output = context;
+    // Until now there was nothing to save, so a signal could end the process at once.
+    if (!output->watching_signals) {
+        output->watching_signals = true;
+        signals_watch();
+    }
+    // A replayed table is held back, so that its columns line up.
+    bool live = monitor->retraining == RETRAIN_BACKGROUND;
+    if (output->rows && (live || output->format != ROWS_TABLE)) {
+        rows_flush(output->rows);
+    }
+    Error error;
+    if (output->log && live) {
+        bool failing = !alert_log_flush(output->log, &error);
+        if (failing && !output->log_failing) {
+            log_warning("%s; the alerts will be stored as soon as they can", error.message);
+        }
+        output->log_failing = failing;
+    }
+    return signals_request() == REQUEST_NONE && !ferror(stdout);
+}
+
+static bool close_log(Output *output, Error *error) {
+    AlertLog *log = output->log;
+    output->log = NULL;
+    return !log || alert_log_close(log, error);
+}
+
+static bool on_end(void *context, const Monitor *monitor, Error *error) {
+    Output *output = context;
+    rows_close(output_rows(output));
+    output->rows = NULL;
+    return close_log(output, error) &&
+           (!plot_path || plot_write(&output->plot, monitor, plot_path, error));
+}
+
+// Before any training, so that none is wasted.
+static bool check_output(const Invocation *invocation, const char *option, const char *path,
+                         Error *error) {
+    for (int i = 0; path && i < invocation->operand_count; i++) {
+        if (path_same_file(path, invocation->operands[i])) {
+            return error_usage(error, "%s %s would overwrite an input", option, path);
+        }
+    }
+    FileDraft draft;
+    bool ok = !path || file_begin(&draft, path, error);
+    if (path && ok) {
+        file_abandon(&draft);
+    }
+    return ok;
+}
+
+static bool check_options(const Invocation *invocation, Error *error) {
+    if (threads != UNSET && (threads < 1 || threads > MAX_THREADS)) {
+        return error_usage(error, "--threads: expected a number from 1 to %d", MAX_THREADS);
+    }
+    if (plot_node && !plot_path) {
+        return error_usage(error, "--plot-node needs --plot FILE");
+    }
+    return check_output(invocation, "--plot", plot_path, error) &&
+           check_output(invocation, "--state", state_path, error);
+}
+
+static bool watch(const Invocation *invocation, const Experiment *experiment, Error *error) {
+    if (experiment->type != &lstm_autoencoder_model) {
+        return error_usage(error, "%s: monitor needs model.type lstm_autoencoder, not %s",
+                           invocation->operands[0], experiment->type->name);
+    }
+    Output output = {.format = invocation->format,
+                     .labelled = json_get(experiment->data, "label") != NULL,
+                     .plot = {.node = plot_node}};
+    if (store_path) {
+        output.log = alert_log_open(store_path, error);
+    }
+    Feed feed = {.experiment = experiment,
+                 .paths = invocation->operands + 1,
+                 .path_count = invocation->operand_count - 1,
+                 .state_path = state_path,
+                 .threads = threads == UNSET ? threads_available() : threads,
+                 .sink = {on_rows, on_alert, &output},
+                 .on_pause = on_pause,
+                 .on_end = on_end};
+    bool ok = (!store_path || output.log) && feed_run(&feed, error);
+    Error ignored;
+    close_log(&output, &ignored);
+    plot_free(&output.plot);
+    return ok;
+}
+
+static bool run(const Invocation *invocation, Error *error) {
+    Experiment *experiment =
+        check_options(invocation, error) ? invocation_load_experiment(invocation, error) : NULL;
+    if (!experiment) {
+        return false;
+    }
+    bool ok = watch(invocation, experiment, error);
+    experiment_free(experiment);
+    return ok;
+}
+
+const Command monitor_command = {
+    .name = "monitor",
+    .operands = "EXPERIMENT [FILE...|-]",
+    .summary = "Alert on node telemetry, from files or a live stream",
+    .min_operands = 1,
+    .max_operands = INT_MAX,
+    .takes = TAKES_SET | TAKES_FORMAT,
+    .options = options,
+    .run = run,
+};

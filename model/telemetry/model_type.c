@@ -1,0 +1,329 @@
+#include "model/telemetry/model_type.h"
+
+#include "common/hash.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "model/telemetry/appraisal.h"
+#include "model/telemetry/course.h"
+#include "model/telemetry/injection.h"
+#include "model/telemetry/inputs.h"
+#include "model/telemetry/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Each report replays the validation rows twice, so there is not one for every epoch.
+enum { MAX_STEPS = 4, TURN_ROWS = 100 };
+
+static const char *const metric_names[] = {
+    "reconstruction_error",       "alert_rate",  "roc_auc",
+    "average_precision",          "f1",          "injected_roc_auc",
+    "injected_average_precision", "injected_f1", NULL};
+static const char *const label_metrics[] = {"roc_auc", "average_precision", "f1", NULL};
+
+typedef struct {
+    Inputs inputs;
+    uint64_t seed; // the experiment's, so that every trial meets the same injected faults
+} TelemetryModel;
+
+// One configuration, with the rows that its buckets make.
+typedef struct {
+    TelemetryModel *model;
+    const Evaluation *evaluation;
+    TelemetrySettings settings;
+    int node_count;
+    Series *history, *scored; // by node
+    Course *course;
+} Attempt;
+
+typedef enum { PART_VALIDATION, PART_TEST } Part;
+
+static Run part_rows(const Attempt *attempt, int node, Part part) {
+    int count = attempt->scored[node].count;
+    int cut = (int)lround(attempt->model->inputs.data.validation * count);
+    return part == PART_VALIDATION ? (Run){0, cut} : (Run){cut, count};
+}
+
+// Where there is only one recording, its first half is the history.
+static void split_rows(Attempt *attempt) {
+    const Inputs *inputs = &attempt->model->inputs;
+    bool only_one = inputs->history.count == 0 || inputs->scored.count == 0;
+    attempt->node_count = inputs->catalog.nodes.count;
+    attempt->history = recording_rows(&inputs->history, &attempt->settings, attempt->node_count);
+    attempt->scored = recording_rows(inputs->scored.count > 0 ? &inputs->scored : &inputs->history,
+                                     &attempt->settings, attempt->node_count);
+    for (int node = 0; only_one && node < attempt->node_count; node++) {
+        Series *scored = &attempt->scored[node];
+        series_free(&attempt->history[node]);
+        series_append_rows(&attempt->history[node], scored, 0, scored->count / 2);
+        series_drop_oldest(scored, scored->count / 2);
+    }
+}
+
+static void attempt_free(Attempt *attempt) {
+    course_free(attempt->course);
+    series_free_all(attempt->history, attempt->node_count);
+    series_free_all(attempt->scored, attempt->node_count);
+}
+
+static Monitor make_monitor(const Attempt *attempt, RetrainMode retraining) {
+    int threads = attempt->evaluation->threads;
+    return (Monitor){.settings = &attempt->settings,
+                     .catalog = &attempt->model->inputs.catalog,
+                     .seed = attempt->evaluation->seed,
+                     .retraining = retraining,
+                     .threads = threads > 1 ? threads : 0,
+                     .silent = true};
+}
+
+// The nodes take turns, so that their retraining overlaps.
+static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retraining,
+                   Appraisal *appraisal, Error *error) {
+    Monitor monitor = make_monitor(attempt, retraining);
+    monitor.sink = (MonitorSink){.on_rows = appraisal_add, .context = appraisal};
+    bool ok = course_teach(attempt->course, &monitor, error);
+    for (int from = 0, more = ok; more; from += TURN_ROWS) {
+        more = false;
+        for (int node = 0; node < attempt->node_count; node++) {
+            int count = rows[node].count;
+            more |= from + TURN_ROWS < count;
+            monitor_add_rows(&monitor, node, &rows[node], from,
+                             from + TURN_ROWS < count ? from + TURN_ROWS : count);
+        }
+    }
+    monitor_finish(&monitor);
+    monitor_free(&monitor);
+    return ok;
+}
+
+// The rows before the part are replayed too, since retraining learns from them.
+static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMode retraining,
+                     Appraisal *appraisal, Error *error) {
+    *appraisal = (Appraisal){.skipped = memory_new(attempt->node_count, sizeof(int))};
+    Series *rows = memory_new(attempt->node_count, sizeof *rows);
+    for (int node = 0; node < attempt->node_count; node++) {
+        Run run = part_rows(attempt, node, part);
+        appraisal->skipped[node] = run.from;
+        series_append_rows(&rows[node], &attempt->scored[node], 0, injected ? run.from : run.to);
+        if (injected) {
+            const char *name = attempt->model->inputs.catalog.nodes.items[node];
+            Series faulty = inject_faults(&attempt->scored[node], run.from, run.to,
+                                          rng_derive(hash_text(attempt->model->seed, name), part));
+            series_append_rows(&rows[node], &faulty, 0, faulty.count);
+            series_free(&faulty);
+        }
+        if (rows[node].count > 0) {
+            rows[node].flags[0] |= ROW_FIRST;
+        }
+    }
+    bool ok = replay(attempt, rows, retraining, appraisal, error);
+    series_free_all(rows, attempt->node_count);
+    return ok;
+}
+
+static bool measure(const Attempt *attempt, Part part, RetrainMode retraining, Metrics *metrics,
+                    Metrics *baseline, Error *error) {
+    *metrics = (Metrics){0};
+    bool ok = true;
+    for (int injected = 0; ok && injected <= 1; injected++) {
+        Appraisal appraisal;
+        ok = appraise(attempt, part, injected, retraining, &appraisal, error);
+        if (!injected) {
+            appraisal_report_errors(&appraisal, metrics);
+        }
+        appraisal_report_labels(&appraisal, injected ? "injected_" : "", metrics, baseline);
+        appraisal_free(&appraisal);
+    }
+    return ok;
+}
+
+static int steps_of(const TelemetrySettings *settings) {
+    return settings->epochs < MAX_STEPS ? settings->epochs : MAX_STEPS;
+}
+
+// Steps before the last leave out the retraining, which would cost as much as the step.
+static bool train_in_steps(const Attempt *attempt, Metrics *result, Error *error) {
+    const Evaluation *evaluation = attempt->evaluation;
+    int epochs = attempt->settings.epochs;
+    int steps = evaluation->on_step ? steps_of(&attempt->settings) : 1;
+    for (int step = 1; step <= steps; step++) {
+        course_advance(attempt->course, epochs * step / steps - epochs * (step - 1) / steps);
+        if (!measure(attempt, PART_VALIDATION, step < steps ? RETRAIN_NEVER : RETRAIN_IN_TURN,
+                     result, NULL, error)) {
+            return false;
+        }
+        if (evaluation->on_step && !evaluation->on_step(evaluation->context, step, result)) {
+            break;
+        }
+    }
+    return true;
+}
+
+// Free the attempt even after a failure.
+static bool attempt_run(Attempt *attempt, Metrics *result, Error *error) {
+    const Evaluation *evaluation = attempt->evaluation;
+    const Inputs *inputs = &attempt->model->inputs;
+    if (!telemetry_settings_read(&attempt->settings, evaluation->settings, error)) {
+        return false;
+    }
+    split_rows(attempt);
+    attempt->course = course_create(attempt->history, &attempt->settings, &inputs->catalog,
+                                    evaluation->seed, evaluation->threads, error);
+    if (!attempt->course) {
+        inputs_explain_gaps(inputs->history.count > 0 ? &inputs->history : &inputs->scored,
+                            &attempt->settings, error);
+        return false;
+    }
+    return train_in_steps(attempt, result, error);
+}
+
+static bool telemetry_evaluate(void *model, const Evaluation *evaluation, Metrics *result,
+                               Error *error) {
+    Attempt attempt = {.model = model, .evaluation = evaluation};
+    bool ok = attempt_run(&attempt, result, error);
+    attempt_free(&attempt);
+    return ok && (result->count > 0 ||
+                  error_usage(error, "no validation row could be scored; check data.validation"));
+}
+
+// As a monitor that has learned the history and has yet to see a row.
+static bool save_monitor(const Attempt *attempt, const char *path, Error *error) {
+    Monitor monitor = make_monitor(attempt, RETRAIN_NEVER);
+    Catalog *catalog = monitor.catalog;
+    Timing timing = catalog->timing;
+    catalog_restart_clock(catalog);
+    bool ok = course_teach(attempt->course, &monitor, error) && state_save(&monitor, path, error);
+    catalog->timing = timing;
+    monitor_free(&monitor);
+    return ok;
+}
+
+static bool telemetry_train(void *model, const Evaluation *evaluation, const char *path,
+                            Assessment *assessment, Error *error) {
+    Attempt attempt = {.model = model, .evaluation = evaluation};
+    bool ok = attempt_run(&attempt, &assessment->validation, error) &&
+              measure(&attempt, PART_TEST, RETRAIN_IN_TURN, &assessment->test,
+                      &assessment->baseline, error) &&
+              (!path || save_monitor(&attempt, path, error));
+    attempt_free(&attempt);
+    return ok;
+}
+
+static uint64_t fingerprint(uint64_t hash, const Recording *recording, const Catalog *catalog) {
+    for (size_t i = 0; i < recording->count; i++) {
+        const Sample *sample = &recording->samples[i];
+        // Summed, so that the order of files and columns does not matter.
+        uint64_t own = hash_text(0, catalog->nodes.items[sample->node]);
+        own = hash_text(own, catalog->features.items[sample->column]);
+        own = hash_bytes(own, &sample->time, sizeof sample->time);
+        hash += hash_bytes(own, &sample->value, sizeof sample->value);
+    }
+    return rng_derive(hash, recording->count);
+}
+
+static bool has_validation_anomalies(TelemetryModel *model, const Experiment *experiment) {
+    Attempt attempt = {.model = model};
+    Error ignored;
+    cJSON *fixed = experiment_trial_settings(experiment, NULL);
+    bool found = !telemetry_settings_read(&attempt.settings, fixed, &ignored);
+    cJSON_Delete(fixed);
+    split_rows(&attempt);
+    for (int node = 0; node < attempt.node_count; node++) {
+        Run run = part_rows(&attempt, node, PART_VALIDATION);
+        for (int row = run.from; row < run.to; row++) {
+            found =
+                found || label_is_anomalous(series_row(&attempt.scored[node], row)[LABEL_COLUMN]);
+        }
+    }
+    attempt_free(&attempt);
+    return found;
+}
+
+static bool check_goals(TelemetryModel *model, const Experiment *experiment, bool quiet,
+                        Error *error) {
+    const Goals *goals = &experiment->goals;
+    if (!quiet && goals->objective_count == 1 &&
+        text_equal(goals->objectives[0].metric, "reconstruction_error")) {
+        log_warning("reconstruction_error alone favours a model that copies its input, faults "
+                    "and all; injected_roc_auc does not");
+    }
+    for (int outcome = 0; outcome < goals_outcome_count(goals); outcome++) {
+        const char *metric = goals_outcome_metric(goals, outcome);
+        if (text_find(label_metrics, metric) >= 0 && model->inputs.data.validation > 0) {
+            return has_validation_anomalies(model, experiment) ||
+                   error_usage(error,
+                               "%s needs rows labelled as anomalous among the validation rows; set "
+                               "data.label or raise data.validation, or use injected_%s",
+                               metric, metric);
+        }
+    }
+    return true;
+}
+
+static void telemetry_close(void *opened) {
+    TelemetryModel *model = opened;
+    inputs_free(&model->inputs);
+    free(model);
+}
+
+static bool read_model(TelemetryModel *model, const Experiment *experiment, Error *error) {
+    Inputs *inputs = &model->inputs;
+    if (!inputs_init(inputs, experiment, error) || !inputs_read_history(inputs, error) ||
+        !inputs_read_scored(inputs, experiment, error)) {
+        return false;
+    }
+    if (inputs->scored.count == 0) {
+        inputs->catalog.timing = inputs->history.timed ? TIMING_CLOCK : TIMING_ROWS;
+    }
+    return inputs->history.count + inputs->scored.count > 0 ||
+           error_usage(error, "data: set files, train or simulate");
+}
+
+static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummary *summary,
+                            Error *error) {
+    TelemetryModel *model = memory_new(1, sizeof *model);
+    model->seed = experiment->seed;
+    if (!read_model(model, experiment, error) || !check_goals(model, experiment, quiet, error)) {
+        telemetry_close(model);
+        return NULL;
+    }
+    const Inputs *inputs = &model->inputs;
+    const Catalog *catalog = &inputs->catalog;
+    summary->fingerprint =
+        fingerprint(fingerprint(0, &inputs->history, catalog), &inputs->scored, catalog);
+    snprintf(summary->description, sizeof summary->description,
+             "%zu %ssamples of %d features on %d node%s, %s labels",
+             inputs->history.count + inputs->scored.count,
+             inputs->data.simulate ? "simulated " : "", catalog->features.count - 1,
+             catalog->nodes.count, catalog->nodes.count == 1 ? "" : "s",
+             inputs->history.labelled || inputs->scored.labelled ? "with" : "without");
+    metrics_set(&summary->baseline, "roc_auc", 0.5);
+    metrics_set(&summary->baseline, "injected_roc_auc", 0.5);
+    return model;
+}
+
+static bool telemetry_validate(const Experiment *experiment, Error *error) {
+    Inputs inputs;
+    bool ok = inputs_init(&inputs, experiment, error);
+    inputs_free(&inputs);
+    return ok;
+}
+
+static int telemetry_count_steps(const cJSON *json) {
+    TelemetrySettings settings;
+    Error ignored;
+    return telemetry_settings_read(&settings, json, &ignored) ? steps_of(&settings) : 0;
+}
+
+const ModelType lstm_autoencoder_model = {
+    .name = "lstm_autoencoder",
+    .settings = telemetry_settings,
+    .data = telemetry_data_settings,
+    .metrics = metric_names,
+    .validate = telemetry_validate,
+    .open = telemetry_open,
+    .count_steps = telemetry_count_steps,
+    .evaluate = telemetry_evaluate,
+    .train = telemetry_train,
+    .close = telemetry_close,
+};

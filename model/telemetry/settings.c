@@ -1,0 +1,175 @@
+#include "model/telemetry/settings.h"
+
+#include <math.h>
+
+enum { DEFAULT_INTERVAL_ROWS = 1440, MAX_INTERVAL_ROWS = 1000000 };
+
+static const TelemetrySettings presets[] = {
+    [TELEMETRY_PRESET_DEFAULT] = {.bucket = 10,
+                                  .hold = 12,
+                                  .lateness = 2,
+                                  .memory = 6,
+                                  .scaler = SCALER_STANDARD,
+                                  .window = 4,
+                                  .hidden_size = 32,
+                                  .depth = 1,
+                                  .epochs = 20,
+                                  .batch_size = 32,
+                                  .learning_rate = 5e-3,
+                                  .noise = 0.3,
+                                  .anneal = true,
+                                  .robust = true,
+                                  .decision = DECISION_JOINT,
+                                  .smoothing = 11,
+                                  .quiet = 12,
+                                  .margin = 3},
+    // The paper gives no batch size or learning rate, so these are the defaults of its Keras.
+    [TELEMETRY_PRESET_PAPER] = {.bucket = 10,
+                                .hold = 12,
+                                .lateness = 2,
+                                .memory = 1,
+                                .scaler = SCALER_MINMAX,
+                                .window = 4,
+                                .hidden_size = 64,
+                                .depth = 3,
+                                .epochs = 50,
+                                .batch_size = 32,
+                                .learning_rate = 1e-3,
+                                .decision = DECISION_PER_FEATURE,
+                                .smoothing = 11,
+                                .quiet = 12,
+                                .margin = 3},
+};
+
+#define MODEL(field, kind) SETTING(TelemetrySettings, field, kind)
+
+const Setting telemetry_settings[] = {
+    {MODEL(preset, SETTING_CHOICE), .choices = (const char *const[]){"default", "paper", NULL},
+     .help = "What unset settings are: default, or paper for the published method."},
+    {MODEL(bucket, SETTING_DURATION), .low = 1e-3, .high = 1e7,
+     .help = "Samples are averaged into one row for this long (10s)."},
+    {MODEL(interval, SETTING_DURATION), .low = 0, .high = 1e9,
+     .help = "How much data passes between trainings; rows without a time column (1440 rows, "
+             "which is 4h)."},
+    {MODEL(hold, SETTING_INT), .low = 0, .high = 10000,
+     .help = "The longest gap, in rows, over which a sensor keeps its last value (12)."},
+    {MODEL(lateness, SETTING_INT), .low = 0, .high = 10000, .flags = SETTING_FIXED,
+     .help = "How many rows a live stream waits for samples that come out of order (2)."},
+    {MODEL(memory, SETTING_INT), .low = 1, .high = 1000,
+     .help = "How many of the latest intervals a retraining draws on (6)."},
+    {MODEL(scaler, SETTING_CHOICE), .choices = (const char *const[]){"standard", "minmax", NULL},
+     .help = "How features are scaled (standard)."},
+    {MODEL(window, SETTING_INT), .low = 2, .high = 256,
+     .help = "The rows that the network sees at once (4)."},
+    {MODEL(hidden_size, SETTING_INT), .low = 1, .high = 1024,
+     .help = "The width of the outermost layers (32)."},
+    {MODEL(depth, SETTING_INT), .low = 1, .high = AUTOENCODER_MAX_DEPTH,
+     .help = "The layers of the encoder, and again of the decoder (1)."},
+    {MODEL(latent_size, SETTING_INT), .low = 0, .high = 1024,
+     .help = "The width of the innermost of several layers (0: each is half the one before)."},
+    {MODEL(epochs, SETTING_INT), .low = 1, .high = 1e6,
+     .help = "Passes over the history, and later over one interval's worth of rows (20)."},
+    {MODEL(batch_size, SETTING_INT), .low = 1, .high = 4096,
+     .help = "Windows in each step of Adam (32)."},
+    {MODEL(learning_rate, SETTING_FLOAT), .low = 1e-9, .high = 1,
+     .help = "Adam's learning rate (0.005)."},
+    {MODEL(noise, SETTING_FLOAT), .low = 0, .high = 10,
+     .help = "Noise on training inputs, in standard deviations, against mere copying (0.3)."},
+    {MODEL(anneal, SETTING_BOOL),
+     .help = "Whether the learning rate falls to zero during each training (true)."},
+    {MODEL(robust, SETTING_BOOL),
+     .help = "Whether faults are kept out of the model and its thresholds (true)."},
+    {MODEL(decision, SETTING_CHOICE),
+     .choices = (const char *const[]){"joint", "per_feature", NULL},
+     .help = "One score across the features, or a threshold for each (joint)."},
+    {MODEL(smoothing, SETTING_INT), .low = 1, .high = 1001,
+     .help = "The rows around a row whose errors the joint decision weighs (11)."},
+    {MODEL(quiet, SETTING_INT), .low = 1, .high = 1e6,
+     .help = "The rows without an alert that end an episode (12)."},
+    {MODEL(margin, SETTING_FLOAT), .low = 0.1, .high = 1000,
+     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (3)."},
+    {0},
+};
+
+#define SIMULATION(field, kind) SETTING(TelemetrySimulation, field, kind)
+
+static const Setting simulation_settings[] = {
+    {SIMULATION(nodes, SETTING_INT), .low = 1, .high = 1000, .help = "How many nodes (4)."},
+    {SIMULATION(history, SETTING_DURATION), .low = 600, .high = 30 * 86400,
+     .help = "How long they run without faults, to learn from (8h)."},
+    {SIMULATION(duration, SETTING_DURATION), .low = 600, .high = 30 * 86400,
+     .help = "How long they are watched after that (8h)."},
+    {SIMULATION(faults, SETTING_INT), .low = 0, .high = 1000,
+     .help = "Faults on each node while it is watched (2)."},
+    {0},
+};
+
+#define DATA(field, kind) SETTING(TelemetryData, field, kind)
+
+const Setting telemetry_data_settings[] = {
+    {DATA(files, SETTING_PATTERNS), .help = "The telemetry to score."},
+    {DATA(train, SETTING_PATTERNS), .help = "History to learn from first."},
+    {DATA(simulate, SETTING_OBJECT), .members = simulation_settings,
+     .help = "Simulated nodes, in place of files."},
+    {DATA(features, SETTING_TEXTS), .help = "The metrics to watch (all that are numbers)."},
+    {DATA(time, SETTING_TEXT), .help = "The column of times (found by name or content)."},
+    {DATA(time_format, SETTING_TEXT),
+     .help = "A strptime format for times that are neither ISO 8601 nor epoch numbers."},
+    {DATA(node, SETTING_TEXT), .help = "The column of node names (found by name)."},
+    {DATA(node_pattern, SETTING_TEXT),
+     .help = "A regular expression that finds the node in a metric's name or a file's path."},
+    {DATA(metric, SETTING_TEXTS),
+     .help = "The columns that name the metric in a long table (found by name)."},
+    {DATA(label, SETTING_TEXT),
+     .help = "The column that marks anomalies, for measuring only (anomaly or label)."},
+    {DATA(validation, SETTING_FLOAT), .low = 0, .high = 1,
+     .help = "The share of the scored rows that a search sees; train tests on the rest (0.5)."},
+    {0},
+};
+
+bool telemetry_settings_read(TelemetrySettings *settings, const cJSON *json, Error *error) {
+    *settings = (TelemetrySettings){0};
+    if (!settings_read(telemetry_settings, json, "model", settings, error)) {
+        return false;
+    }
+    *settings = presets[settings->preset];
+    return settings_read(telemetry_settings, json, "model", settings, error);
+}
+
+bool telemetry_data_read(TelemetryData *data, const cJSON *json, Error *error) {
+    *data = (TelemetryData){.validation = 0.5};
+    return settings_read(telemetry_data_settings, json, "data", data, error);
+}
+
+bool telemetry_simulation_read(TelemetrySimulation *simulation, const cJSON *json, Error *error) {
+    *simulation =
+        (TelemetrySimulation){.nodes = 4, .faults = 2, .history = 8 * 3600, .duration = 8 * 3600};
+    return settings_read(simulation_settings, json, "data.simulate", simulation, error);
+}
+
+AutoencoderShape telemetry_shape(const TelemetrySettings *settings, int features) {
+    AutoencoderShape shape = {
+        .features = features, .window = settings->window, .depth = settings->depth};
+    double ratio = 0.5;
+    if (settings->latent_size > 0 && settings->depth > 1) {
+        ratio =
+            pow((double)settings->latent_size / settings->hidden_size, 1.0 / (settings->depth - 1));
+    }
+    for (int i = 0; i < settings->depth; i++) {
+        shape.widths[i] = (int)fmax(1, round(settings->hidden_size * pow(ratio, i)));
+    }
+    return shape;
+}
+
+int telemetry_context(const TelemetrySettings *settings) {
+    int smoothing = settings->decision == DECISION_JOINT ? settings->smoothing : 1;
+    return settings->window - 1 + smoothing / 2;
+}
+
+int telemetry_interval_rows(const TelemetrySettings *settings, bool timed) {
+    if (settings->interval == 0) {
+        return DEFAULT_INTERVAL_ROWS;
+    }
+    double rows = round(timed ? settings->interval / settings->bucket : settings->interval);
+    return (int)fmin(fmax(rows, 1), MAX_INTERVAL_ROWS);
+}
