@@ -247,10 +247,26 @@ static Experiment *experiment_build(cJSON *json, const char *source, const char 
     return NULL;
 }
 
+static char *spell_arguments(const char *path, const char *const *overrides) {
+    char *words = text_shell_word(path);
+    for (int i = 0; overrides && overrides[i]; i++) {
+        char *word = text_shell_word(overrides[i]);
+        char *longer = text_format("%s --set %s", words, word);
+        free(word);
+        free(words);
+        words = longer;
+    }
+    return words;
+}
+
 Experiment *experiment_load(const char *path, const char *const *overrides,
                             const ModelType *const *types, Error *error) {
     cJSON *json = json_read_file(path, EXPERIMENT_MAX_BYTES, error);
-    return json ? experiment_build(json, path, overrides, types, error) : NULL;
+    Experiment *experiment = json ? experiment_build(json, path, overrides, types, error) : NULL;
+    if (experiment) {
+        experiment->arguments = spell_arguments(path, overrides);
+    }
+    return experiment;
 }
 
 char *experiment_save(const Experiment *experiment) {
@@ -268,6 +284,7 @@ void experiment_free(Experiment *experiment) {
         cJSON_Delete(experiment->json);
         free(experiment->folder);
         free(experiment->source);
+        free(experiment->arguments);
         free(experiment);
     }
 }

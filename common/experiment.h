@@ -35,6 +35,7 @@ extern const Setting data_root_setting;
 struct Experiment {
     cJSON *json;
     char *source;     // the path as given, for messages
+    char *arguments;  // shell words that load it again: the path and each --set; NULL if restored
     char *folder;     // absolute: where the file is, and where a command starts
     const char *name; // the file's stem, unless it says otherwise
     int seed;

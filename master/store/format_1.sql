@@ -15,6 +15,7 @@ CREATE TABLE _runs (
     started REAL NOT NULL,
     heartbeat REAL NOT NULL,
     reason TEXT, -- why it stopped; NULL while it runs, and if it was killed
+    arguments TEXT, -- the experiment file and its --set options, as shell words
     experiment TEXT NOT NULL,
     identity TEXT NOT NULL,
     data TEXT NOT NULL,
@@ -103,5 +104,5 @@ CREATE VIEW runs AS
 SELECT run, host, process, version,
     strftime('%Y-%m-%dT%H:%M:%fZ', started, 'unixepoch') AS started,
     strftime('%Y-%m-%dT%H:%M:%fZ', heartbeat, 'unixepoch') AS heartbeat,
-    reason, data, fingerprint, experiment
+    reason, data, fingerprint, arguments, experiment
 FROM _runs;

@@ -177,7 +177,7 @@ static bool begin_run(Ledger *ledger, const cJSON *event, Error *error) {
     interrupt_running(ledger, event);
     execute(ledger,
             "INSERT INTO _runs VALUES (NULL, :host, :process, :version, :at, :at, NULL, "
-            ":experiment, :identity, :data, :fingerprint, :baseline)",
+            ":arguments, :experiment, :identity, :data, :fingerprint, :baseline)",
             event);
     add_experiment_fields(ledger);
     ledger->views_outdated = true;

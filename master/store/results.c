@@ -27,7 +27,7 @@ static bool load_latest_run(Results *results, Error *error) {
     sqlite3_stmt *row = database_prepare(
         database,
         "SELECT run, host, process, started, heartbeat, reason, data, fingerprint, baseline, "
-        "identity, experiment FROM _runs ORDER BY run DESC",
+        "identity, experiment, arguments FROM _runs ORDER BY run DESC",
         NULL);
     if (!database_step(database, row)) {
         return database_check(database, error) &&
@@ -49,6 +49,9 @@ static bool load_latest_run(Results *results, Error *error) {
     cJSON_Delete(baseline);
     results->identity = cJSON_Parse(column_text(row, 9));
     results->experiment = experiment_restore(column_text(row, 10), NULL, error);
+    if (results->experiment && *column_text(row, 11)) {
+        results->experiment->arguments = text_copy(column_text(row, 11));
+    }
     sqlite3_reset(row);
     return results->experiment || error_context(error, "%s", database->name);
 }

@@ -14,7 +14,7 @@ void results_close(Results *results);
 
 // As it was given to results_open.
 const char *results_path(const Results *results);
-// That of the latest run, restored without types. Borrowed.
+// That of the latest run, restored without types but with its `arguments`. Borrowed.
 const Experiment *results_experiment(const Results *results);
 const DataSummary *results_data(const Results *results);
 

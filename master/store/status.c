@@ -111,7 +111,7 @@ static char *describe_run(const StoredRun *run) {
             "silent: process %d on %s holds the store, but was last heard from %s ago",
             run->process, run->host, ago.text);
     case RUN_STOPPED:
-        return text_format("stopped %s ago: %s", ago.text, run->reason);
+        return text_format("stopped %s ago (reason: %s)", ago.text, run->reason);
     default:
         return text_format("dead: process %d on %s was last heard from %s ago. Run the same search "
                            "again to resume",

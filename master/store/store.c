@@ -29,7 +29,7 @@ struct Store {
 
     Resumption progress; // kept up to date with each event
     int reused_numbers;
-    StoreTally committed;
+    StoreTally committed, visible;
 };
 
 static cJSON *add_event(Store *store, const char *kind) {
@@ -70,6 +70,7 @@ static void add_run_events(Store *store, const DataSummary *data) {
     cJSON_AddStringToObject(event, "host", claim_host().text);
     cJSON_AddNumberToObject(event, "process", getpid());
     add_text(event, "version", WFHPS_VERSION);
+    add_text(event, "arguments", store->experiment->arguments);
     char *saved = experiment_save(store->experiment);
     add_text(event, "experiment", saved);
     free(saved);
@@ -198,6 +199,9 @@ static bool commit(Store *store, bool eagerly, Error *error) {
     store->last_commit = clock_monotonic();
     if (!store->broken) {
         store->committed = store->progress.tally;
+        if (!writer_is_behind(store->writer) || writer_is_blocked(store->writer)) {
+            store->visible = store->committed;
+        }
     }
     return !store->broken;
 }
@@ -297,6 +301,10 @@ void store_trial_interrupted(Store *store, int number, const char *reason) {
 
 const StoreTally *store_tally(const Store *store) {
     return &store->committed;
+}
+
+const StoreTally *store_visible_tally(const Store *store) {
+    return &store->visible;
 }
 
 bool store_read_curves(const Store *store, const char *metric, CurveVisitor *visit, void *context,

@@ -59,8 +59,11 @@ typedef struct {
     } best[GOALS_MAX_OBJECTIVES];
 } StoreTally;
 
-// As of the last commit, so that it can be shown. Valid until store_close.
+// As of the last commit. Valid until store_close.
 const StoreTally *store_tally(const Store *store);
+// The one to show. It lags by up to a second, so that a plain sqlite3 shell finds every trial that
+// it counts, unless a reader is keeping them in the spool.
+const StoreTally *store_visible_tally(const Store *store);
 
 typedef void CurveVisitor(void *context, int number, int step, double value);
 

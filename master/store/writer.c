@@ -23,7 +23,7 @@ struct Writer {
     Spool spool;
     char *store_id; // NULL until a new store is created
     int64_t batch;  // the last one on disk
-    bool behind;
+    bool behind, blocked;
     double next_transaction;
 };
 
@@ -80,11 +80,11 @@ static bool begin(Writer *writer) {
         sqlite3_busy_timeout(database->handle, READER_WAIT_MILLISECONDS);
     }
     database_run(database, "BEGIN EXCLUSIVE");
-    if (database->failure == SQLITE_BUSY && writer->store_id) {
+    writer->blocked = database->failure == SQLITE_BUSY && writer->store_id;
+    if (writer->blocked) {
         database->failure = SQLITE_OK;
-        return false;
     }
-    return true;
+    return !writer->blocked;
 }
 
 // Brings the tables up to the last batch on disk.
@@ -167,6 +167,10 @@ bool writer_commit(Writer *writer, cJSON *events, bool eagerly, Error *error) {
 
 bool writer_is_behind(const Writer *writer) {
     return writer->behind;
+}
+
+bool writer_is_blocked(const Writer *writer) {
+    return writer->blocked;
 }
 
 double writer_next_transaction(const Writer *writer) {

@@ -24,5 +24,7 @@ bool writer_commit(Writer *writer, cJSON *events, bool eagerly, Error *error);
 
 // Whether there are batches in the spool.
 bool writer_is_behind(const Writer *writer);
+// Whether a reader was in the way of the last transaction.
+bool writer_is_blocked(const Writer *writer);
 // When a commit will next try the tables, on the monotonic clock.
 double writer_next_transaction(const Writer *writer);

@@ -122,8 +122,8 @@ static void show_progress(Study *study) {
                  study->slot_counts[SLOT_BUSY]);
         study->announced_drain = true;
     }
-    progress_show(&study->progress, store_tally(study->store), study->slot_counts[SLOT_BUSY],
-                  study->pool->now(study->pool), time_left(study));
+    progress_show(&study->progress, store_visible_tally(study->store),
+                  study->slot_counts[SLOT_BUSY], study->pool->now(study->pool), time_left(study));
 }
 
 static StopReason run_loop(Study *study, Error *error) {
