@@ -12,13 +12,27 @@ extern const Command importance_command;
 extern const Command export_command;
 extern const Command train_command;
 extern const Command detect_command;
+extern const Command explain_command;
 extern const Command simulate_command;
 extern const Command monitor_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
-    &search_command,     &check_command,   &worker_command, &evaluate_command,
-    &status_command,     &best_command,    &pareto_command, &query_command,
-    &importance_command, &export_command,  &train_command,  &detect_command,
-    &simulate_command,   &monitor_command, &schema_command, NULL,
+    &search_command,
+    &check_command,
+    &worker_command,
+    &evaluate_command,
+    &status_command,
+    &best_command,
+    &pareto_command,
+    &query_command,
+    &importance_command,
+    &export_command,
+    &train_command,
+    &detect_command,
+    &explain_command,
+    &simulate_command,
+    &monitor_command,
+    &schema_command,
+    NULL,
 };

@@ -1,0 +1,179 @@
+// wfhps explain: which jobs, features and edges led to a verdict.
+#include "cli/command.h"
+#include "common/file.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "model/detector/adaptation.h"
+#include "model/explain/drawing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *job_name, *svg_path, *dot_path, *dag_path;
+static char **baseline_patterns;
+static int hops = 1, top = 5;
+
+static const struct poptOption options[] = {
+    {"job", '\0', POPT_ARG_STRING, &job_name, 0,
+     "explain this job and its neighbourhood, rather than the whole run", "NAME"},
+    {"hops", '\0', POPT_ARG_INT, &hops, 0, "how far that neighbourhood reaches (default 1)", "N"},
+    {"top", '\0', POPT_ARG_INT, &top, 0,
+     "how many jobs, features and edges to list (default 5 of each; 0 for all)", "N"},
+    {"svg", '\0', POPT_ARG_STRING, &svg_path, 0, "draw the DAG as SVG", "FILE"},
+    {"dot", '\0', POPT_ARG_STRING, &dot_path, 0, "draw the DAG for Graphviz", "FILE"},
+    {"dag", '\0', POPT_ARG_STRING, &dag_path, 0, "as for detect", "FILE"},
+    {"baseline", '\0', POPT_ARG_ARGV, &baseline_patterns, 0, "as for detect", "'PATTERN'"},
+    POPT_TABLEEND};
+
+typedef struct {
+    const char *job, *feature, *child;
+    double value, usual;
+} Finding;
+
+static Finding find_job(const Explanation *explanation, int job) {
+    return (Finding){.job = explanation->dag->keys[job], .value = NAN, .usual = NAN};
+}
+
+static Finding find_feature(const Explanation *explanation, int entry) {
+    int count = explanation->quantities->count;
+    return (Finding){
+        .job = explanation->dag->keys[entry / count],
+        .feature = explanation->quantities->names[entry % count],
+        .value = explanation->values[entry],
+        .usual = explanation->usual[entry],
+    };
+}
+
+static Finding find_edge(const Explanation *explanation, int edge) {
+    Finding finding = find_job(explanation, explanation->dag->edges[edge].parent);
+    finding.child = explanation->dag->keys[explanation->dag->edges[edge].child];
+    return finding;
+}
+
+// Single precision, and the logarithm behind a usual value, leave no more digits.
+static double significant(double value) {
+    char text[32];
+    snprintf(text, sizeof text, "%.5g", value);
+    return strtod(text, NULL);
+}
+
+static void print_ranked(Rows *rows, const Explanation *explanation, const char *kind,
+                         const float *importances, int count,
+                         Finding (*find)(const Explanation *, int)) {
+    int *ranked = explanation_rank(importances, count);
+    for (int i = 0; i < count && (top == 0 || i < top) && importances[ranked[i]] > 0; i++) {
+        Finding finding = find(explanation, ranked[i]);
+        rows_text(rows, kind);
+        rows_integer(rows, i + 1);
+        rows_number(rows, round(importances[ranked[i]] * 1e3) / 1e3);
+        rows_text(rows, finding.job);
+        rows_text(rows, finding.feature);
+        rows_number(rows, significant(finding.value));
+        rows_number(rows, significant(finding.usual));
+        rows_text(rows, finding.child);
+    }
+    free(ranked);
+}
+
+static void print_table(const Explanation *explanation, RowFormat format) {
+    static const char *const columns[] = {"kind",    "rank",  "importance", "job",
+                                          "feature", "value", "usual",      "child"};
+    const Dag *dag = explanation->dag;
+    Rows *rows = rows_open(stdout, format, columns, COUNT_OF(columns));
+    print_ranked(rows, explanation, "job", explanation->jobs, dag->job_count, find_job);
+    print_ranked(rows, explanation, "feature", explanation->features,
+                 dag->job_count * explanation->quantities->count, find_feature);
+    print_ranked(rows, explanation, "edge", explanation->edges, dag->edge_count, find_edge);
+    rows_close(rows);
+}
+
+static char *describe(const Detector *detector, const Explanation *explanation, const char *path) {
+    Verdict verdict = explanation->verdict;
+    bool of_job = job_name && detector->settings.task.level == GCN_NODE_LEVEL;
+    bool has_cause = verdict.anomalous && detector_knows_causes(detector);
+    return text_format("%s%s%s: %s%s%s, probability of a fault %.3f", path_name(path),
+                       of_job ? ", job " : "", of_job ? job_name : "",
+                       verdict.anomalous ? "anomalous" : "normal", has_cause ? ", likely " : "",
+                       has_cause ? detector->outputs[verdict.fault] : "", verdict.probability);
+}
+
+static bool draw(const Explanation *explanation, const char *title, const char *path,
+                 void (*write)(const Explanation *, const char *, FILE *), Error *error) {
+    FileDraft draft;
+    if (!file_begin(&draft, path, error)) {
+        return false;
+    }
+    write(explanation, title, draft.stream);
+    return file_commit(&draft, error);
+}
+
+static bool find_named_job(const Dag *dag, int *job, Error *error) {
+    *job = dag_find(dag, job_name);
+    if (*job >= 0) {
+        return true;
+    }
+    const char **names = memory_new(dag->job_count + 1, sizeof(char *));
+    memcpy(names, dag->keys, dag->job_count * sizeof(char *));
+    text_unknown("job", job_name, names, error);
+    free(names);
+    return false;
+}
+
+static bool answer(Detector *detector, const Question *question, const Invocation *invocation,
+                   Error *error) {
+    Explanation *explanation = explanation_new(detector, question);
+    char *title = describe(detector, explanation, invocation->operands[1]);
+    log_note("%s", title);
+    if (explanation->verdict.anomalous) {
+        log_note("The probability of the likeliest fault is %.3f, and %.3f with the mask on.",
+                 explanation->fidelity.unmasked, explanation->fidelity.masked);
+    } else {
+        log_note("These come nearest to suggesting a fault.");
+    }
+    print_table(explanation, invocation->format);
+    bool drawn = (!svg_path || draw(explanation, title, svg_path, drawing_write_svg, error)) &&
+                 (!dot_path || draw(explanation, title, dot_path, drawing_write_dot, error));
+    free(title);
+    explanation_free(explanation);
+    return drawn;
+}
+
+static bool explain(Detector *detector, const Invocation *invocation, Error *error) {
+    if (detector->network_count == 0) {
+        return error_usage(error, "%s holds a forest, and explain needs a gcn model",
+                           invocation->operands[0]);
+    }
+    if (!detector_adapt(detector, dag_path, (const char *const *)baseline_patterns, error)) {
+        return false;
+    }
+    RunReader *reader = detector_run_reader(detector);
+    Question question = {.job = EXPLAIN_WHOLE_RUN, .hops = hops};
+    bool ok = run_reader_read(reader, invocation->operands[1], &question.run, error) &&
+              (!job_name ||
+               find_named_job(detector->workflows[question.run.dag].dag, &question.job, error)) &&
+              answer(detector, &question, invocation, error);
+    run_reader_free(reader);
+    return ok;
+}
+
+static bool run(const Invocation *invocation, Error *error) {
+    if (hops < 0 || top < 0) {
+        return error_usage(error, "%s: expected 0 or more", hops < 0 ? "--hops" : "--top");
+    }
+    Detector *detector = detector_load(invocation->operands[0], 1, error);
+    bool ok = detector && explain(detector, invocation, error);
+    detector_free(detector);
+    return ok;
+}
+
+const Command explain_command = {
+    .name = "explain",
+    .operands = "MODEL RUN",
+    .summary = "Show which jobs, features and edges led to a verdict",
+    .min_operands = 2,
+    .max_operands = 2,
+    .takes = TAKES_FORMAT,
+    .options = options,
+    .run = run,
+};
