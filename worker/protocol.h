@@ -16,7 +16,7 @@ typedef struct {
     char failure[1024]; // the text of "error", or empty
 } Report;
 
-// Takes any bytes, without the line break. Fills the report for LINE_REPORT, and the error for
+// Takes any bytes. Fills the report for LINE_REPORT, and the error for
 // LINE_MALFORMED. NaN and infinity may be spelled as Python, C, R or Julia print them.
 LineKind protocol_parse_line(const char *line, size_t length, Report *report, Error *error);
 

@@ -1,0 +1,98 @@
+// The end of an allocation: time limits and signals.
+#include "tests/end_to_end/search/searching.h"
+
+#include <signal.h>
+
+#define STATES "select state, count(*) from results group by 1 order by 1"
+#define REASON "select reason from runs order by run desc limit 1"
+// Two trials finish, and the others wait, each with a child that has left its process group.
+#define TWO_THEN_WAIT "[ $WFHPS_TRIAL -le 2 ] || { setsid sleep 600 & " WAIT_FOR_GO "}\n" REPORT_X
+
+static void start_and_await_two_waiting(const char *command, pid_t *process) {
+    write_script_experiment(TWO_THEN_WAIT, "'trials': 6");
+    *process = background_start("%s", command);
+    await_query(STATES, "complete,2;running,2");
+}
+
+static void assert_resumes(void) {
+    await_no_processes();
+    shell_ok("grep 'To resume: .*" SEARCH "' search.log && touch go && " SEARCH);
+    assert_string_equal(query(STATES), "complete,6");
+}
+
+TEST(the_time_budget_ends_the_search_cleanly) {
+    write_script_experiment(TWO_THEN_WAIT, "'trials': 6");
+    background_start("mpirun -n 3 " SEARCH " --set search.time=4");
+    assert_int_equal(background_wait(), 0);
+    assert_string_equal(query(REASON), "time");
+    assert_string_equal(query("select count(*) from results where state in ('running', 'failed')"),
+                        "0");
+    assert_resumes();
+}
+
+TEST(slurm_s_end_time_is_honoured) {
+    write_script_experiment("sleep 600", "'trials': 6");
+    shell_ok("SLURM_JOB_END_TIME=$(($(date +%%s) + 3)) " SEARCH);
+    assert_string_equal(query(REASON), "allocation");
+
+    // Older versions have no such variable.
+    write_text("bin/squeue", "#!/bin/sh\n[ \"$*\" = '-h -j 42 -o %L' ] && echo 0:02\n");
+    shell_ok("rm e.db; chmod +x bin/squeue; PATH=$PWD/bin:$PATH SLURM_JOB_ID=42 " SEARCH);
+    assert_string_equal(query(REASON), "allocation");
+    await_no_processes();
+}
+
+TEST(sigusr1_drains) {
+    pid_t mpirun;
+    start_and_await_two_waiting("mpirun -n 3 " SEARCH, &mpirun);
+    kill(mpirun, SIGUSR1);
+    await_shell("grep Draining search.log");
+    write_text("go", "");
+    assert_int_equal(background_wait(), 0);
+    assert_string_equal(query(STATES), "complete,4");
+    assert_string_equal(query(REASON), "drained");
+    assert_resumes();
+}
+
+TEST(sigterm_to_mpirun_stops_with_everything_stored) {
+    pid_t mpirun;
+    start_and_await_two_waiting("mpirun -n 3 " SEARCH, &mpirun);
+    kill(mpirun, SIGTERM);
+    background_wait();
+    assert_string_equal(query(STATES), "complete,2;interrupted,2");
+    assert_string_equal(query(REASON), "signal");
+    assert_resumes();
+}
+
+TEST(ctrl_c_stops_a_local_search) {
+    pid_t master;
+    start_and_await_two_waiting(SEARCH " --workers 2", &master);
+    kill(-master, SIGINT);
+    assert_int_equal(background_wait(), 1);
+    assert_string_equal(query(STATES), "complete,2;interrupted,2");
+    assert_resumes();
+}
+
+TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
+    pid_t master;
+    start_and_await_two_waiting(SEARCH " --workers 2", &master);
+    // As Slurm does, and with the trials first.
+    shell_run("for folder in /proc/[0-9]*; do process=${folder#/proc/};"
+              " case $process in $$ | $PPID) ;;"
+              " *) [ $folder/cwd -ef . ] && job=\"$process $job\" ;; esac; done; kill $job");
+    assert_int_equal(background_wait(), 1);
+    assert_string_equal(query(STATES), "complete,2;interrupted,2");
+    assert_resumes();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        search_test(the_time_budget_ends_the_search_cleanly),
+        search_test(slurm_s_end_time_is_honoured),
+        search_test(sigusr1_drains),
+        search_test(sigterm_to_mpirun_stops_with_everything_stored),
+        search_test(ctrl_c_stops_a_local_search),
+        search_test(a_signal_to_every_process_of_the_job_fails_no_trial),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,65 @@
+#include "tests/support/testing.h"
+#include "transport/place.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+TEST(messages_survive_being_cut_into_any_pieces) {
+    Rng rng = rng_make(1, 0);
+    Inbox inbox = {0};
+    for (int trial = 1; trial <= 100; trial++) {
+        Message sent = {.type = MESSAGE_RESULT, .trial = trial, .fingerprint = rng_next(&rng)};
+        sent.text = trial % 2 ? "" : "a log";
+        sent.failure = trial % 3 ? NULL : "why";
+        metrics_set(&sent.metrics, "loss", -INFINITY);
+        size_t size;
+        char *bytes = message_encode(&sent, &size);
+        Message received;
+        for (size_t added = 0, piece; added < size; added += piece) {
+            assert_false(inbox_take(&inbox, &received));
+            piece = 1 + rng_below(&rng, (int)(size - added));
+            inbox_add(&inbox, bytes + added, piece);
+        }
+        free(bytes);
+        assert_true(inbox_take(&inbox, &received));
+        assert_int_equal(received.trial, trial);
+        assert_int_equal(received.fingerprint, sent.fingerprint);
+        assert_true(metrics_get(&received.metrics, "loss") == -INFINITY);
+        assert_string_equal(received.text, sent.text);
+        assert_string_equal(received.failure ? received.failure : "none",
+                            sent.failure ? "why" : "none");
+    }
+    inbox_free(&inbox);
+}
+
+static Place place(const char *host, int first_core, int core_count) {
+    Place made = {0};
+    snprintf(made.host, sizeof made.host, "%s", host);
+    for (int core = first_core; core < first_core + core_count; core++) {
+        CPU_SET(core, &made.cores);
+    }
+    return made;
+}
+
+TEST(workers_divide_the_cores_that_they_share) {
+    const Place places[] = {
+        place("alone", 0, 32),  place("sockets", 0, 8), place("sockets", 8, 8),
+        place("sockets", 0, 8), place("full", 0, 2),    place("full", 0, 2),
+        place("full", 0, 2),    place("sockets", 0, 8),
+    };
+    const Seat expected[] = {{0, 32}, {0, 2}, {1, 8}, {2, 2}, {0, 1}, {1, 1}, {2, 1}, {3, 2}};
+    for (int worker = 0; worker < COUNT_OF(places); worker++) {
+        Seat seat = place_seat(places, COUNT_OF(places), worker);
+        assert_int_equal(seat.local_rank, expected[worker].local_rank);
+        assert_int_equal(seat.threads, expected[worker].threads);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(messages_survive_being_cut_into_any_pieces),
+        cmocka_unit_test(workers_divide_the_cores_that_they_share),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
