@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/signals.h"
 #include "common/text.h"
+#include "master/exchange/warm_start.h"
 #include "master/pool/process_pool.h"
 #include "master/search.h"
 #include "master/study/verdict.h"
@@ -178,6 +179,14 @@ static void print_findings(const Experiment *experiment, const DataSummary *data
     add_estimates(rows, experiment, sample);
 }
 
+static bool check_warm_start(const Experiment *experiment, Error *error) {
+    History history =
+        history_make(experiment->space.count, goals_outcome_count(&experiment->goals));
+    bool readable = warm_start_read(experiment, &history, error);
+    history_free(&history);
+    return readable;
+}
+
 bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error *error) {
     // Started while we are small, since a child's peak memory starts from its parent's size.
     Transport *transport = transport_open_local(1, error);
@@ -187,7 +196,8 @@ bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error 
     // As in a search with a worker on every core.
     CPU_ZERO(&transport->places[0].cores);
     DataSummary data;
-    bool succeeded = search_summarise_data(experiment, &data, error);
+    bool succeeded =
+        search_summarise_data(experiment, &data, error) && check_warm_start(experiment, error);
     Pool *pool = process_pool_create(transport, experiment, &data);
     cJSON *parameters = choose_parameters(experiment);
     Sample sample = {.planned_steps = planned_steps(experiment, parameters)};

@@ -1,6 +1,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/signals.h"
+#include "master/exchange/warm_start.h"
 #include "master/study/state.h"
 
 #include <math.h>
@@ -248,7 +249,9 @@ bool study_run(const StudyPlan *plan, StudyOutcome *outcome, Error *error) {
         .pool = plan->pool,
         .history = history_make(experiment->space.count, goals_outcome_count(&experiment->goals)),
     };
-    study.store = store_open(plan->store_path, experiment, plan->data, &study.history, error);
+    if (warm_start_read(experiment, &study.history, error)) {
+        study.store = store_open(plan->store_path, experiment, plan->data, &study.history, error);
+    }
     bool succeeded = study.store != NULL && run_on_store(&study, outcome, error);
     history_free(&study.history);
     return succeeded;
