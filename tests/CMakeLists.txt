@@ -38,3 +38,5 @@ foreach(folder common transport surrogate master model worker)
   wfhps_test_folder(${folder} unit ${folder})
 endforeach()
 wfhps_test_folder(end_to_end end_to_end SQLite::SQLite3)
+
+add_subdirectory(fuzz)

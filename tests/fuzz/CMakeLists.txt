@@ -1,0 +1,15 @@
+# The harnesses are always compiled, so that they keep in step with the readers. They become
+# programs only in the build that run.sh configures.
+file(GLOB harnesses CONFIGURE_DEPENDS fuzz_*.c)
+add_library(fuzz_support STATIC harness.c)
+target_link_libraries(fuzz_support PUBLIC worker)
+foreach(harness ${harnesses})
+  get_filename_component(name ${harness} NAME_WE)
+  if(CMAKE_C_FLAGS MATCHES "-fsanitize=fuzzer")
+    add_executable(${name} ${harness})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${harness})
+  endif()
+  target_link_libraries(${name} PRIVATE fuzz_support)
+endforeach()

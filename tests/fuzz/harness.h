@@ -1,0 +1,19 @@
+// What the libFuzzer harnesses share.
+#pragma once
+
+#include "common/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose the name.
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+// The path of a file in memory that holds these bytes, until the next call.
+const char *harness_file(const void *bytes, size_t size);
+
+#define harness_require(condition) ((condition) ? (void)0 : harness_fail(#condition))
+_Noreturn void harness_fail(const char *condition);
+
+// A refusal must say why.
+void harness_require_message(const Error *error);
