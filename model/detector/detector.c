@@ -27,6 +27,7 @@ void detector_free(Detector *detector) {
         free(workflow->name);
         dag_free(workflow->dag);
         free(workflow->profile);
+        peer_groups_free(&workflow->peers);
         free(workflow->edges);
         free(workflow->vectors);
     }
@@ -42,6 +43,7 @@ KnownWorkflow *detector_add_workflow(Detector *detector, const char *name, Dag *
     *workflow = (KnownWorkflow){
         .name = text_copy(name),
         .dag = dag,
+        .peers = peer_groups_make(dag),
         .edges = memory_new(dag->edge_count, sizeof(GcnEdge)),
         .vectors = trained ? memory_new(dag->job_count, sizeof(int)) : NULL,
     };
@@ -122,7 +124,7 @@ float *detector_encode(const Detector *detector, int workflow, const float *feat
     int job_count = known->dag->job_count;
     float *inputs =
         memory_new((size_t)job_count * scaler_input_count(&detector->scaler), sizeof *inputs);
-    scaler_apply(&detector->scaler, profile, features, job_count, inputs);
+    scaler_apply(&detector->scaler, profile, &known->peers, features, inputs);
     return inputs;
 }
 

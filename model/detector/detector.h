@@ -10,8 +10,9 @@ typedef struct {
     char *name;
     Dag *dag;
     Spread *profile; // NULL if nothing is known of its jobs
-    GcnEdge *edges;  // the DAG's, in the same order
-    int *vectors;    // each job's learned vector; NULL for a workflow that was not trained on
+    PeerGroups peers;
+    GcnEdge *edges; // the DAG's, in the same order
+    int *vectors;   // each job's learned vector; NULL for a workflow that was not trained on
 } KnownWorkflow;
 
 typedef struct {

@@ -34,17 +34,25 @@ static const struct {
     {"stage_out_rate", transfer_rate, {"stage_out_bytes", "stage_out_delay"}},
 };
 
+static int feature_position(const Columns *columns, const char *name) {
+    return text_find((const char *const *)columns->feature_names, name);
+}
+
 Quantities quantities_make(const Columns *columns, bool derive) {
     Quantities quantities = {.feature_count = columns->feature_count};
     for (int f = 0; f < columns->feature_count; f++) {
         quantities.names[quantities.count++] = columns->feature_names[f];
     }
+    for (int c = 0; c < columns->count; c++) {
+        if (columns->kinds[c] == COLUMN_TIME) {
+            quantities.is_time[feature_position(columns, columns->names[c])] = true;
+        }
+    }
     for (int d = 0; derive && d < DERIVED_MAX; d++) {
         Derivation derivation = {.formula = derived[d].formula};
         bool possible = true;
         for (int s = 0; s < DERIVED_MAX_SOURCES && derived[d].sources[s] != NULL; s++) {
-            derivation.sources[s] =
-                text_find((const char *const *)columns->feature_names, derived[d].sources[s]);
+            derivation.sources[s] = feature_position(columns, derived[d].sources[s]);
             possible &= derivation.sources[s] >= 0;
         }
         if (possible) {

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     int feature_count, count;
     const char *names[QUANTITIES_MAX];
+    bool is_time[QUANTITIES_MAX]; // a moment in the run, not a duration
     Derivation derivations[DERIVED_MAX];
 } Quantities;
 

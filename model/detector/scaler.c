@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// In logarithms, so about 2%: a job that never varied must not turn one second into a huge score.
-static const double min_deviation = 0.02;
+// In logarithms, so about 5%: a job that never varied must not turn one second into a huge score.
+static const double min_deviation = 0.05;
 // No training value comes near it. It keeps the network finite on an absurd run.
 static const float max_input = 1e4F;
 
@@ -54,6 +54,11 @@ static void survey_job(const Scaler *scaler, const Member *members, int count, i
     }
 }
 
+// The inputs that each compared quantity adds.
+static int count_views(const FeatureSettings *settings) {
+    return settings->z_scores + settings->ranks + settings->peer_scores;
+}
+
 Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training) {
     Scaler scaler = {*settings, .quantities = quantities_make(columns, settings->derived_features)};
     Moments moments[QUANTITIES_MAX] = {0};
@@ -67,13 +72,17 @@ Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const
         }
         first += count;
     }
+    // Comparisons with the same job say more than plain values do, so those start out quieter.
+    bool compares = count_views(settings) > 0;
+    double emphasis = compares ? 0.5 : 1;
     for (int q = 0; q < scaler.quantities.count; q++) {
         bool by_range = settings->scaling == SCALING_MINMAX;
         double range = moments[q].high - moments[q].low;
         double width = by_range ? range : moments_deviation(&moments[q]);
         scaler.offsets[q] = (float)(by_range ? moments[q].low : moments_mean(&moments[q]));
-        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(1 / width) : 0;
-        if (varies[q] && (settings->z_scores || settings->ranks)) {
+        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(emphasis / width) : 0;
+        // A moment only adds up the durations before it, and its scores invite overfitting.
+        if (compares && varies[q] && !scaler.quantities.is_time[q]) {
             scaler.compared[scaler.compared_count++] = q;
         }
     }
@@ -103,6 +112,13 @@ static Spread spread_fit(float *values, int count) {
         spread.knots[k] = values[lround((double)k * (count - 1) / (PROFILE_KNOTS - 1))];
     }
     return spread;
+}
+
+// A z-score, with outliers pulled in.
+static float spread_score(const Spread *spread, float value) {
+    const float linear_range = 4;
+    float score = (value - spread->mean) * spread->inverse_deviation;
+    return linear_range * signed_log(score / linear_range);
 }
 
 // The share of the reference below the value, with ties counted by half.
@@ -158,8 +174,7 @@ Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int coun
 }
 
 int scaler_input_count(const Scaler *scaler) {
-    int views = scaler->settings.z_scores + scaler->settings.ranks;
-    return scaler->quantities.count + views * scaler->compared_count;
+    return scaler->quantities.count + count_views(&scaler->settings) * scaler->compared_count;
 }
 
 int scaler_input_quantity(const Scaler *scaler, int input) {
@@ -167,24 +182,55 @@ int scaler_input_quantity(const Scaler *scaler, int input) {
     return input < count ? input : scaler->compared[(input - count) % scaler->compared_count];
 }
 
+// Leaves z-scores where the peer scores belong, for subtract_peers.
 static void compare_job(const Scaler *scaler, const Spread *spreads, const float *logs,
                         float *inputs) {
-    const float rank_scale = 3; // gives ranks about the variance of the other inputs
-    for (int c = 0; scaler->settings.z_scores && c < scaler->compared_count; c++) {
-        float score = (logs[scaler->compared[c]] - spreads[c].mean) * spreads[c].inverse_deviation;
-        *inputs++ = signed_log(score);
-    }
-    for (int c = 0; scaler->settings.ranks && c < scaler->compared_count; c++) {
-        *inputs++ = rank_scale * (spread_rank(&spreads[c], logs[scaler->compared[c]]) - 0.5F);
+    const float rank_scale = 3; // gives ranks about the variance of z-scores
+    const FeatureSettings *settings = &scaler->settings;
+    for (int c = 0; c < scaler->compared_count; c++) {
+        float value = logs[scaler->compared[c]];
+        float score = spread_score(&spreads[c], value);
+        float *input = inputs + c;
+        if (settings->z_scores) {
+            *input = score;
+            input += scaler->compared_count;
+        }
+        if (settings->ranks) {
+            *input = rank_scale * (spread_rank(&spreads[c], value) - 0.5F);
+            input += scaler->compared_count;
+        }
+        if (settings->peer_scores) {
+            *input = score;
+        }
     }
 }
 
-void scaler_apply(const Scaler *scaler, const Spread *profile, const float *features, int job_count,
-                  float *inputs) {
+static void subtract_peers(const Scaler *scaler, const PeerGroups *peers, float *inputs) {
+    size_t stride = scaler_input_count(scaler);
+    size_t count = scaler->compared_count;
+    float *scores = inputs + stride - count;
+    float *sums = memory_new(peers->group_count * count, sizeof *sums);
+    for (int job = 0; job < peers->job_count; job++) {
+        for (size_t c = 0; c < count; c++) {
+            sums[peers->groups[job] * count + c] += scores[job * stride + c];
+        }
+    }
+    for (int job = 0; job < peers->job_count; job++) {
+        int group = peers->groups[job];
+        for (size_t c = 0; c < count; c++) {
+            scores[job * stride + c] -= sums[group * count + c] / (float)peers->sizes[group];
+        }
+    }
+    free(sums);
+}
+
+void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
+                  const float *features, float *inputs) {
+    size_t job_count = peers->job_count;
     const Quantities *quantities = &scaler->quantities;
     int input_count = scaler_input_count(scaler);
-    memset(inputs, 0, (size_t)job_count * input_count * sizeof *inputs);
-    for (size_t job = 0; job < (size_t)job_count; job++) {
+    memset(inputs, 0, job_count * input_count * sizeof *inputs);
+    for (size_t job = 0; job < job_count; job++) {
         float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
         quantities_measure(quantities, features + job * quantities->feature_count, values, logs);
         const float *plain = scaler->settings.scaling == SCALING_LOG ? logs : values;
@@ -197,5 +243,8 @@ void scaler_apply(const Scaler *scaler, const Spread *profile, const float *feat
             compare_job(scaler, profile + job * scaler->compared_count, logs,
                         row + quantities->count);
         }
+    }
+    if (profile != NULL && scaler->settings.peer_scores) {
+        subtract_peers(scaler, peers, inputs);
     }
 }

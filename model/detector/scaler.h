@@ -1,7 +1,9 @@
 // Turns a run's features into a model's inputs. For each job they are, in this order: every
-// quantity, scaled; the z-scores of those that vary between runs; and their ranks.
+// quantity, scaled; the z-scores of those that vary between runs; their ranks; and their peer
+// scores, which are the z-scores less the mean of those of the job's peers in the same run.
 #pragma once
 
+#include "model/detector/peers.h"
 #include "model/detector/quantities.h"
 #include "model/detector/settings.h"
 #include "model/detector/split.h"
@@ -10,7 +12,8 @@ typedef struct {
     FeatureSettings settings;
     Quantities quantities;
     float offsets[QUANTITIES_MAX], scales[QUANTITIES_MAX];
-    int32_t compared[QUANTITIES_MAX]; // the quantities that get z-scores and ranks
+    int32_t
+        compared[QUANTITIES_MAX]; // the quantities that are compared with the same job's other runs
     int compared_count;
 } Scaler;
 
@@ -35,6 +38,6 @@ int scaler_input_count(const Scaler *scaler);
 // The position in scaler->quantities of what an input is computed from.
 int scaler_input_quantity(const Scaler *scaler, int input);
 
-// With a NULL profile the z-scores and ranks are 0.
-void scaler_apply(const Scaler *scaler, const Spread *profile, const float *features, int job_count,
-                  float *inputs);
+// With a NULL profile the comparisons are all 0.
+void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
+                  const float *features, float *inputs);

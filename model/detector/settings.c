@@ -28,6 +28,8 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
      .help = "Add each feature's z-score among the same job's training runs (default true)."},     \
     {KEY(features, ranks, SETTING_BOOL),                                                           \
      .help = "Add each feature's rank among the same job's training runs (default true)."},        \
+    {KEY(features, peer_scores, SETTING_BOOL),                                                     \
+     .help = "Add how each z-score differs from those of like jobs in the run (default true)."},   \
     {KEY(features, reference, SETTING_CHOICE), CHOICES("all", "normal"),                           \
      .help = "The training runs that z-scores and ranks compare with (default normal)."}
 // clang-format on
@@ -110,6 +112,7 @@ static const DetectorSettings presets[] = {
                          .derived_features = true,
                          .z_scores = true,
                          .ranks = true,
+                         .peer_scores = true,
                          .reference = REFERENCE_NORMAL},
             .network = {.hidden_size = 64,
                         .layers = 2,
@@ -171,5 +174,6 @@ bool detector_settings_check(const DetectorSettings *settings, Error *error) {
 
 bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b) {
     return a->scaling == b->scaling && a->derived_features == b->derived_features &&
-           a->z_scores == b->z_scores && a->ranks == b->ranks && a->reference == b->reference;
+           a->z_scores == b->z_scores && a->ranks == b->ranks && a->peer_scores == b->peer_scores &&
+           a->reference == b->reference;
 }

@@ -34,7 +34,7 @@ typedef struct {
 
 typedef struct {
     Scaling scaling;
-    bool derived_features, z_scores, ranks;
+    bool derived_features, z_scores, ranks, peer_scores;
     Reference reference;
 } FeatureSettings;
 

@@ -30,7 +30,8 @@ static int encode(FeatureSettings settings, float runtime, float *inputs) {
     }
     Scaler scaler = scaler_fit(&settings, columns, &(Subset){.members = members, .count = RUNS});
     Spread *profile = scaler_fit_profile(&scaler, members, RUNS, 1);
-    scaler_apply(&scaler, profile, (float[]){runtime, 8}, 1, inputs);
+    PeerGroups alone = {1, 1, (int[]){0}, (int[]){1}};
+    scaler_apply(&scaler, profile, &alone, (float[]){runtime, 8}, inputs);
     free(profile);
     columns_free(columns);
     return scaler_input_count(&scaler);
@@ -75,6 +76,29 @@ TEST(absurd_values_give_finite_inputs) {
     }
 }
 
+TEST(peer_scores_show_which_of_like_jobs_stands_out) {
+    Error error;
+    cJSON *json = test_json("{'map_ID1': ['reduce_ID3'], 'map_ID2': ['reduce_ID3']}");
+    Dag *dag = dag_from_json(json, &error);
+    assert_ok(dag, &error);
+    PeerGroups peers = peer_groups_make(dag);
+    Columns *columns = columns_of("['runtime']");
+    Scaler scaler = {.settings = {.z_scores = true, .peer_scores = true},
+                     .quantities = quantities_make(columns, false),
+                     .compared_count = 1};
+    const Spread usual = {.mean = logf(11), .inverse_deviation = 1};
+    float inputs[3][3];
+    scaler_apply(&scaler, (Spread[]){usual, usual, usual}, &peers, (float[]){10, 99, 99}, *inputs);
+    assert_true(inputs[1][1] > 1);
+    assert_close(inputs[0][2], -inputs[1][1] / 2, 1e-5);
+    assert_close(inputs[1][2], inputs[1][1] / 2, 1e-5);
+    assert_close(inputs[2][2], 0, 0);
+    columns_free(columns);
+    peer_groups_free(&peers);
+    dag_free(dag);
+    cJSON_Delete(json);
+}
+
 TEST(derives_what_the_columns_allow) {
     Columns *columns = columns_of("['stage_in_delay', 'runtime', 'stage_in_bytes']");
     Quantities quantities = quantities_make(columns, true);
@@ -92,6 +116,7 @@ int main(void) {
         cmocka_unit_test(z_scores_are_zero_at_the_mean_of_the_reference_runs),
         cmocka_unit_test(ranks_rise_and_centre_on_the_median),
         cmocka_unit_test(absurd_values_give_finite_inputs),
+        cmocka_unit_test(peer_scores_show_which_of_like_jobs_stands_out),
         cmocka_unit_test(derives_what_the_columns_allow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
