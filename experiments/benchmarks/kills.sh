@@ -44,10 +44,11 @@ kill_a_search() {
     else
         "$wfhps" search kills.json --workers "$workers" >log 2>&1 &
     fi
+    local launcher=$!
     # One kill in five falls while it starts and resumes, and the others while it runs trials.
     if ((RANDOM % 5)); then
         until [ -s started ]; do
-            kill -0 $! || fail "it did not resume: $(cat log)"
+            kill -0 "$launcher" || fail "it did not resume: $(cat log)"
             sleep 0.02
         done
     fi
@@ -55,11 +56,11 @@ kill_a_search() {
     mapfile -t victims < <(processes wfhps)
     # The launcher alone, any one rank, or everything at once.
     case $((${#victims[@]} ? RANDOM % 3 : 0)) in
-    0) kill -KILL $! ;;
-    1) kill -KILL "${victims[RANDOM % ${#victims[@]}]}" || kill -KILL $! ;;
-    2) kill -KILL $! "${victims[@]}" || true ;;
+    0) kill -KILL "$launcher" ;;
+    1) kill -KILL "${victims[RANDOM % ${#victims[@]}]}" || kill -KILL "$launcher" ;;
+    2) kill -KILL "$launcher" "${victims[@]}" || true ;;
     esac
-    { wait $! || true; } 2>/dev/null
+    { wait "$launcher" || true; } 2>/dev/null
     local deadline=$((SECONDS + 60))
     while [ -n "$(processes 'wfhps|trial-keeper|sh')" ]; do
         ((SECONDS < deadline)) || fail "processes outlived the search"
