@@ -55,11 +55,10 @@ void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSett
     adam->beta2_power *= BETA2;
     // Both corrections for the moments' start at zero are folded into the step size and epsilon.
     double root = sqrt(1 - adam->beta2_power);
-    double decay = settings->weight_decay;
     AdamUpdate update = {
         .gradient_scale = (float)clipping_scale(gradient, adam->count, settings->max_norm),
-        .l2 = (float)(settings->decoupled ? 0 : decay),
-        .shrink = (float)(settings->decoupled ? 1 - settings->learning_rate * decay : 1),
+        .l2 = (float)settings->weight_decay,
+        .shrink = (float)(1 - settings->learning_rate * settings->decoupled_decay),
         .beta1 = (float)BETA1,
         .beta2 = (float)BETA2,
         .step_size = (float)(settings->learning_rate * root / (1 - adam->beta1_power)),

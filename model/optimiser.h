@@ -7,9 +7,9 @@
 
 typedef struct {
     double learning_rate;
-    double weight_decay;
-    bool decoupled;  // the decay shrinks the weights (AdamW) instead of joining the gradient
-    double max_norm; // a longer gradient is scaled down to this length; 0 for no limit
+    double weight_decay;    // joins the gradient
+    double decoupled_decay; // shrinks the weights, as in AdamW
+    double max_norm;        // a longer gradient is scaled down to this length; 0 for no limit
 } AdamSettings;
 
 typedef struct Adam Adam;

@@ -164,7 +164,7 @@ static double run_epoch(Trainer *trainer, int network, int epoch) {
     const TrainingSettings *settings = trainer->settings;
     GcnTraining training = {
         .adam = {.weight_decay = settings->weight_decay,
-                 .decoupled = settings->optimizer == OPTIMIZER_ADAMW},
+                 .decoupled_decay = settings->decoupled_decay},
         .class_weights = trainer->class_weights,
         .dropout = (float)settings->dropout,
         .layer_dropout = (float)settings->layer_dropout,

@@ -19,12 +19,8 @@ static void check_against_definition(AdamSettings settings) {
         double norm = hypotf(hypotf(gradient[0], gradient[1]), gradient[2]);
         double scale = settings.max_norm > 0 ? fmin(1, settings.max_norm / norm) : 1;
         for (int i = 0; i < COUNT; i++) {
-            double slope = scale * gradient[i];
-            if (settings.decoupled) {
-                expected[i] *= 1 - settings.learning_rate * settings.weight_decay;
-            } else {
-                slope += settings.weight_decay * expected[i];
-            }
+            double slope = scale * gradient[i] + settings.weight_decay * expected[i];
+            expected[i] *= 1 - settings.learning_rate * settings.decoupled_decay;
             mean[i] = 0.9 * mean[i] + 0.1 * slope;
             square[i] = 0.999 * square[i] + 0.001 * slope * slope;
             expected[i] -= settings.learning_rate * mean[i] / (1 - pow(0.9, step)) /
@@ -41,8 +37,7 @@ TEST(decay_joins_the_gradient) {
 }
 
 TEST(decoupled_decay_shrinks_the_weights) {
-    check_against_definition(
-        (AdamSettings){.learning_rate = 0.01, .weight_decay = 0.1, .decoupled = true});
+    check_against_definition((AdamSettings){.learning_rate = 0.01, .decoupled_decay = 0.1});
 }
 
 TEST(long_gradients_are_clipped) {
