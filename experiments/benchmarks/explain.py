@@ -31,7 +31,9 @@ def score(model: Path, run: Path, symptoms: set[str]) -> list[float]:
     with run.open() as file:
         jobs = list(csv.DictReader(file))
     victim = next(job[""] for job in jobs if job["anomaly_type"] != "None")
-    rows: list[dict[str, Any]] = json.loads(wfhps("explain", model, run, "--top=1", "--format=json"))
+    rows: list[dict[str, Any]] = json.loads(
+        wfhps("explain", model, run, "--top=1", "--format=json")
+    )
     firsts = {row["kind"]: row for row in rows}
     job, feature = firsts.get("job", {}), firsts.get("feature", {})
     found = feature.get("job") == victim and feature["feature"] in symptoms
@@ -53,7 +55,9 @@ def main() -> None:
             wfhps("train", experiment, f"--set=model.level={level}", "-o", model)
             for fault, symptoms in SYMPTOMS.items():
                 scores = [score(model, run, symptoms) for run in folder.glob(f"{fault}/runs/*")]
-                shares = " | ".join(f"{sum(column) / RUNS:.1%}" for column in zip(*scores, strict=True))
+                shares = " | ".join(
+                    f"{sum(column) / RUNS:.1%}" for column in zip(*scores, strict=True)
+                )
                 print(f"| {level} level | {fault} | {shares} |", flush=True)
 
 

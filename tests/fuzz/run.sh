@@ -9,7 +9,7 @@ cd "$(dirname "$0")/../.."
 seconds=${1:-60}
 readers=("${@:2}")
 [ ${#readers[@]} -gt 0 ] || readers=(experiment dag trace telemetry protocol model)
-build=build-fuzz
+build="build-fuzz"
 
 # The seeds for the model file are made here, so that they are always of the current format.
 # Without a checksum, a changed file reaches the code behind it.
