@@ -76,9 +76,11 @@ static void finish_front(Buckets *buckets, const BucketRules *rules, Series *row
         BucketSensor *sensor = &buckets->sensors[column];
         const BucketCell *cell = cell_at(buckets, buckets->front, column);
         Gap gap = gap_of(buckets, rules, column);
+        // Only a flush meets an undecided gap, and no late sample can shorten it any more.
+        bool has_outlasted_hold = (double)newest_step(buckets) > sensor->step + rules->hold;
         if (gap == GAP_NONE) {
             *sensor = (BucketSensor){(double)buckets->front, cell->sum / cell->count};
-        } else if (gap == GAP_LONG) {
+        } else if (gap == GAP_LONG || (gap == GAP_UNDECIDED && has_outlasted_hold)) {
             sensor->value = NAN;
         }
         values[column] = (float)sensor->value;

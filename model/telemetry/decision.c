@@ -13,7 +13,7 @@ static const float MIN_LEVEL_SPREAD = 0.5F;
 static const float RESOLUTION_SHARE = 0.5F;
 static const float DEVIATION_SHARE = 0.01F;
 // The least distance from the median joint score to the high one that sets the threshold.
-static const float MIN_SCORE_SPREAD = 0.4F;
+static const float MIN_SCORE_SPREAD = 0.8F;
 
 static float error_floor(const FeatureProfile *feature) {
     return fmaxf(RESOLUTION_SHARE * feature->resolution, DEVIATION_SHARE * feature->deviation);
@@ -60,6 +60,16 @@ static float weigh_levels(const Profile *profile, float *levels, float weight) {
     return sqrtf(sum / (float)profile->shape.features);
 }
 
+// A fault disturbs the reconstruction of the other features too, and can raise their levels as far
+// as its own. The size of the errors tells them apart.
+static void weigh_evidence(const Profile *profile, const float *errors, float *evidence) {
+    for (int i = 0; i < profile->shape.features; i++) {
+        const FeatureProfile *feature = &profile->features[i];
+        evidence[i] *= fmaxf(fabsf(errors[i]), feature->usual_error) /
+                       fmaxf(feature->deviation, feature->resolution);
+    }
+}
+
 static void score_jointly(const Profile *profile, const TelemetrySettings *settings,
                           Verdicts *run) {
     find_levels(profile, settings, run->errors, run->count, run->evidence);
@@ -70,6 +80,8 @@ static void score_jointly(const Profile *profile, const TelemetrySettings *setti
         run->scores[row] =
             weigh_levels(profile, run->evidence + (size_t)row * run->features, weight) /
             joint_threshold(profile, settings);
+        weigh_evidence(profile, run->errors + (size_t)row * run->features,
+                       run->evidence + (size_t)row * run->features);
     }
 }
 
@@ -202,8 +214,11 @@ static void calibrate_distances(const Calibration *calibration) {
     }
     float median = quantile_select(distances, calibration->rows, 0.5);
     float high = quantile_select(distances, calibration->rows, fmin(calibration->trusted, 0.95));
+    float highest = quantile_select(distances, calibration->rows, fmin(calibration->trusted, 0.99));
+    // A fault that went unnoticed may own the top hundredth, which then counts only so far.
+    float spread = fminf(highest - median, 2 * (high - median));
     profile->usual_distance = median;
-    profile->distance_spread = fmaxf(high - median, MIN_SCORE_SPREAD);
+    profile->distance_spread = fmaxf(spread, MIN_SCORE_SPREAD);
 }
 
 void decision_calibrate(Profile *profile, const TelemetrySettings *settings, const Series *series,

@@ -15,7 +15,7 @@ enum {
     MAX_PAST_FAULTS = 3,
 };
 
-static const double PILOT_MARGIN = 6;
+static const double PILOT_MARGIN = 3;
 static const double PILOT_TRIM = 0.02;
 
 enum { STREAM_WEIGHTS, STREAM_PILOT, STREAM_TRAINING };

@@ -22,7 +22,7 @@ static const TelemetrySettings presets[] = {
                                   .decision = DECISION_JOINT,
                                   .smoothing = 11,
                                   .quiet = 12,
-                                  .margin = 3},
+                                  .margin = 1.4},
     // The paper gives no batch size or learning rate, so these are the defaults of its Keras.
     [TELEMETRY_PRESET_PAPER] = {.bucket = 10,
                                 .hold = 12,
@@ -38,7 +38,7 @@ static const TelemetrySettings presets[] = {
                                 .decision = DECISION_PER_FEATURE,
                                 .smoothing = 11,
                                 .quiet = 12,
-                                .margin = 3},
+                                .margin = 1.4},
 };
 
 #define MODEL(field, kind) SETTING(TelemetrySettings, field, kind)
@@ -87,7 +87,7 @@ const Setting telemetry_settings[] = {
     {MODEL(quiet, SETTING_INT), .low = 1, .high = 1e6,
      .help = "The rows without an alert that end an episode (12)."},
     {MODEL(margin, SETTING_FLOAT), .low = 0.1, .high = 1000,
-     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (3)."},
+     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (1.4)."},
     {0},
 };
 
