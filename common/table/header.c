@@ -190,7 +190,7 @@ static bool search_records(Search *search, Records *records, Error *error) {
     for (int count = 0; count <= TABLE_MAX_TITLE_LINES + 1; count++) {
         TableStep step = records_next(records, &record, error);
         if (step == TABLE_FAILED) {
-            return record.line == 1 && records->total_bytes == 0
+            return record.line == 1 && records->end == 0
                        ? false
                        : error_context(error, "line %ld", record.line);
         }

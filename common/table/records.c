@@ -24,11 +24,6 @@ static bool read_more(Records *records, Error *error) {
     records->end = unread + (count > 0 ? (size_t)count : 0);
     records->buffer[records->end] = '\0';
     records->exhausted = count == 0;
-    records->total_bytes += records->end - unread;
-    if (records->max_bytes > 0 && records->total_bytes > records->max_bytes) {
-        return error_usage(error, "the file is larger than the limit of %zu MB",
-                           records->max_bytes >> 20);
-    }
     return count >= 0;
 }
 

@@ -11,11 +11,9 @@ typedef struct {
     long line;
 } Record;
 
-// Zero it and set the first two fields.
+// Zero it and set the source.
 typedef struct {
     Source *source;
-    size_t max_bytes; // 0 for no limit
-    size_t total_bytes;
     char *buffer; // the unread text lies from `start` to `end`, with a zero after it
     size_t start, end, capacity;
     bool exhausted;

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -17,12 +18,19 @@ struct Source {
     bool owns_descriptor;
     bool (*on_idle)(void *context);
     void *context;
+    size_t max_bytes, total_bytes;
     bool started, stopped;
     z_stream stream;
     Bytef *packed; // NULL unless the input is gzipped
     size_t packed_capacity;
     bool between_members; // gzip files may be joined end to end
 };
+
+static bool check_size(const Source *source, size_t size, Error *error) {
+    return source->max_bytes == 0 || size <= source->max_bytes ||
+           error_usage(error, "the file is larger than the limit of %zu MB",
+                       source->max_bytes >> 20);
+}
 
 Source *source_open(const char *path, const TableOptions *options, Error *error) {
     bool is_standard_input = text_equal(path, "-");
@@ -36,6 +44,12 @@ Source *source_open(const char *path, const TableOptions *options, Error *error)
     source->owns_descriptor = !is_standard_input;
     source->on_idle = options->on_idle;
     source->context = options->context;
+    source->max_bytes = options->max_bytes;
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && !check_size(source, status.st_size, error)) {
+        source_close(source);
+        return NULL;
+    }
     return source;
 }
 
@@ -106,7 +120,7 @@ static ssize_t read_gzipped(Source *source, char *bytes, size_t size, Error *err
     }
 }
 
-ssize_t source_read(Source *source, char *bytes, size_t size, Error *error) {
+static ssize_t read_text(Source *source, char *bytes, size_t size, Error *error) {
     if (source->packed) {
         return read_gzipped(source, bytes, size, error);
     }
@@ -124,4 +138,10 @@ ssize_t source_read(Source *source, char *bytes, size_t size, Error *error) {
         return -1;
     }
     return read_gzipped(source, bytes, size, error);
+}
+
+ssize_t source_read(Source *source, char *bytes, size_t size, Error *error) {
+    ssize_t count = read_text(source, bytes, size, error);
+    source->total_bytes += count > 0 ? count : 0;
+    return check_size(source, source->total_bytes, error) ? count : -1;
 }

@@ -30,8 +30,7 @@ Table *table_open(const char *path, const TableOptions *options, Error *error) {
     Table *table = memory_new(1, sizeof *table);
     table->name = text_copy(text_equal(path, "-") ? "standard input" : path);
     table->sections = options->sections;
-    table->records =
-        (Records){.source = source_open(path, options, error), .max_bytes = options->max_bytes};
+    table->records = (Records){.source = source_open(path, options, error)};
     if (!table->records.source ||
         !header_find(&table->header, &table->records, options->header_names, error)) {
         error_prepend(error, "%s", table->name);

@@ -1,5 +1,6 @@
 #include "model/data/dag.h"
 
+#include "common/file.h"
 #include "common/hash.h"
 #include "common/json.h"
 #include "common/text.h"
@@ -234,17 +235,35 @@ Dag *dag_from_json(const cJSON *json, Error *error) {
     return NULL;
 }
 
+// Parsed JSON takes some twenty times the memory of its text, so too many names are refused first.
+static Dag *parse_dag(const char *text, size_t size, Error *error) {
+    size_t commas = 0;
+    for (size_t i = 0; i < size; i++) {
+        commas += text[i] == ',';
+    }
+    if (commas > DAG_MAX_JOBS + DAG_MAX_EDGES) {
+        error_set(error, ERROR_USAGE, "more than the limit of %d jobs or %d edges", DAG_MAX_JOBS,
+                  DAG_MAX_EDGES);
+        return NULL;
+    }
+    cJSON *json = json_parse(text, size, error);
+    Dag *dag = json ? dag_from_json(json, error) : NULL;
+    cJSON_Delete(json);
+    return dag;
+}
+
 Dag *dag_read(const char *path, Error *error) {
-    cJSON *json = json_read_file(path, DAG_MAX_BYTES, error);
-    if (!json) {
+    size_t size;
+    char *text = file_read(path, DAG_MAX_BYTES, &size, error);
+    if (!text) {
         error->kind = ERROR_USAGE;
         return NULL;
     }
-    Dag *dag = dag_from_json(json, error);
+    Dag *dag = parse_dag(text, size, error);
     if (!dag) {
         error_prepend(error, "%s", path);
     }
-    cJSON_Delete(json);
+    free(text);
     return dag;
 }
 

@@ -163,6 +163,10 @@ TEST(limits_are_kept) {
     memset(text + strlen("a,n\nx,1\n"), 'x', TABLE_MAX_ROW_BYTES + 1);
     assert_contains(dump_text(text), "line 3: the row is longer than the limit of 1 MB");
     assert_contains(dump("t.csv", &(TableOptions){.max_bytes = 1 << 20}), "larger than the limit");
+    gzFile file = gzopen("t.gz", "wb");
+    gzwrite(file, text, 10000);
+    gzclose(file);
+    assert_contains(dump("t.gz", &(TableOptions){.max_bytes = 9999}), "larger than the limit");
     free(text);
 }
 

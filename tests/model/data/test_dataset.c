@@ -157,6 +157,10 @@ TEST(bad_dags_are_refused) {
         write_json("dag.json", cases[i][0]);
         assert_contains(refusal(WORKFLOW), cases[i][1]);
     }
+    char *commas = memory_new(2 * DAG_MAX_EDGES + 1, 1);
+    write_text("dag.json", memset(commas, ',', 2 * (size_t)DAG_MAX_EDGES));
+    assert_contains(refusal(WORKFLOW), "more than the limit");
+    free(commas);
 }
 
 TEST(new_runs_find_their_dag_without_labels) {
