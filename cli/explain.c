@@ -126,8 +126,9 @@ static bool answer(Detector *detector, const Question *question, const Invocatio
     char *title = describe(detector, explanation, invocation->operands[1]);
     log_note("%s", title);
     if (explanation->verdict.anomalous) {
-        log_note("The probability of the likeliest fault is %.3f, and %.3f with the mask on.",
-                 explanation->fidelity.unmasked, explanation->fidelity.masked);
+        log_note("%s gives the likeliest fault a probability of %.3f, and %.3f with the mask on.",
+                 job_name ? "This neighbourhood alone" : "The run", explanation->fidelity.unmasked,
+                 explanation->fidelity.masked);
     } else {
         log_note("These come nearest to suggesting a fault.");
     }
