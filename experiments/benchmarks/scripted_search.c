@@ -1,0 +1,69 @@
+// Searches a test function with simulated workers. Their trials take virtual time, while the
+// master's proposals and commits take what they really take. Prints one JSON object.
+// Usage: scripted_search EXPERIMENT STORE WORKERS TRIAL_SECONDS [KEY.PATH=VALUE...]
+#include "common/log.h"
+#include "master/study/study.h"
+#include "model/registry.h"
+#include "tests/support/scripted_pool.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    const Experiment *experiment;
+    Pool *pool;
+    double trial_seconds;
+    double busy_share; // up to the latest start, after which the search only winds down
+} Simulation;
+
+// Trials take from 80% to 120% of the nominal time.
+static void evaluate(void *context, int trial, const cJSON *parameters, Scene *scene) {
+    Simulation *simulation = context;
+    const Experiment *experiment = simulation->experiment;
+    Pool *pool = simulation->pool;
+    simulation->busy_share =
+        scripted_pool_busy_seconds(pool) / (pool->worker_count * pool->now(pool));
+
+    cJSON *settings = experiment_trial_settings(experiment, parameters);
+    Evaluation evaluation = {.settings = settings, .seed = trial_seed(experiment->seed, trial)};
+    Rng rng = rng_make(evaluation.seed, 1);
+    scene->seconds = simulation->trial_seconds * (0.8 + 0.4 * rng_uniform(&rng));
+    Error error;
+    if (!experiment->type->evaluate(NULL, &evaluation, &scene->metrics, &error)) {
+        scene->failure = "the function failed";
+    }
+    cJSON_Delete(settings);
+}
+
+int main(int count, const char **arguments) {
+    Error error = {.message = "expected EXPERIMENT STORE WORKERS TRIAL_SECONDS"};
+    Experiment *experiment =
+        count >= 5 ? experiment_load(arguments[1], arguments + 5, model_types, &error) : NULL;
+    if (experiment == NULL) {
+        log_error(&error);
+        return EXIT_FAILURE;
+    }
+    Simulation simulation = {.experiment = experiment, .trial_seconds = strtod(arguments[4], NULL)};
+    int workers = (int)strtol(arguments[3], NULL, 10);
+    simulation.pool = scripted_pool_create(workers, evaluate, &simulation, true);
+    StudyPlan plan = {
+        .experiment = experiment,
+        .data = &(DataSummary){0},
+        .store_path = arguments[2],
+        .pool = simulation.pool,
+        .allocation_end = INFINITY,
+        .quiet = true,
+    };
+    StudyOutcome outcome;
+    bool succeeded = study_run(&plan, &outcome, &error);
+    if (succeeded) {
+        printf("{\"busy\": %g, \"trials\": %d, \"seconds\": %g}\n", simulation.busy_share,
+               outcome.complete, plan.pool->now(plan.pool));
+    } else {
+        log_error(&error);
+    }
+    plan.pool->close(plan.pool);
+    experiment_free(experiment);
+    return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
