@@ -9,6 +9,7 @@ extern const Command best_command;
 extern const Command pareto_command;
 extern const Command query_command;
 extern const Command importance_command;
+extern const Command report_command;
 extern const Command export_command;
 extern const Command train_command;
 extern const Command detect_command;
@@ -18,21 +19,10 @@ extern const Command monitor_command;
 extern const Command schema_command;
 
 const Command *const commands[] = {
-    &search_command,
-    &check_command,
-    &worker_command,
-    &evaluate_command,
-    &status_command,
-    &best_command,
-    &pareto_command,
-    &query_command,
-    &importance_command,
-    &export_command,
-    &train_command,
-    &detect_command,
-    &explain_command,
-    &simulate_command,
-    &monitor_command,
-    &schema_command,
-    NULL,
+    &search_command,   &check_command,   &worker_command,
+    &evaluate_command, &status_command,  &best_command,
+    &pareto_command,   &query_command,   &importance_command,
+    &report_command,   &export_command,  &train_command,
+    &detect_command,   &explain_command, &simulate_command,
+    &monitor_command,  &schema_command,  NULL,
 };

@@ -10,6 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+const char *const run_state_names[] = {"live", "silent", "stopped", "dead"};
+
 static RunState judge_run(const StoredRun *run, bool claimed) {
     if (run->reason[0]) {
         return RUN_STOPPED;
@@ -173,13 +175,6 @@ int results_last_step(Results *results, int number) {
     return step;
 }
 
-char *results_failure_log(Results *results, int number) {
-    char *sql = text_format("SELECT log FROM failures WHERE trial = %d", number);
-    char *log = database_text(results->database, sql);
-    free(sql);
-    return log ? log : text_copy("");
-}
-
 int results_top(Results *results, int *numbers, int limit, Error *error) {
     const Goals *goals = &results->experiment->goals;
     const FieldList *metrics = &results->fields.of[FIELD_METRIC];
@@ -237,6 +232,22 @@ bool results_each_step(Results *results, const char *metric, CurveVisitor *visit
     while (database_step(results->database, rows)) {
         visit(context, sqlite3_column_int(rows, 0), sqlite3_column_int(rows, 1),
               sqlite3_column_double(rows, 2));
+    }
+    return database_check(results->database, error);
+}
+
+bool results_each_failure_kind(Results *results, int limit, FailureVisitor *visit, void *context,
+                               Error *error) {
+    sqlite3_stmt *rows = database_prepare(
+        results->database,
+        "SELECT reason, trials, latest, (SELECT log FROM failures WHERE trial = latest) FROM "
+        "(SELECT reason, count(*) AS trials, max(trial) AS latest FROM _trials "
+        "WHERE state = 'failed' GROUP BY 1 ORDER BY 2 DESC, 3 DESC LIMIT ?)",
+        NULL);
+    sqlite3_bind_int(rows, 1, limit);
+    while (database_step(results->database, rows)) {
+        visit(context, &(FailureKind){column_text(rows, 0), sqlite3_column_int(rows, 1),
+                                      sqlite3_column_int(rows, 2), column_text(rows, 3)});
     }
     return database_check(results->database, error);
 }

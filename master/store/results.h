@@ -25,6 +25,9 @@ typedef enum {
     RUN_DEAD,
 } RunState;
 
+// By RunState.
+extern const char *const run_state_names[];
+
 // One start of a master.
 typedef struct {
     int number;
@@ -61,9 +64,6 @@ bool results_trial(Results *results, int number, StoredTrial *trial, Error *erro
 // The last step that the trial reported, or 0.
 int results_last_step(Results *results, int number);
 
-// The end of a failed trial's log, which the caller frees.
-ALLOCATES char *results_failure_log(Results *results, int number);
-
 // Fills `numbers` with up to `limit` complete, feasible trials, best first by the first objective,
 // and returns how many. Fails, returning 0, if there is none.
 int results_top(Results *results, int *numbers, int limit, Error *error);
@@ -76,6 +76,20 @@ bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Er
 // As store_read_curves.
 bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
                        Error *error);
+
+// The failed trials that share a reason.
+typedef struct {
+    const char *reason;
+    int count;
+    int latest;      // the last such trial
+    const char *log; // the end of its log
+} FailureKind;
+
+typedef void FailureVisitor(void *context, const FailureKind *kind);
+
+// Up to `limit` kinds, the commonest first.
+bool results_each_failure_kind(Results *results, int limit, FailureVisitor *visit, void *context,
+                               Error *error);
 
 // As file_begin, but refuses to replace the store.
 bool results_begin_output(const Results *results, FileDraft *draft, const char *path, Error *error);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *const run_state_names[] = {"live", "silent", "stopped", "dead"};
+enum { FAILURE_KINDS = 5 };
 
 typedef struct {
     int trials[TRIAL_FAILED + 1]; // by state
@@ -146,6 +146,12 @@ static void print_progress(FILE *out, const Results *results, const Status *stat
     fputc('\n', out);
 }
 
+static void print_failure(void *rows, const FailureKind *kind) {
+    rows_integer(rows, kind->count);
+    rows_integer(rows, kind->latest);
+    rows_text(rows, kind->reason);
+}
+
 static bool print_page(FILE *out, Results *results, const Status *status, Error *error) {
     char *state = describe_run(&results->run);
     print_line(out, "Search", results->experiment->name);
@@ -162,11 +168,11 @@ static bool print_page(FILE *out, Results *results, const Status *status, Error 
         return true;
     }
     fputs("\nCommonest failures\n", out);
-    return results_print_query(results,
-                               "SELECT count(*) AS trials, max(trial) AS latest, "
-                               "substr(reason, 1, 200) AS reason FROM _trials "
-                               "WHERE state = 'failed' GROUP BY 3 ORDER BY 1 DESC, 2 DESC LIMIT 5",
-                               out, ROWS_TABLE, error);
+    static const char *const columns[] = {"trials", "latest", "reason"};
+    Rows *rows = rows_open(out, ROWS_TABLE, columns, COUNT_OF(columns));
+    bool ok = results_each_failure_kind(results, FAILURE_KINDS, print_failure, rows, error);
+    rows_close(rows);
+    return ok;
 }
 
 // A page unless there are `rows`.
