@@ -22,6 +22,7 @@ add_subdirectory(master)
 add_subdirectory(model)
 add_subdirectory(worker)
 add_subdirectory(cli)
+include(cmake/install.cmake)
 
 if(WFHPS_TESTS AND CMOCKA_FOUND)
   enable_testing()

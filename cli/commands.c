@@ -1,9 +1,8 @@
 #include "cli/command.h"
 
-extern const Command search_command;
+extern const Command init_command;
 extern const Command check_command;
-extern const Command worker_command;
-extern const Command evaluate_command;
+extern const Command search_command;
 extern const Command status_command;
 extern const Command best_command;
 extern const Command pareto_command;
@@ -17,12 +16,27 @@ extern const Command explain_command;
 extern const Command simulate_command;
 extern const Command monitor_command;
 extern const Command schema_command;
+extern const Command worker_command;
+extern const Command evaluate_command;
 
 const Command *const commands[] = {
-    &search_command,   &check_command,   &worker_command,
-    &evaluate_command, &status_command,  &best_command,
-    &pareto_command,   &query_command,   &importance_command,
-    &report_command,   &export_command,  &train_command,
-    &detect_command,   &explain_command, &simulate_command,
-    &monitor_command,  &schema_command,  NULL,
+    &init_command,
+    &check_command,
+    &search_command,
+    &status_command,
+    &best_command,
+    &pareto_command,
+    &query_command,
+    &importance_command,
+    &report_command,
+    &export_command,
+    &train_command,
+    &detect_command,
+    &explain_command,
+    &simulate_command,
+    &monitor_command,
+    &schema_command,
+    &worker_command,
+    &evaluate_command,
+    NULL,
 };

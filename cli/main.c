@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "model/registry.h"
+#include "transport/launcher.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -14,6 +15,9 @@ enum { MAX_COMMANDS = 32 };
 static char **override_texts;
 static char *format_name;
 static int wants_help;
+
+// Whether the command line was accepted.
+static bool has_begun;
 
 static struct poptOption no_options[] = {POPT_TABLEEND};
 static struct poptOption set_option[] = {
@@ -114,6 +118,7 @@ static bool run_command(const Command *command, int count, const char **argument
         poptPrintHelp(context, stdout, 0);
         free(usage);
     } else if (ok) {
+        has_begun = true;
         ok = command->run(&invocation, error);
     }
     poptFreeContext(context);
@@ -145,6 +150,10 @@ int main(int count, const char **arguments) {
     bool ok = run(count, arguments, &error);
     if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
         ok = error_fail(&error, "cannot write to standard output: %s", strerror(errno));
+    }
+    if (error.kind == ERROR_USAGE && launcher_rank() > 0 && !has_begun) {
+        // Rank 0 reports the same mistake. A failure here could end it before it has.
+        return EXIT_SUCCESS;
     }
     if (!ok && *error.message) {
         log_error(&error);

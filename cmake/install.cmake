@@ -4,7 +4,6 @@ include(GNUInstallDirs)
 set_target_properties(wfhps PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS wfhps)
 
-configure_file(packaging/wfhps.1.in wfhps.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/wfhps.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/wfhps.bash RENAME wfhps
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

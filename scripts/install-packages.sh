@@ -6,7 +6,8 @@ set -euo pipefail
 packages=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libsqlite3-dev sqlite3
     libgsl-dev libopenblas-dev libcjson-dev libcsv-dev libpopt-dev zlib1g-dev)
 if [ "${1:-}" = --tests ]; then
-    packages+=(libcmocka-dev git procps file shellcheck python3 python3-venv python3-jsonschema)
+    packages+=(libcmocka-dev git procps file shellcheck python3 python3-venv python3-jsonschema
+        gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
     # Each is a list of names, of which the first that this release offers is taken. Ubuntu has no
     # Chromium outside a snap, and the test that needs it skips.
     packages+=("clang-format-14 clang-format" "clang-tidy-14 clang-tidy" "chromium coreutils")

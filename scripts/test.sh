@@ -28,6 +28,9 @@ cmake -S . -B build/sanitized -DWFHPS_SANITIZE=ON >/dev/null
 cmake --build build/sanitized --target unit_tests --parallel "$cores" >/dev/null
 (cd build/sanitized && ctest --label-regex unit --parallel "$cores" --output-on-failure)
 
+stage "Kernels on Arm"
+scripts/test-arm.sh
+
 stage "All tests"
 (cd build && ctest --parallel "$cores" --output-on-failure)
 stage "Passed"
