@@ -1,7 +1,12 @@
 #include "cli/command.h"
+#include "master/store/alert_log.h"
 #include "master/store/results.h"
 
 static bool run(const Invocation *invocation, Error *error) {
+    if (alert_log_is(invocation->operands[0])) {
+        return alert_log_print_query(invocation->operands[0], invocation->operands[1], stdout,
+                                     invocation->format, error);
+    }
     Results *results = results_open(invocation->operands[0], error);
     bool ok = results && results_print_query(results, invocation->operands[1], stdout,
                                              invocation->format, error);

@@ -1,7 +1,7 @@
 #include "master/store/alert_log.h"
 
 #include "common/text.h"
-#include "master/store/database.h"
+#include "master/store/results_private.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -110,4 +110,27 @@ void alert_log_add(AlertLog *log, const cJSON *alert) {
 
 bool alert_log_flush(AlertLog *log, Error *error) {
     return !log->waiting->child || write_waiting(log, 0, error);
+}
+
+static Database *open_for_reading(const char *path) {
+    Database *database = database_open(path, path);
+    sqlite3_busy_timeout(database->handle, PATIENCE_MILLISECONDS);
+    database_run(database, "PRAGMA query_only = ON");
+    return database;
+}
+
+bool alert_log_is(const char *path) {
+    Database *database = open_for_reading(path);
+    bool is_log = database_number(database, "PRAGMA application_id") == APPLICATION_ID;
+    database_close(database);
+    return is_log;
+}
+
+bool alert_log_print_query(const char *path, const char *sql, FILE *out, RowFormat format,
+                           Error *error) {
+    Results results = {.database = open_for_reading(path)};
+    bool ok = prepare_format(results.database, error) &&
+              results_print_query(&results, sql, out, format, error);
+    database_close(results.database);
+    return ok;
 }

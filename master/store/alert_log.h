@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/rows.h"
 
 #include <cJSON.h>
 
@@ -18,3 +19,9 @@ void alert_log_add(AlertLog *log, const cJSON *alert);
 
 // Writes the added alerts without waiting for readers. After a failure they stay for the next call.
 bool alert_log_flush(AlertLog *log, Error *error);
+
+// Whether the file is such a log, rather than the store of a search or anything else.
+bool alert_log_is(const char *path);
+// As results_print_query.
+bool alert_log_print_query(const char *path, const char *sql, FILE *out, RowFormat format,
+                           Error *error);

@@ -12,8 +12,8 @@ static const float MIN_LEVEL_SPREAD = 0.5F;
 // Errors below these shares of a sensor's smallest step, and of its deviation, mean nothing.
 static const float RESOLUTION_SHARE = 0.5F;
 static const float DEVIATION_SHARE = 0.01F;
-// The least distance from the median joint score to the high one that sets the threshold.
-static const float MIN_SCORE_SPREAD = 0.8F;
+// Over the root of the number of features, this spread keeps plain noise from ever alerting.
+static const float MIN_DISTANCE_SPREAD = 2.6F;
 
 static float error_floor(const FeatureProfile *feature) {
     return fmaxf(RESOLUTION_SHARE * feature->resolution, DEVIATION_SHARE * feature->deviation);
@@ -218,7 +218,8 @@ static void calibrate_distances(const Calibration *calibration) {
     // A fault that went unnoticed may own the top hundredth, which then counts only so far.
     float spread = fminf(highest - median, 2 * (high - median));
     profile->usual_distance = median;
-    profile->distance_spread = fmaxf(spread, MIN_SCORE_SPREAD);
+    profile->distance_spread =
+        fmaxf(spread, MIN_DISTANCE_SPREAD / sqrtf((float)profile->shape.features));
 }
 
 void decision_calibrate(Profile *profile, const TelemetrySettings *settings, const Series *series,
