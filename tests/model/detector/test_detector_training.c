@@ -37,7 +37,8 @@ static const struct {
     {DETECTOR_GCN, "{" SMALL ", 'split': 'job', 'learn_causes': false, 'profile_dropout': 0.3}"},
     {DETECTOR_GCN, "{'preset': 'paper', 'level': 'graph', 'hidden_size': 16, 'epochs': 100,"
                    " 'learning_rate': 0.02}"},
-    {DETECTOR_FOREST, "{'trees': 10, 'classes': 'multi', 'class_weights': 'balanced'}"},
+    {DETECTOR_FOREST,
+     "{'trees': 10, 'classes': 'multi', 'class_weights': 'sqrt', 'feature_share': 0.01}"},
     {DETECTOR_FOREST, "{'trees': 20, 'level': 'graph'}"},
 };
 
