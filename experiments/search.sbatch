@@ -41,10 +41,12 @@ mpirun --bind-to none -n "$SLURM_NTASKS" \
 if [ "$(count_finished)" -eq "$finished_before" ]; then
     exit "$status"
 fi
-# The search has no reason for stopping if a rank died.
-case $(ask_store "select coalesce(reason, 'killed') from runs order by run desc limit 1") in
-allocation | killed)
+# A search that has only a time budget has no end to reach. One whose rank died has no reason.
+unfinished="select coalesce(reason, 'killed') in ('allocation', 'time', 'killed') and
+    (json_type(experiment, '$.search.trials') is not null or
+     json_type(experiment, '$.search.time') is null)
+    from runs order by run desc limit 1"
+if [ "$(ask_store "$unfinished")" = 1 ]; then
     sbatch "${same_allocation[@]}" --dependency="afterany:$SLURM_JOB_ID" "$0" "$@"
-    ;;
-esac
+fi
 exit "$status"

@@ -98,6 +98,14 @@ static bool validate(const Experiment *experiment, Error *error) {
     if (cJSON_GetArraySize(command.run) == 0 || command.run->child->valuestring[0] == '\0') {
         return error_usage(error, "model.run: expected a program and its arguments");
     }
+    const char *program = command.run->child->valuestring;
+    const char *space = strchr(program, ' ');
+    if (space != NULL && strchr(program, '/') == NULL) {
+        return error_usage(error,
+                           "model.run: no shell splits \"%s\"; list the program and each argument "
+                           "apart, as in [\"python3\", \"train.py\"]",
+                           program);
+    }
     const cJSON *argument;
     cJSON_ArrayForEach(argument, command.run) {
         if (command.persistent && has_placeholder(argument->valuestring, &experiment->space)) {

@@ -76,9 +76,11 @@ static bool relay_messages(Relay *relay, Error *error) {
         }
         if (signals_request() == REQUEST_STOP) {
             end_child(relay);
-            clock_sleep(0.01);
-        } else {
+        }
+        if (relay->child != NULL) {
             pass_to_master(relay);
+        } else {
+            clock_sleep(0.01);
         }
         // Time that we spent suspended says nothing about the master.
         double now = clock_monotonic();

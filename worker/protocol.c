@@ -118,8 +118,8 @@ LineKind protocol_parse_line(const char *line, size_t length, Report *report, Er
     while (isspace((unsigned char)object[object_length - 1])) {
         object_length--;
     }
-    if (length >= PROTOCOL_MAX_LINE) {
-        error_set(error, ERROR_FAILURE, "the line must be under %d bytes", PROTOCOL_MAX_LINE);
+    if (object_length >= PROTOCOL_MAX_LINE) {
+        error_set(error, ERROR_FAILURE, "it must be under %d bytes", PROTOCOL_MAX_LINE);
     } else if (read_report(object, object_length, report, error)) {
         return LINE_REPORT;
     }

@@ -48,7 +48,7 @@ struct Supervisor {
     Program program;
     Attempt attempt;
     TrialLog log;
-    char line[PROTOCOL_MAX_LINE];
+    char line[2 * PROTOCOL_MAX_LINE];
     size_t line_length;
 };
 
@@ -125,37 +125,52 @@ static void take_report(Supervisor *supervisor, const Report *report) {
     }
 }
 
-static void take_line(Supervisor *supervisor) {
+static void take_malformed_report(Supervisor *supervisor, const Error *fault) {
     Attempt *attempt = &supervisor->attempt;
-    size_t length = supervisor->line_length;
-    supervisor->line_length = 0;
-    // What a persistent program prints between two trials belongs to neither.
-    Report report;
-    LineKind kind = protocol_parse_line(supervisor->line, length, &report, &attempt->malformed);
-    if (kind == LINE_REPORT && !attempt->answered &&
-        !program_has_unread_request(&supervisor->program)) {
-        take_report(supervisor, &report);
-        return;
-    }
-    trial_log_add(&supervisor->log, supervisor->line, length);
+    attempt->malformed = *fault;
     // It may have been the result, after which the program would wait for us for ever.
-    if (kind == LINE_MALFORMED && supervisor->persistent && supervisor->program.process != 0 &&
-        !is_stopping(attempt)) {
-        fail(attempt, attempt->malformed.message);
+    if (supervisor->persistent && supervisor->program.process != 0 && !is_stopping(attempt)) {
+        fail(attempt, fault->message);
         terminate(supervisor);
     }
 }
 
+// Takes the first `length` bytes of the line.
+static void take_line(Supervisor *supervisor, size_t length) {
+    Attempt *attempt = &supervisor->attempt;
+    Report report;
+    Error fault;
+    LineKind kind = protocol_parse_line(supervisor->line, length, &report, &fault);
+    // What a persistent program prints between two trials belongs to neither.
+    if (kind != LINE_LOG &&
+        (attempt->answered || program_has_unread_request(&supervisor->program))) {
+        kind = LINE_LOG;
+    }
+    if (kind == LINE_REPORT) {
+        take_report(supervisor, &report);
+    } else {
+        trial_log_add(&supervisor->log, supervisor->line, length);
+    }
+    if (kind == LINE_MALFORMED) {
+        take_malformed_report(supervisor, &fault);
+    }
+    supervisor->line_length -= length;
+    memmove(supervisor->line, supervisor->line + length, supervisor->line_length);
+}
+
 static void take_output(Supervisor *supervisor, const char *bytes, size_t size) {
     while (size > 0) {
-        size_t room = PROTOCOL_MAX_LINE - supervisor->line_length;
+        size_t room = sizeof supervisor->line - supervisor->line_length;
         size_t count = size < room ? size : room;
         const char *line_break = memchr(bytes, '\n', count);
         count = line_break ? (size_t)(line_break + 1 - bytes) : count;
         memcpy(supervisor->line + supervisor->line_length, bytes, count);
         supervisor->line_length += count;
-        if (line_break != NULL || count == room) {
-            take_line(supervisor);
+        if (line_break != NULL) {
+            take_line(supervisor, supervisor->line_length);
+        } else if (count == room) {
+            // The second half may hold the start of a report, after a long progress bar.
+            take_line(supervisor, PROTOCOL_MAX_LINE);
         }
         bytes += count;
         size -= count;
@@ -270,7 +285,7 @@ static void finish_program(Supervisor *supervisor) {
     int status = program_kill(&supervisor->program);
     while (read_streams(supervisor)) {
     }
-    take_line(supervisor);
+    take_line(supervisor, supervisor->line_length);
     bool never_began = attempt->reused && program_has_unread_request(&supervisor->program);
     program_close_streams(&supervisor->program);
     if (never_began && !is_stopping(attempt)) {

@@ -105,14 +105,15 @@ static void take_result(Study *study, const PoolEvent *event) {
     }
 }
 
-static void warn_of_missing_objective(Study *study, const Metrics *metrics) {
+static void warn_of_missing_metric(Study *study, const Metrics *metrics) {
     const Goals *goals = &study->experiment->goals;
-    for (int i = 0; i < goals->objective_count && !study->warned_of_curves; i++) {
-        if (!metrics_has(metrics, goals->objectives[i].metric)) {
+    for (int i = 0; i < goals_outcome_count(goals) && !study->warned_of_curves; i++) {
+        const char *name = goals_outcome_metric(goals, i);
+        if (!metrics_has(metrics, name)) {
             warn(study,
                  "a step has no \"%s\"; trials are pruned only at steps that report every "
-                 "objective",
-                 goals->objectives[i].metric);
+                 "objective and constraint",
+                 name);
             study->warned_of_curves = true;
         }
     }
@@ -128,7 +129,7 @@ static void take_step(Study *study, const PoolEvent *event) {
     if (study->experiment->search.pruner == PRUNER_NONE) {
         return;
     }
-    warn_of_missing_objective(study, &event->metrics);
+    warn_of_missing_metric(study, &event->metrics);
     double outcomes[MAX_OUTCOMES];
     goals_outcomes(goals, &event->metrics, outcomes);
     Error diverged;
@@ -152,6 +153,7 @@ static void lose_worker(Study *study, const PoolEvent *event) {
         store_worker_left(study->store, event->worker + 1);
     }
     study_set_slot(study, event->worker, SLOT_LOST);
+    study->last_loss = study->pool->now(study->pool);
 }
 
 void study_handle_event(Study *study, const PoolEvent *event) {

@@ -87,14 +87,16 @@ static double *climb_to(const Pruner *pruner, Climb *climb, int step) {
     return reached;
 }
 
-// False if an objective is missing.
+// False if an outcome is missing.
 static bool standing_at(const Pruner *pruner, const Climb *climb, int rung, Standing *standing) {
     const Goals *goals = pruner->goals;
     const double *outcomes = climb->outcomes + (size_t)rung * goals_outcome_count(goals);
     *standing = (Standing){.trial = climb->trial, .feasible = goals_feasible(goals, outcomes)};
     for (int i = 0; i < goals->objective_count; i++) {
         standing->losses[i] = goals_loss(goals, outcomes, i);
-        if (!isfinite(standing->losses[i])) {
+    }
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        if (!isfinite(outcomes[i])) {
             return false;
         }
     }

@@ -23,7 +23,7 @@ typedef struct {
     size_t capacity;
 } Climb;
 
-// Whether to stop the trial now. Never while an objective is missing from the outcomes.
+// Whether to stop the trial now. Never while an outcome is missing.
 bool pruner_judge(Pruner *pruner, Climb *climb, int step, const double *outcomes);
 // Call it when the attempt ends, however that happens. Leaves the climb zeroed.
 void pruner_finish(Pruner *pruner, Climb *climb, TrialState state);

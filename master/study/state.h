@@ -36,6 +36,7 @@ typedef struct {
 
     // Of this run.
     int started, succeeded, failed;
+    double last_loss;   // of a worker
     Error last_failure; // with the end of its log
     bool warned_of_curves, announced_drain;
 } Study;

@@ -35,6 +35,13 @@ static StopReason time_reason(const Study *study) {
     return time_budget_end(study) <= study->plan->allocation_end ? STOP_TIME : STOP_ALLOCATION;
 }
 
+// They get a while to come back, since they may only have been paused or cut off.
+static bool has_lost_every_worker(const Study *study) {
+    return study->slot_counts[SLOT_LOST] == study->pool->worker_count &&
+           study->pool->now(study->pool) >
+               study->last_loss + study->experiment->search.heartbeat_timeout;
+}
+
 // Why no trial may start now. Some of these reasons pass when a running trial ends.
 static StopReason reason_to_hold(const Study *study) {
     int budget = study->experiment->search.trials;
@@ -53,7 +60,7 @@ static StopReason reason_to_hold(const Study *study) {
     if (time_left(study) <= study->durations.median) {
         return time_reason(study);
     }
-    return study->slot_counts[SLOT_LOST] == study->pool->worker_count ? STOP_NO_WORKERS : STOP_NONE;
+    return has_lost_every_worker(study) ? STOP_NO_WORKERS : STOP_NONE;
 }
 
 static StopReason reason_to_stop(const Study *study) {

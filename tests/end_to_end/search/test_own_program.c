@@ -94,6 +94,13 @@ TEST(a_flood_only_truncates_the_log) {
     assert_string_equal(query("select count(*) between 2000 and 10000 from curves"), "1");
 }
 
+TEST(a_report_is_found_after_a_progress_bar_of_any_length) {
+    write_script_experiment("head -c $((65536 * WFHPS_TRIAL - 9)) /dev/zero\n" REPORT_X,
+                            "'trials': 3");
+    shell_ok(SEARCH);
+    assert_string_equal(query("select count(*) from results where loss = x"), "3");
+}
+
 TEST(retries_are_honoured) {
     write_script_experiment("echo >>attempts.$WFHPS_TRIAL\n"
                             "[ $(wc -l <attempts.$WFHPS_TRIAL) -ge $WFHPS_TRIAL ] && " REPORT_X,
@@ -168,7 +175,7 @@ TEST(pruning_stops_a_command) {
     await_no_processes();
 }
 
-TEST(a_misspelt_placeholder_is_refused) {
+TEST(a_mistaken_command_line_is_refused) {
     write_script_experiment(REPORT_X, "'trials': 1");
     ShellResult result = shell_run(SEARCH " --set 'model.run=[\"sh\", \"--rate={xx}\"]'");
     assert_int_equal(result.status, 2);
@@ -176,6 +183,9 @@ TEST(a_misspelt_placeholder_is_refused) {
     result = shell_run(SEARCH " --set model.persistent=true");
     assert_int_equal(result.status, 2);
     assert_contains(result.err, "standard input");
+    result = shell_run(SEARCH " --set 'model.run=sh trial.sh'");
+    assert_int_equal(result.status, 2);
+    assert_contains(result.err, "no shell");
 }
 
 int main(void) {
@@ -186,13 +196,14 @@ int main(void) {
         search_test(a_lone_worker_gets_every_core_although_mpirun_pins_it),
         search_test(each_bad_trial_fails_alone_with_its_own_reason),
         search_test(a_flood_only_truncates_the_log),
+        search_test(a_report_is_found_after_a_progress_bar_of_any_length),
         search_test(retries_are_honoured),
         search_test(a_search_whose_first_trials_all_fail_stops_and_shows_why),
         search_test(a_trial_leaves_no_descendants),
         search_test(a_persistent_command_starts_once_a_worker),
         search_test(a_persistent_command_is_started_again_only_when_it_must_be),
         search_test(pruning_stops_a_command),
-        search_test(a_misspelt_placeholder_is_refused),
+        search_test(a_mistaken_command_line_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

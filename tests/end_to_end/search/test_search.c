@@ -90,6 +90,16 @@ TEST(a_full_disk_stops_the_search_and_it_resumes) {
     assert_string_equal(query("select count(*), sum(state = 'complete') from results"), "30,30");
 }
 
+TEST(no_library_starts_threads_in_an_evaluator) {
+    write_branin_experiment(600, "'trials': 1");
+    background_start(SEARCH " --workers 1");
+    await_query("select count(*) > 0 from results", "1");
+    await_shell(
+        "for folder in /proc/[0-9]*; do [ $folder/cwd -ef . ] &&"
+        " grep -qx wfhps-evaluate $folder/comm && cp $folder/status .; done; [ -e status ]");
+    assert_contains(shell_ok("cat status"), "Threads:\t1\n");
+}
+
 TEST(check_runs_a_trial_and_writes_no_store) {
     write_script_experiment(REPORT_X, "'trials': 9");
     const char *findings = shell_ok("wfhps check e.json --format csv && ! [ -e e.db ]");
@@ -119,6 +129,7 @@ int main(void) {
         search_test(a_finite_space_ends_the_search),
         search_test(a_second_master_is_refused_by_name),
         search_test(a_full_disk_stops_the_search_and_it_resumes),
+        search_test(no_library_starts_threads_in_an_evaluator),
         search_test(check_runs_a_trial_and_writes_no_store),
         search_test(check_cuts_a_long_trial_short),
     };

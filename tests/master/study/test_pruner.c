@@ -84,6 +84,7 @@ TEST(infeasible_trials_prune_no_feasible_one) {
     }
     assert_int_equal(run_trial(pruner, 5, 1, 0.5, 5), 0);
     assert_int_equal(run_trial(pruner, 5, 1, 0.5, 99), 1);
+    assert_int_equal(run_trial(pruner, 5, 1, 0.5, NAN), 0);
     pruner_free(pruner);
 }
 
