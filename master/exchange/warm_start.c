@@ -64,7 +64,8 @@ static bool read_file(Importer *importer, const char *path, Error *error) {
         return error_usage(error, "%s: none of its %d trials fits this experiment: %s", path,
                            importer->left_out, importer->first_misfit.message);
     }
-    log_note("warm start: %d trials from %s", importer->taken, path);
+    log_note("warm start: %d trial%s from %s", importer->taken, importer->taken == 1 ? "" : "s",
+             path);
     if (importer->left_out > 0) {
         log_warning("%s: left out %d that do not fit this experiment, the first because %s", path,
                     importer->left_out, importer->first_misfit.message);

@@ -11,12 +11,11 @@ enum { LEADERS = 5, ENOUGH_FOR_EDGES = 15, ENOUGH_FOR_TRENDS = 30 };
 static const double EDGE_WIDTH = 0.05;       // of a range
 static const double NEGLIGIBLE_SHARE = 0.02; // of importance
 
-// Takes ownership of `text`.
+// Takes ownership of `text`. Several objectives may suggest the same thing, which is said once.
 static void advise(cJSON *advice, const char *title, char *text) {
-    cJSON *item = cJSON_CreateObject();
-    cJSON_AddStringToObject(item, "title", title);
-    cJSON_AddStringToObject(item, "text", text);
-    cJSON_AddItemToArray(advice, item);
+    if (!json_get(advice, title)) {
+        cJSON_AddStringToObject(advice, title, text);
+    }
     free(text);
 }
 
@@ -177,7 +176,7 @@ static void advise_on_idle_parameters(cJSON *advice, const TrialSet *set,
 }
 
 cJSON *advice_gather(const Results *results, const TrialSet *set, const Importance *importances) {
-    cJSON *advice = memory_check(cJSON_CreateArray());
+    cJSON *advice = memory_check(cJSON_CreateObject());
     advise_on_states(advice, results, set);
     for (int i = 0; i < set->experiment->goals.objective_count; i++) {
         advise_on_objective(advice, results, set, i, &importances[i]);

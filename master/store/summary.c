@@ -32,15 +32,16 @@ static char *select_answer(const Results *results, int size) {
         sqlite3_str_appendf(sql, ", f%d AS \"%w\"",
                             fields_id(&results->fields.of[FIELD_PARAMETER], name), name);
     }
-    sqlite3_str_appendf(sql,
-                        " FROM (SELECT row_number() OVER (ORDER BY f%d %s, trial) - 1 AS place, * "
-                        "FROM _front CROSS JOIN _trials USING (trial)) WHERE place IN (0",
-                        fields_id(metrics, goals->objectives[0].metric),
-                        goals->objectives[0].maximize ? "DESC" : "ASC");
+    sqlite3_str_appendf(
+        sql,
+        " FROM (SELECT row_number() OVER (ORDER BY f%d %s, trial) - 1 AS place, * "
+        "FROM _front CROSS JOIN _trials USING (trial)) AS ranked WHERE ranked.place IN (0",
+        fields_id(metrics, goals->objectives[0].metric),
+        goals->objectives[0].maximize ? "DESC" : "ASC");
     for (int i = 1; goals->objective_count > 1 && i < FRONT_ROWS; i++) {
         sqlite3_str_appendf(sql, ", %lld", (long long)i * (size - 1) / (FRONT_ROWS - 1));
     }
-    sqlite3_str_appendall(sql, ") ORDER BY place");
+    sqlite3_str_appendall(sql, ") ORDER BY ranked.place");
     return memory_check(sqlite3_str_finish(sql));
 }
 

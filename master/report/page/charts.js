@@ -12,7 +12,7 @@ const direction = (objective) => `${objective.maximize ? "higher" : "lower"} is 
 function objectiveAxis(search, objective, kept = [objective.best]) {
   const values = search.complete.map(objective.of);
   const certain = kept.filter(Boolean).map(objective.of);
-  return { title: objective.name, scale: metricScale(values, [...certain, objective.baseline]) };
+  return { title: objective.name, scale: metricScale(values, certain) };
 }
 
 function timeAxis(search) {
@@ -49,6 +49,7 @@ function paretoChart(search, objective, viewer) {
         plot.steps([...front].sort(other.compare).map(pair), "leading", 1.5);
       }
       plot.dots(front, pair, "leading", dotSize(10 * front.length) + 2);
+      plot.noteOffScale();
     },
   };
 }
@@ -70,6 +71,7 @@ function progressChart(search, objective, viewer) {
       plot.baseline(objective.baseline);
       plot.dots(thin(search.eligible, MAX_DOTS), pair, "trial", dotSize(search.eligible.length), 0.4);
       plot.steps([...records.map(pair), last], "leading");
+      plot.noteOffScale();
       plot.dots(records, pair, "leading", 7);
     },
   };

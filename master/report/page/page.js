@@ -82,8 +82,8 @@ function trainingCommand(search, trial) {
     return ["Train and test", `wfhps train ${search.arguments} ${from} -o model.safetensors`];
   }
   const active = search.parameters.filter(({ of }) => of(trial) !== null);
-  const values = new Map(active.map(({ name, of }) => [name, of(trial)]));
-  const parameters = Object.fromEntries(values);
+  const values = new Map(search.parameters.map(({ name, of }) => [name, of(trial) ?? ""]));
+  const parameters = Object.fromEntries(active.map(({ name, of }) => [name, of(trial)]));
   if (search.model.persistent) {
     const request = JSON.stringify({ trial: trial.number, seed: trial.seed, params: parameters });
     return ["Run", `echo ${shellWord(request)} | ${search.model.run.map(shellWord).join(" ")}`];
@@ -286,7 +286,9 @@ function showReport() {
   showOverview(search);
   showAnswer(search, viewer);
   byId("advice").append(
-    ...search.advice.map(({ title, text }) => html("div", {}, html("b", {}, title), html("p", {}, text))),
+    ...Object.entries(search.advice).map(([title, text]) =>
+      html("div", {}, html("b", {}, title), html("p", {}, text)),
+    ),
   );
   showFailures(search);
   showTrials(search, viewer);

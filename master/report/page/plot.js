@@ -40,6 +40,8 @@ function thin(items, limit) {
   return items.filter((_, i) => i % stride === 0);
 }
 
+const isShown = (place) => place > -1e-6 && place < 1 + 1e-6;
+
 // A scale maps values onto [0, 1] with `at`, which is NaN for what it cannot show, and proposes
 // about `count` values to label with `ticks`.
 function linearScale(values) {
@@ -70,10 +72,14 @@ function logScale(values) {
   return {
     at: (value) => (value > 0 ? exponents.at(Math.log10(value)) : NaN),
     ticks(count) {
-      const first = Math.ceil(exponents.low - 1e-9);
-      const length = Math.floor(exponents.high + 1e-9) - first + 1;
-      if (length < 2) return linearScale([10 ** exponents.low, 10 ** exponents.high]).ticks(count);
-      return thin(Array.from({ length }, (_, i) => 10 ** (first + i)), count + 1);
+      const { low, high } = exponents;
+      if (high - low < 1) return linearScale([10 ** low, 10 ** high]).ticks(count);
+      const factors = 2 * (high - low) < count || high - low < 2 ? [1, 3] : [1];
+      const length = Math.floor(high + 1e-9) - Math.floor(low) + 1;
+      const ticks = Array.from({ length }, (_, i) => 10 ** (Math.floor(low) + i))
+        .flatMap((power) => factors.map((factor) => factor * power))
+        .filter((value) => isShown(this.at(value)));
+      return thin(ticks, count + 1);
     },
   };
 }
@@ -89,15 +95,15 @@ function metricScale(values, kept = []) {
   const sorted = Float64Array.from(values.filter((value) => value !== null)).sort();
   const quantile = (share) => sorted[Math.round(share * (sorted.length - 1))];
   const certain = kept.filter((value) => value !== null);
-  if (sorted[0] > 0 && quantile(0.9) > 50 * sorted[0] && certain.every((value) => value > 0)) {
+  if (sorted[0] > 0 && quantile(0.9) > 30 * quantile(0.1) && certain.every((value) => value > 0)) {
     return logScale([...sorted, ...certain]);
   }
-  const reach = 4 * (quantile(0.95) - quantile(0.05)) || Infinity;
-  const tame = sorted.filter((v) => v >= quantile(0.05) - reach && v <= quantile(0.95) + reach);
+  const [low, high] = [quantile(0.1), quantile(0.9)];
+  const reach = 3 * (high - low) || Infinity;
+  const tame = sorted.filter((value) => value >= low - reach && value <= high + reach);
   return linearScale([...tame, ...certain]);
 }
 
-const isShown = (place) => place > -1e-6 && place < 1 + 1e-6;
 const pathThrough = (points) =>
   points.map(([x, y], i) => `${i ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("") +
   (points.length === 1 ? "h0" : "");
@@ -170,6 +176,7 @@ class Plot extends Figure {
   constructor(parent, height, x, y, viewer) {
     super(parent, height, `${y.title} by ${x.title}`, viewer);
     this.scales = [x.scale, y.scale];
+    this.offScale = 0;
     const labels = y.scale.ticks(Math.floor(height / 55)).map((v) => [v, formatValue(v, 8)]);
     this.left = 30 + 6.5 * Math.max(3, ...labels.map(([, text]) => text.length));
     this.right = this.width - 12;
@@ -205,7 +212,9 @@ class Plot extends Figure {
   }
 
   dots(trials, pairOf, kind, size, opacity) {
-    this.draw(trials.map((trial) => this.mark(trial, [pairOf(trial)])), kind, size, opacity);
+    const marks = trials.map((trial) => this.mark(trial, [pairOf(trial)]));
+    this.draw(marks, kind, size, opacity);
+    this.offScale += marks.filter((mark) => mark.points.length === 0).length;
   }
 
   line(pairs, kind, width = 2) {
@@ -216,6 +225,11 @@ class Plot extends Figure {
   steps(pairs, kind, width) {
     const corners = pairs.flatMap((pair, i) => (i ? [[pair[0], pairs[i - 1][1]], pair] : [pair]));
     this.line(corners, kind, width);
+  }
+
+  noteOffScale() {
+    if (this.offScale === 0) return;
+    this.text(this.right, this.height - 3, "end", `${plural(this.offScale, "trial")} off the scale`);
   }
 
   baseline(value) {

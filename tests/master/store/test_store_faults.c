@@ -2,11 +2,17 @@
 #include "master/store/claim.h"
 #include "tests/master/store/staged_search.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -193,6 +199,42 @@ TEST(a_read_only_folder_is_explained) {
     assert_contains(search.error.message, "read-only");
 }
 
+// For the rest of this process, as on a file system that is mounted without locks.
+static bool disable_locks(void) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fcntl, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+                 &(struct sock_fprog){COUNT_OF(filter), filter}) == 0;
+}
+
+TEST(missing_locks_are_explained) {
+    make_store_of_one_trial();
+    pid_t child = fork();
+    if (child == 0) {
+        if (!disable_locks()) {
+            _exit(EXIT_SKIPPED);
+        }
+        StagedSearch search;
+        Error error;
+        bool refused =
+            !staged_try_open(&search, STAGED_EXPERIMENT) && !results_open(STAGED_STORE, &error);
+        _exit(!(refused && strstr(search.error.message, "no file locks") &&
+                strstr(error.message, "no file locks")));
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    if (WEXITSTATUS(status) == EXIT_SKIPPED) {
+        skip();
+    }
+    assert_int_equal(status, 0);
+    assert_string_equal(staged_query("SELECT count(*) FROM runs"), "1");
+}
+
 static void assert_refused_unharmed(const char *message) {
     struct stat before;
     struct stat after;
@@ -233,6 +275,7 @@ int main(void) {
         scratch_test(a_master_that_was_overtaken_stops),
         scratch_test(a_full_disk_harms_nothing),
         scratch_test(a_read_only_folder_is_explained),
+        scratch_test(missing_locks_are_explained),
         scratch_test(other_files_are_refused_unharmed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
