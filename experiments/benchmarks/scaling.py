@@ -73,10 +73,10 @@ def idle() -> Rows:
 
 
 def saturation() -> Rows:
-    for seconds in (60, 20, 5, 1):
+    for seconds in (60, 5, 1):
         figures = scripted(Path(f"saturation{seconds}.db"), 1000, seconds, search_trials=5000)
         yield f"1,000 simulated workers, trials of {seconds} s: busy", f"{figures['busy']:.1%}"
-    yield "trials a second of the saturated master", f"{5000 / figures['seconds']:.0f}"
+    yield "trials a second of the saturated master", f"{figures['pace']:.0f}"
 
 
 def regret() -> Rows:

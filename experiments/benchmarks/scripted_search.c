@@ -14,7 +14,10 @@ typedef struct {
     const Experiment *experiment;
     Pool *pool;
     double trial_seconds;
-    double busy_share; // up to the latest start, after which the search only winds down
+    // Up to the latest start, after which the search only winds down.
+    double busy_share;
+    double halfway; // when half of the trials had started
+    double pace;    // trials started a second since then
 } Simulation;
 
 // Trials take from 80% to 120% of the nominal time.
@@ -24,6 +27,13 @@ static void evaluate(void *context, int trial, const cJSON *parameters, Scene *s
     Pool *pool = simulation->pool;
     simulation->busy_share =
         scripted_pool_busy_seconds(pool) / (pool->worker_count * pool->now(pool));
+
+    int past_half = trial - experiment->search.trials / 2;
+    if (past_half == 0) {
+        simulation->halfway = pool->now(pool);
+    } else if (past_half > 0) {
+        simulation->pace = past_half / (pool->now(pool) - simulation->halfway);
+    }
 
     cJSON *settings = experiment_trial_settings(experiment, parameters);
     Evaluation evaluation = {.settings = settings, .seed = trial_seed(experiment->seed, trial)};
@@ -58,8 +68,7 @@ int main(int count, const char **arguments) {
     StudyOutcome outcome;
     bool succeeded = study_run(&plan, &outcome, &error);
     if (succeeded) {
-        printf("{\"busy\": %g, \"trials\": %d, \"seconds\": %g}\n", simulation.busy_share,
-               outcome.complete, plan.pool->now(plan.pool));
+        printf("{\"busy\": %g, \"pace\": %g}\n", simulation.busy_share, simulation.pace);
     } else {
         log_error(&error);
     }

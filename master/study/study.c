@@ -161,16 +161,18 @@ static StopReason run_loop(Study *study, Error *error) {
 static void announce(const Study *study) {
     const StudyPlan *plan = study->plan;
     int workers = study->pool->worker_count;
+    bool resumes = study->finished > 0 || study->history.pending_count > 0;
     const char *description = plan->data->description;
-    log_note("%s %s: %d worker%s, %s surrogate%s%s",
-             study->finished > 0 || study->history.pending_count > 0 ? "Resuming" : "Starting",
+    log_note("%s %s: %d worker%s, %s surrogate%s%s", resumes ? "Resuming" : "Starting",
              plan->store_path, workers, workers == 1 ? "" : "s",
              surrogate_names[agenda_surrogate(study->agenda)], *description ? ", " : "",
              description);
-    if (study->finished > 0 || study->history.pending_count > 0) {
+    if (resumes) {
         log_note("It holds %d finished and %d interrupted trials.", study->finished,
                  study->history.pending_count);
     }
+    // Said now, since nothing can be after SIGKILL, or through Open MPI 5's mpirun after SIGTERM.
+    log_note("If it is stopped, the same command resumes it.");
 }
 
 static bool judge_run(const Study *study, const StudyOutcome *outcome, Error *error) {

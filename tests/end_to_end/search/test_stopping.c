@@ -14,9 +14,10 @@ static void start_and_await_two_waiting(const char *command, pid_t *process) {
     await_query(STATES, "complete,2;running,2");
 }
 
-static void assert_resumes(void) {
+static void assert_resumes(const char *advice) {
     await_no_processes();
-    shell_ok("grep 'To resume: .*" SEARCH "' search.log && touch go && " SEARCH);
+    assert_contains(shell_ok("cat search.log"), advice);
+    shell_ok("touch go; " SEARCH);
     assert_string_equal(query(STATES), "complete,6");
 }
 
@@ -27,7 +28,7 @@ TEST(the_time_budget_ends_the_search_cleanly) {
     assert_string_equal(query(REASON), "time");
     assert_string_equal(query("select count(*) from results where state in ('running', 'failed')"),
                         "0");
-    assert_resumes();
+    assert_resumes("To resume: mpirun -n 3 " SEARCH);
 }
 
 TEST(slurm_s_end_time_is_honoured) {
@@ -51,7 +52,7 @@ TEST(sigusr1_drains) {
     assert_int_equal(background_wait(), 0);
     assert_string_equal(query(STATES), "complete,4");
     assert_string_equal(query(REASON), "drained");
-    assert_resumes();
+    assert_resumes("To resume: mpirun -n 3 " SEARCH);
 }
 
 TEST(sigterm_to_mpirun_stops_with_everything_stored) {
@@ -61,7 +62,8 @@ TEST(sigterm_to_mpirun_stops_with_everything_stored) {
     background_wait();
     assert_string_equal(query(STATES), "complete,2;interrupted,2");
     assert_string_equal(query(REASON), "signal");
-    assert_resumes();
+    bool shows_last_words = shell_run("mpirun --version | grep 'Open MPI) 4'").status == 0;
+    assert_resumes(shows_last_words ? "To resume" : "the same command resumes");
 }
 
 TEST(ctrl_c_stops_a_local_search) {
@@ -70,7 +72,7 @@ TEST(ctrl_c_stops_a_local_search) {
     kill(-master, SIGINT);
     assert_int_equal(background_wait(), 1);
     assert_string_equal(query(STATES), "complete,2;interrupted,2");
-    assert_resumes();
+    assert_resumes("To resume: " SEARCH);
 }
 
 TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
@@ -82,7 +84,7 @@ TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
               " *) [ $folder/cwd -ef . ] && job=\"$process $job\" ;; esac; done; kill $job");
     assert_int_equal(background_wait(), 1);
     assert_string_equal(query(STATES), "complete,2;interrupted,2");
-    assert_resumes();
+    assert_resumes("To resume: " SEARCH);
 }
 
 int main(void) {
