@@ -7,7 +7,7 @@
 #include <string.h>
 
 // Added to a mean squared error of about 1, so that a perfect reconstruction has a finite level.
-static const float LEVEL_FLOOR = 0.1F;
+static const float LEVEL_FLOOR = 0.05F;
 static const float MIN_LEVEL_SPREAD = 0.5F;
 // Errors below these shares of a sensor's smallest step, and of its deviation, mean nothing.
 static const float RESOLUTION_SHARE = 0.5F;

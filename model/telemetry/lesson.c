@@ -15,6 +15,9 @@ enum {
     MAX_PAST_FAULTS = 3,
 };
 
+// How far a fault outdoes such a habit, in height or in bulk.
+static const float FAULT_PEAK_RATIO = 1.5F;
+static const float FAULT_SUM_RATIO = 2.5F;
 static const double PILOT_MARGIN = 3;
 static const double PILOT_TRIM = 0.02;
 
@@ -132,23 +135,31 @@ static Verdicts pilot_verdicts(const Lesson *lesson) {
     return verdicts;
 }
 
-// The alerts around the highest score, bridging pauses of up to `quiet` rows.
-static Run worst_episode(const Verdicts *verdicts, int quiet) {
-    Run run = {0};
-    float peak = 1;
+typedef struct {
+    Run rows;
+    float peak, sum; // of its scores
+} Outburst;
+
+// Takes out of the verdicts the alerts around the highest score, over pauses of up to `quiet` rows.
+static Outburst take_worst(Verdicts *verdicts, int quiet) {
+    Outburst worst = {0};
+    Run *run = &worst.rows;
     for (int row = 0; row < verdicts->count; row++) {
-        if (verdicts->scores[row] > peak) {
-            peak = verdicts->scores[row];
-            run = (Run){row, row + 1};
+        if (score_alerts(verdicts->scores[row]) && verdicts->scores[row] > worst.peak) {
+            worst = (Outburst){.rows = {row, row + 1}, .peak = verdicts->scores[row]};
         }
     }
-    for (int row = run.from - 1; row >= 0 && run.from - row <= quiet; row--) {
-        run.from = score_alerts(verdicts->scores[row]) ? row : run.from;
+    for (int row = run->from - 1; row >= 0 && run->from - row <= quiet; row--) {
+        run->from = score_alerts(verdicts->scores[row]) ? row : run->from;
     }
-    for (int row = run.to; row < verdicts->count && row - run.to < quiet; row++) {
-        run.to = score_alerts(verdicts->scores[row]) ? row + 1 : run.to;
+    for (int row = run->to; row < verdicts->count && row - run->to < quiet; row++) {
+        run->to = score_alerts(verdicts->scores[row]) ? row + 1 : run->to;
     }
-    return run;
+    for (int row = run->from; row < run->to; row++) {
+        worst.sum += fmaxf(verdicts->scores[row], 0);
+        verdicts->scores[row] = 0;
+    }
+    return worst;
 }
 
 // No earlier profile has scored these rows, so their faults must be found from within.
@@ -156,13 +167,16 @@ static void screen_rows(Lesson *lesson) {
     Series *rows = &lesson->rows;
     uint8_t *flags = memory_copy(rows->flags, rows->count, sizeof *flags);
     Verdicts verdicts = pilot_verdicts(lesson);
-    for (int fault = 0; fault < MAX_PAST_FAULTS; fault++) {
-        Run run = worst_episode(&verdicts, lesson->settings->quiet);
-        if (run.to == run.from) {
-            break;
+    Outburst worst[MAX_PAST_FAULTS + 1];
+    for (int i = 0; i < COUNT_OF(worst); i++) {
+        worst[i] = take_worst(&verdicts, lesson->settings->quiet);
+    }
+    const Outburst *habit = &worst[MAX_PAST_FAULTS];
+    for (const Outburst *fault = worst; fault < habit; fault++) {
+        if (fault->peak > FAULT_PEAK_RATIO * habit->peak ||
+            fault->sum > FAULT_SUM_RATIO * habit->sum) {
+            mark_suspect(rows, fault->rows, fault_margin(lesson->settings));
         }
-        mark_suspect(rows, run, fault_margin(lesson->settings));
-        memset(verdicts.scores + run.from, 0, (run.to - run.from) * sizeof(float));
     }
     if (!has_enough_windows(lesson)) {
         memcpy(rows->flags, flags, rows->count);

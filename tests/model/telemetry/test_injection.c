@@ -48,16 +48,16 @@ static Metrics evaluate(const char *settings, int threads) {
 }
 
 TEST(injected_faults_judge_a_model_without_labels) {
-    Metrics trained = evaluate("{'epochs': 10}", 1);
-    Metrics untrained = evaluate("{'epochs': 1, 'learning_rate': 1e-9}", 1);
+    Metrics trained = evaluate("{'epochs': 8, 'hidden_size': 16}", 1);
+    Metrics untrained = evaluate("{'epochs': 1, 'hidden_size': 16, 'learning_rate': 1e-9}", 1);
     assert_true(metrics_get(&trained, "injected_roc_auc") > 0.75);
     assert_true(metrics_get(&untrained, "injected_roc_auc") < 0.65);
     assert_false(metrics_has(&trained, "roc_auc"));
 }
 
 TEST(threads_do_not_change_an_evaluation) {
-    Metrics one = evaluate("{'epochs': 2}", 1);
-    Metrics three = evaluate("{'epochs': 2}", 3);
+    Metrics one = evaluate("{'epochs': 2, 'hidden_size': 16}", 1);
+    Metrics three = evaluate("{'epochs': 2, 'hidden_size': 16}", 3);
     assert_int_equal(one.count, 5);
     for (int i = 0; i < one.count; i++) {
         assert_close(three.items[i].value, one.items[i].value, 1e-12);
