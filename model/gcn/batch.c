@@ -70,24 +70,12 @@ static int load_tile(const Pass *pass, Tile *tile, int place, int end) {
     return place;
 }
 
-// The first shard starts the total itself.
-static float *shard_gradient(Gcn *gcn, int shard, int thread) {
-    if (shard == 0) {
-        return gcn->gradient;
-    }
-    Workspace *workspace = &gcn->workspaces[thread];
-    if (!workspace->gradient) {
-        workspace->gradient = memory_new_aligned(gcn->weights.padded_count, sizeof(float));
-    }
-    return workspace->gradient;
-}
-
 static void train_shard(void *context, int index, int thread) {
     Pass *pass = context;
     Gcn *gcn = pass->gcn;
     unsigned state = kernels_flush_subnormals();
     Tile *tile = network_tile(gcn, thread);
-    tile->gradient = shard_gradient(gcn, index, thread);
+    tile->gradient = index == 0 ? gcn->weights.gradient : tile->own_gradient;
     memset(tile->gradient, 0, gcn->weights.padded_count * sizeof(float));
     Shard *shard = &pass->shards[index];
     double loss = 0;
@@ -107,7 +95,7 @@ static void add_shard(void *context, int index, int thread) {
     Gcn *gcn = ((Pass *)context)->gcn;
     if (index > 0) {
         unsigned state = kernels_flush_subnormals();
-        kernels_get()->add(gcn->gradient, gcn->workspaces[thread].gradient,
+        kernels_get()->add(gcn->weights.gradient, gcn->tiles[thread]->own_gradient,
                            gcn->weights.padded_count);
         kernels_restore_subnormals(state);
     }
@@ -135,7 +123,7 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
     *loss = 0;
     double total_weight = total_label_weight(gcn, batch, count, training->class_weights);
     if (total_weight == 0) {
-        memset(gcn->gradient, 0, gcn->weights.padded_count * sizeof(float));
+        memset(gcn->weights.gradient, 0, gcn->weights.padded_count * sizeof(float));
         return false;
     }
     Pass pass = {.gcn = gcn,
@@ -154,7 +142,7 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
 double gcn_step(Gcn *gcn, const int *batch, int count, const GcnTraining *training) {
     double loss;
     if (find_gradient(gcn, batch, count, training, &loss)) {
-        adam_step(gcn->adam, gcn->weights.values, gcn->gradient, &training->adam);
+        adam_step(gcn->adam, gcn->weights.values, gcn->weights.gradient, &training->adam);
         weights_transpose(&gcn->weights, kernels_get());
         gcn->steps++;
     }
@@ -165,7 +153,7 @@ double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *tr
                     float *gradient) {
     double loss;
     find_gradient(gcn, batch, count, training, &loss);
-    weights_export(&gcn->weights, gcn->gradient, gradient);
+    weights_export(&gcn->weights, gcn->weights.gradient, gradient);
     return loss;
 }
 

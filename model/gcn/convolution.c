@@ -1,8 +1,24 @@
 #include "model/gcn/convolution.h"
 
-#include <string.h>
-
 enum { MAX_TERMS = MAX_DIRECTIONS + 1 };
+
+// Successive runs of one graph are aggregated together.
+static void aggregate(const Tile *tile, int direction, bool transposed, Matrix result,
+                      Matrix source, int columns) {
+    const TileRun *end = tile->runs + tile->run_count;
+    for (const TileRun *run = tile->runs; run < end;) {
+        const Topology *topology = run->topology;
+        int alike = 1;
+        while (run + alike < end && run[alike].topology == topology) {
+            alike++;
+        }
+        const Adjacency *adjacency = transposed ? topology->heard_by : topology->hears;
+        Sparse sparse = adjacency_sparse(&adjacency[direction], topology->job_count);
+        tile->kernels->aggregate(matrix_from_row(result, run->first_row), &sparse, alike,
+                                 matrix_operand(matrix_from_row(source, run->first_row)), columns);
+        run += alike;
+    }
+}
 
 // Passes `source` along the edges (or back, `transposed`) into `heard`, and lists the products
 // that the layer takes of that and of the source itself. Returns their count.
@@ -10,54 +26,13 @@ static int spread(const Tile *tile, const LayerParts *parts, Matrix source, int 
                   bool transposed, const Matrix *heard, Term *terms) {
     int count = 0;
     for (; count < direction_count(tile->shape->edges); count++) {
-        for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
-            const Topology *topology = run->topology;
-            const Adjacency *adjacency = transposed ? topology->heard_by : topology->hears;
-            Sparse sparse = adjacency_sparse(&adjacency[count], topology->job_count);
-            tile->kernels->aggregate(matrix_from_row(heard[count], run->first_row), &sparse,
-                                     matrix_operand(matrix_from_row(source, run->first_row)),
-                                     columns);
-        }
+        aggregate(tile, count, transposed, heard[count], source, columns);
         terms[count] = (Term){heard[count], &parts->neighbours[count]};
     }
     if (parts->skip.rows > 0) {
         terms[count++] = (Term){source, &parts->skip};
     }
     return count;
-}
-
-static int job_vector(const TileRun *run, int job) {
-    return run->vectors ? run->vectors[job] : GCN_NO_VECTOR;
-}
-
-static void copy_job_vectors(const Tile *tile, Matrix result) {
-    Matrix vectors = part_in(tile->weights->values, &tile->weights->vectors);
-    size_t size = kernel_padded(tile->shape->hidden_size) * sizeof(float);
-    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
-        for (int job = 0; job < run->topology->job_count; job++) {
-            float *row = matrix_from_row(result, run->first_row + job).values;
-            int vector = job_vector(run, job);
-            if (vector == GCN_NO_VECTOR) {
-                memset(row, 0, size);
-            } else {
-                memcpy(row, matrix_from_row(vectors, vector).values, size);
-            }
-        }
-    }
-}
-
-static void add_job_vector_gradient(const Tile *tile, Matrix slopes) {
-    Matrix gradient = part_in(tile->gradient, &tile->weights->vectors);
-    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
-        for (int job = 0; job < run->topology->job_count; job++) {
-            int vector = job_vector(run, job);
-            if (vector != GCN_NO_VECTOR) {
-                tile->kernels->add(matrix_from_row(gradient, vector).values,
-                                   matrix_from_row(slopes, run->first_row + job).values,
-                                   tile->shape->hidden_size);
-            }
-        }
-    }
 }
 
 void convolution_forward(Tile *tile, int layer) {
@@ -72,8 +47,8 @@ void convolution_forward(Tile *tile, int layer) {
                      .bias = weights_of(tile->weights, &parts->bias).values,
                      .relu = true};
     if (layer == 0 && tile->shape->vector_count > 0) {
-        copy_job_vectors(tile, output);
-        whole.addend = matrix_operand(output);
+        whole.addend = weights_of(tile->weights, &tile->weights->vectors);
+        whole.addend_rows = tile->vector_of_row;
     } else if (layer > 0 && tile->shape->skip == GCN_SKIP_IDENTITY) {
         whole.addend = matrix_operand(input);
     }
@@ -93,7 +68,9 @@ static void first_layer_backward(const Tile *tile) {
         tile_add_gradient(tile, (Term){tile->features, &parts->skip}, slopes, tile->row_count);
     }
     if (tile->shape->vector_count > 0) {
-        add_job_vector_gradient(tile, slopes);
+        tile->kernels->scatter_rows(part_in(tile->gradient, &tile->weights->vectors),
+                                    tile->vector_of_row, matrix_operand(slopes), tile->row_count,
+                                    tile->shape->hidden_size);
     }
 }
 

@@ -65,13 +65,8 @@ static void pool_backward(const Tile *tile, Matrix slopes, Matrix result) {
 static void node_layer_forward(const Tile *tile, Product whole) {
     if (tile->shape->pooling != GCN_POOL_NONE) {
         pool_forward(tile, (Product){.rows = tile->run_count, .result = tile->contexts});
-        for (int i = 0; i < tile->run_count; i++) {
-            const TileRun *run = &tile->runs[i];
-            tile->kernels->repeat_row(matrix_from_row(tile->hidden, run->first_row),
-                                      matrix_from_row(tile->contexts, i).values,
-                                      run->topology->job_count, tile->shape->hidden_size);
-        }
-        whole.addend = matrix_operand(tile->hidden);
+        whole.addend = matrix_operand(tile->contexts);
+        whole.addend_rows = tile->run_of_row;
     }
     tile_sum_terms(tile, whole, &(Term){last_output(tile), &tile->weights->head_job}, 1, false);
 }
@@ -114,48 +109,35 @@ void head_forward(Tile *tile) {
         pool_forward(tile, hidden);
     }
     tile_dropout(tile, tile->hidden, samples, tile->training->dropout, HEAD_STREAM);
-
-    // The output's weights are stored a class to a row, so forward uses their transpose.
-    Product logits = {.rows = samples,
-                      .result = tile->logits,
-                      .bias = weights_of(weights, &weights->output_bias).values};
-    tile_sum_terms(tile, logits, &(Term){tile->hidden, &weights->output}, 1, true);
-}
-
-static void transpose_logits(const Tile *tile) {
-    tile->kernels->transpose(tile->scores, matrix_operand(tile->logits), tile_sample_count(tile),
-                             tile->shape->class_count);
+    tile->kernels->dot_rows(tile->logits, weights_of(weights, &weights->output),
+                            matrix_operand(tile->hidden),
+                            weights_of(weights, &weights->output_bias).values,
+                            tile->shape->class_count, samples, tile->shape->hidden_size);
 }
 
 void head_probabilities(Tile *tile, float *probabilities) {
     int classes = tile->shape->class_count;
-    transpose_logits(tile);
-    tile->kernels->softmax(tile->scores, classes, tile_sample_count(tile));
-    tile->kernels->transpose((Matrix){probabilities, classes}, matrix_operand(tile->scores),
+    tile->kernels->softmax(tile->logits, classes, tile_sample_count(tile));
+    tile->kernels->transpose((Matrix){probabilities, classes}, matrix_operand(tile->logits),
                              classes, tile_sample_count(tile));
 }
 
-static void gather_labels(const Tile *tile, float scale) {
+// Replaces the logits with their gradient.
+static float loss_backward(const Tile *tile, float scale) {
     const float *class_weights = tile->training->class_weights;
-    int sample = 0;
-    for (const TileRun *run = tile->runs; run < tile->runs + tile->run_count; run++) {
-        int count = tile->shape->level == GCN_NODE_LEVEL ? run->topology->job_count : 1;
-        for (int i = 0; i < count; i++, sample++) {
-            int label = run->labels ? run->labels[i] : GCN_NO_LABEL;
-            float weight = 0;
-            if (label != GCN_NO_LABEL) {
-                weight = class_weights ? scale * class_weights[label] : scale;
-            }
-            tile->labels[sample] = label;
-            tile->label_weights[sample] = weight;
-        }
+    for (int label = 0; label < tile->shape->class_count; label++) {
+        tile->class_weights[label] = class_weights ? scale * class_weights[label] : scale;
     }
-    for (int end = kernel_padded(sample); sample < end; sample++) {
-        tile->label_weights[sample] = 0;
+    int samples = tile_sample_count(tile);
+    for (int sample = samples; sample < kernel_padded(samples); sample++) {
+        tile->labels[sample] = GCN_NO_LABEL;
     }
+    return tile->kernels->cross_entropy(
+        tile->logits, tile->shape->class_count, samples, tile->labels, tile->class_weights,
+        part_in(tile->gradient, &tile->weights->output_bias).values);
 }
 
-// Takes the gradient in `scores` to the output's weights and to `hidden`.
+// Takes the gradient in the logits to the output's weights and to `hidden`.
 static void output_backward(const Tile *tile) {
     const Part *part = &tile->weights->output;
     int samples = tile_sample_count(tile);
@@ -163,14 +145,14 @@ static void output_backward(const Tile *tile) {
     tile->kernels->multiply(&(Product){.rows = part->rows,
                                        .columns = part->columns,
                                        .depth = samples,
-                                       .left = matrix_operand(tile->scores),
+                                       .left = matrix_operand(tile->logits),
                                        .right = matrix_operand(tile->hidden),
                                        .result = gradient,
                                        .addend = matrix_operand(gradient)});
     Product back = tile_gated_product(tile->hidden, samples, tile->training->dropout);
     back.columns = part->columns;
     back.depth = part->rows;
-    back.left = matrix_operand(tile->scores);
+    back.left = matrix_operand(tile->logits);
     back.transpose_left = true;
     back.right = weights_of(tile->weights, part);
     tile->kernels->multiply(&back);
@@ -179,11 +161,7 @@ static void output_backward(const Tile *tile) {
 double head_backward(Tile *tile, float scale) {
     const Weights *weights = tile->weights;
     int samples = tile_sample_count(tile);
-    gather_labels(tile, scale);
-    transpose_logits(tile);
-    float loss = tile->kernels->cross_entropy(
-        tile->scores, tile->shape->class_count, samples, tile->labels, tile->label_weights,
-        part_in(tile->gradient, &weights->output_bias).values);
+    float loss = loss_backward(tile, scale);
     output_backward(tile);
     tile_add_bias_gradient(tile, &weights->head_bias, tile->hidden, samples);
     Product whole =

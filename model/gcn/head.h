@@ -6,7 +6,7 @@
 // Leaves the logits in the tile.
 void head_forward(Tile *tile);
 
-// Writes samples x classes, without padding.
+// Writes samples x classes, without padding. This and head_backward each use up the logits.
 void head_probabilities(Tile *tile, float *probabilities);
 
 // Returns `scale` times the tile's sum of weighted cross-entropies, and takes the gradient of that

@@ -11,18 +11,16 @@ Gcn *gcn_create(const GcnShape *shape, uint64_t seed, int threads) {
     gcn->seed = seed;
     weights_init(&gcn->weights, shape, seed);
     weights_transpose(&gcn->weights, kernels_get());
-    gcn->gradient = memory_new_aligned(gcn->weights.padded_count, sizeof(float));
     gcn->adam = adam_create(gcn->weights.padded_count);
     gcn->threads = threads_create(threads);
-    gcn->workspaces = memory_new(threads_count(gcn->threads), sizeof(Workspace));
+    gcn->tiles = memory_new(threads_count(gcn->threads), sizeof(Tile *));
     return gcn;
 }
 
 static void unbind(Gcn *gcn) {
     for (int i = 0; i < threads_count(gcn->threads); i++) {
-        tile_destroy(gcn->workspaces[i].tile);
-        free(gcn->workspaces[i].gradient);
-        gcn->workspaces[i] = (Workspace){0};
+        tile_destroy(gcn->tiles[i]);
+        gcn->tiles[i] = NULL;
     }
     for (int i = 0; i < gcn->graph_count; i++) {
         topology_release(&gcn->topologies[i]);
@@ -37,10 +35,9 @@ void gcn_destroy(Gcn *gcn) {
         return;
     }
     unbind(gcn);
-    free(gcn->workspaces);
+    free(gcn->tiles);
     threads_destroy(gcn->threads);
     adam_destroy(gcn->adam);
-    free(gcn->gradient);
     weights_release(&gcn->weights);
     free(gcn);
 }
@@ -94,12 +91,11 @@ void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *r
 }
 
 int network_tile_rows(const Gcn *gcn) {
-    return gcn->shape.hidden_size <= 64 ? 120 : 240;
+    return gcn->shape.hidden_size <= 32 ? 240 : 120;
 }
 
 Tile *network_tile(Gcn *gcn, int thread) {
-    Workspace *workspace = &gcn->workspaces[thread];
-    if (!workspace->tile) {
+    if (!gcn->tiles[thread]) {
         int max_rows = network_tile_rows(gcn);
         int max_runs = 1;
         for (int i = 0; i < gcn->graph_count; i++) {
@@ -108,9 +104,9 @@ Tile *network_tile(Gcn *gcn, int thread) {
             max_rows = jobs > max_rows ? jobs : max_rows;
             max_runs = runs > max_runs ? runs : max_runs;
         }
-        workspace->tile = tile_create(&gcn->shape, &gcn->weights, max_rows, max_runs);
+        gcn->tiles[thread] = tile_create(&gcn->shape, &gcn->weights, max_rows, max_runs);
     }
-    return workspace->tile;
+    return gcn->tiles[thread];
 }
 
 void network_forward(Tile *tile) {

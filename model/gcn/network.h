@@ -4,21 +4,14 @@
 #include "model/gcn/tile.h"
 #include "model/threads.h"
 
-// One thread's memory. It is allocated on first use, as a small batch leaves most threads idle.
-typedef struct {
-    Tile *tile;
-    float *gradient;
-} Workspace;
-
 struct Gcn {
     GcnShape shape;
     uint64_t seed;
     long steps;
     Weights weights;
-    float *gradient;
     Adam *adam;
     Threads *threads;
-    Workspace *workspaces;
+    Tile **tiles; // one for each thread, made on first use, as a small batch leaves most idle
 
     int graph_count;
     Topology *topologies;

@@ -85,11 +85,12 @@ double gcn_probe(Gcn *gcn, const GcnProbe *probe) {
     Tile *tile = network_tile(gcn, 0);
     tile_clear(tile);
     tile->training = &no_dropout;
-    tile->gradient = gcn->gradient; // only as scratch: a step clears it first
+    tile->gradient = gcn->weights.gradient; // only as scratch: a step clears it first
     tile_add_run(tile, &weighted, probe->features, probe->labels, true);
     network_forward(tile);
     if (probe->probabilities) {
         head_probabilities(tile, probe->probabilities);
+        head_forward(tile);
     }
     double loss = probe_backward(tile, plain, probe);
 

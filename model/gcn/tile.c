@@ -1,73 +1,59 @@
 #include "model/gcn/tile.h"
 
 #include "common/rng.h"
+#include "model/gcn/arena.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static Matrix matrix_new(int rows, int columns) {
+static Matrix take_matrix(Arena *arena, int rows, int columns) {
     int stride = kernel_stride(columns);
-    return (Matrix){memory_new_aligned((size_t)rows * stride, sizeof(float)), stride};
+    return (Matrix){arena_take(arena, (size_t)rows * stride, sizeof(float)), stride};
+}
+
+static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
+    const GcnShape *shape = tile->shape;
+    int width = shape->hidden_size;
+    int samples = kernel_padded(shape->level == GCN_NODE_LEVEL ? rows : runs);
+    tile->runs = arena_take(arena, runs, sizeof(TileRun));
+    tile->run_of_row = arena_take(arena, rows, sizeof(int));
+    tile->vector_of_row = arena_take(arena, rows, sizeof(int));
+    tile->labels = arena_take(arena, samples, sizeof(int));
+    tile->features = take_matrix(arena, rows, shape->feature_count);
+    for (int i = 0; i < direction_count(shape->edges); i++) {
+        tile->heard_features[i] = take_matrix(arena, rows, shape->feature_count);
+        tile->heard[i] = take_matrix(arena, rows, width);
+    }
+    for (int layer = 0; layer < shape->layer_count; layer++) {
+        tile->outputs[layer] = take_matrix(arena, rows, width);
+    }
+    tile->hidden = take_matrix(arena, samples, width);
+    tile->logits = take_matrix(arena, shape->class_count, samples);
+    tile->class_weights = arena_take(arena, shape->class_count, sizeof(float));
+    tile->means = take_matrix(arena, runs, width);
+    tile->maxima = take_matrix(arena, runs, width);
+    tile->contexts = take_matrix(arena, runs, width);
+    tile->max_rows = arena_take(arena, (size_t)runs * tile->maxima.stride, sizeof(int));
+    tile->partial = take_matrix(arena, rows, width);
+    tile->own_gradient = arena_take(arena, tile->weights->padded_count, sizeof(float));
 }
 
 Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows, int max_runs) {
-    int features = shape->feature_count;
-    int width = shape->hidden_size;
-    int samples = shape->level == GCN_NODE_LEVEL ? max_rows : max_runs;
-    // Aggregation reads each row of features as if it were padded, and so runs past the last.
-    size_t feature_floats = (size_t)max_rows * features + KERNEL_PADDING;
     Tile *tile = memory_new(1, sizeof *tile);
-    *tile = (Tile){
-        .shape = shape,
-        .weights = weights,
-        .kernels = kernels_get(),
-        .runs = memory_new(max_runs, sizeof(TileRun)),
-        .features = {memory_new_aligned(feature_floats, sizeof(float)), features},
-        .partial = matrix_new(max_rows, width),
-        .means = matrix_new(max_runs, width),
-        .maxima = matrix_new(max_runs, width),
-        .contexts = matrix_new(max_runs, width),
-        .max_rows = memory_new_aligned((size_t)max_runs * kernel_stride(width), sizeof(int)),
-        .hidden = matrix_new(samples, width),
-        .logits = matrix_new(samples, shape->class_count),
-        .scores = matrix_new(shape->class_count, samples),
-        .labels = memory_new_aligned(kernel_padded(samples), sizeof(int)),
-        .label_weights = memory_new_aligned(kernel_padded(samples), sizeof(float)),
-    };
-    for (int i = 0; i < direction_count(shape->edges); i++) {
-        tile->heard_features[i] = matrix_new(max_rows, features);
-        tile->heard[i] = matrix_new(max_rows, width);
-    }
-    for (int layer = 0; layer < shape->layer_count; layer++) {
-        tile->outputs[layer] = matrix_new(max_rows, width);
-    }
+    *tile = (Tile){.shape = shape, .weights = weights, .kernels = kernels_get()};
+    Arena arena = {0};
+    take_arrays(tile, &arena, max_rows, max_runs);
+    arena_open(&arena);
+    take_arrays(tile, &arena, max_rows, max_runs);
+    tile->memory = arena.memory;
     return tile;
 }
 
 void tile_destroy(Tile *tile) {
-    if (!tile) {
-        return;
+    if (tile) {
+        free(tile->memory);
+        free(tile);
     }
-    for (int i = 0; i < MAX_DIRECTIONS; i++) {
-        free(tile->heard_features[i].values);
-        free(tile->heard[i].values);
-    }
-    for (int layer = 0; layer < GCN_MAX_LAYERS; layer++) {
-        free(tile->outputs[layer].values);
-    }
-    free(tile->runs);
-    free(tile->features.values);
-    free(tile->partial.values);
-    free(tile->means.values);
-    free(tile->maxima.values);
-    free(tile->contexts.values);
-    free(tile->max_rows);
-    free(tile->hidden.values);
-    free(tile->logits.values);
-    free(tile->scores.values);
-    free(tile->labels);
-    free(tile->label_weights);
-    free(tile);
 }
 
 void tile_clear(Tile *tile) {
@@ -75,13 +61,33 @@ void tile_clear(Tile *tile) {
     tile->row_count = 0;
 }
 
+_Static_assert(GCN_NO_LABEL == -1 && GCN_NO_VECTOR == -1, "both are written with memset");
+
+static void copy_or_clear(int *target, const int *source, int count) {
+    if (source) {
+        memcpy(target, source, count * sizeof *target);
+    } else {
+        memset(target, -1, count * sizeof *target);
+    }
+}
+
 void tile_add_run(Tile *tile, const Topology *topology, const float *features, const int *labels,
                   bool with_vectors) {
-    const int *vectors = with_vectors && tile->shape->vector_count > 0 ? topology->vectors : NULL;
-    tile->runs[tile->run_count++] = (TileRun){topology, labels, vectors, tile->row_count};
-    memcpy(matrix_from_row(tile->features, tile->row_count).values, features,
-           (size_t)topology->job_count * tile->shape->feature_count * sizeof *features);
-    tile->row_count += topology->job_count;
+    const GcnShape *shape = tile->shape;
+    int first = tile->row_count;
+    int jobs = topology->job_count;
+    tile->kernels->pad_rows(matrix_from_row(tile->features, first), features, jobs,
+                            shape->feature_count);
+    copy_or_clear(tile->labels + tile_sample_count(tile), labels,
+                  shape->level == GCN_NODE_LEVEL ? jobs : 1);
+    if (shape->vector_count > 0) {
+        copy_or_clear(tile->vector_of_row + first, with_vectors ? topology->vectors : NULL, jobs);
+    }
+    for (int job = 0; shape->pooling != GCN_POOL_NONE && job < jobs; job++) {
+        tile->run_of_row[first + job] = tile->run_count;
+    }
+    tile->runs[tile->run_count++] = (TileRun){topology, first};
+    tile->row_count += jobs;
 }
 
 void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int count, bool backward) {
@@ -91,6 +97,7 @@ void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int coun
         const Part *part = terms[i].part;
         Product product = i + 1 == count ? whole : (Product){.rows = whole.rows, .result = partial};
         product.addend = i == 0 ? whole.addend : matrix_operand(partial);
+        product.addend_rows = i == 0 ? whole.addend_rows : NULL;
         product.left = matrix_operand(terms[i].input);
         product.right =
             backward ? weights_transposed(tile->weights, part) : weights_of(tile->weights, part);

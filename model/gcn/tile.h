@@ -6,8 +6,6 @@
 
 typedef struct {
     const Topology *topology;
-    const int *labels;
-    const int *vectors; // NULL if the run goes without
     int first_row;
 } TileRun;
 
@@ -25,7 +23,11 @@ typedef struct {
     int run_count, row_count;
     TileRun *runs;
 
-    Matrix features;                       // rows x features, with no padding between rows
+    int *run_of_row;    // rows
+    int *vector_of_row; // rows: a job vector, or GCN_NO_VECTOR
+    int *labels;        // samples
+
+    Matrix features;                       // rows x features
     Matrix heard_features[MAX_DIRECTIONS]; // the same, aggregated
     Matrix outputs[GCN_MAX_LAYERS];        // rows x hidden
     Matrix heard[MAX_DIRECTIONS];          // rows x hidden, for the layer in hand
@@ -33,10 +35,10 @@ typedef struct {
     Matrix means, maxima, contexts;        // runs x hidden
     int *max_rows;                         // laid out as `maxima`
     Matrix hidden;                         // samples x hidden
-    Matrix logits;                         // samples x classes
-    Matrix scores;                         // classes x samples
-    int *labels;                           // samples
-    float *label_weights;                  // samples
+    Matrix logits;                         // classes x samples
+    float *class_weights;                  // classes
+    float *own_gradient;                   // a block for `gradient` to point to
+    void *memory;                          // behind all of these
 } Tile;
 
 // The shape and the weights outlive the tile.

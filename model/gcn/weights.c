@@ -1,6 +1,7 @@
 #include "model/gcn/weights.h"
 
 #include "common/rng.h"
+#include "model/gcn/arena.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -88,7 +89,7 @@ static void add_head(Builder *builder, const GcnShape *shape) {
     weights->head_bias = add_rows(builder, "bias", 1, width, bound);
 
     snprintf(builder->prefix, sizeof builder->prefix, "output");
-    weights->output = add_matrix(builder, "weight", shape->class_count, width, 1 / sqrt(width));
+    weights->output = add_rows(builder, "weight", shape->class_count, width, 1 / sqrt(width));
     weights->output_bias = add_rows(builder, "bias", 1, shape->class_count, 1 / sqrt(width));
 }
 
@@ -101,6 +102,12 @@ static void draw_part(Weights *weights, const Part *part, double bound, Rng *rng
     }
 }
 
+static void take_blocks(Weights *weights, Arena *arena) {
+    weights->values = arena_take(arena, weights->padded_count, sizeof(float));
+    weights->transposes = arena_take(arena, weights->transposed_count, sizeof(float));
+    weights->gradient = arena_take(arena, weights->padded_count, sizeof(float));
+}
+
 void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
     *weights = (Weights){0};
     Builder builder = {.weights = weights};
@@ -111,11 +118,15 @@ void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
     if (shape->vector_count > 0) {
         // From zero, so that a job without a vector is like one of which nothing was learned.
         snprintf(builder.prefix, sizeof builder.prefix, "jobs");
+        // GCN_NO_VECTOR picks the row before them, which no gradient moves from zero.
+        weights->padded_count += kernel_stride(shape->hidden_size);
         weights->vectors =
             add_rows(&builder, "vectors", shape->vector_count, shape->hidden_size, 0);
     }
-    weights->values = memory_new_aligned(weights->padded_count, sizeof(float));
-    weights->transposes = memory_new_aligned(weights->transposed_count, sizeof(float));
+    Arena arena = {0};
+    take_blocks(weights, &arena);
+    arena_open(&arena);
+    take_blocks(weights, &arena);
     Rng rng = rng_make(seed, 0);
     for (int i = 0; i < weights->part_count; i++) {
         draw_part(weights, &weights->parts[i], builder.bounds[i], &rng);
@@ -123,8 +134,7 @@ void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
 }
 
 void weights_release(Weights *weights) {
-    free(weights->values);
-    free(weights->transposes);
+    free(weights->values); // the start of the arena
 }
 
 void weights_transpose(Weights *weights, const Kernels *kernels) {

@@ -30,7 +30,7 @@ typedef struct {
     GcnTensor tensors[MAX_PARTS];
 
     int count, padded_count, transposed_count;
-    float *values, *transposes;
+    float *values, *transposes, *gradient;
 } Weights;
 
 // Draws the initial values. Call weights_transpose after this, and whenever they change.

@@ -48,12 +48,13 @@ static inline Matrix matrix_from_row(Matrix matrix, int row) {
 // There is no transposed `right`: keep a copy made by `transpose`.
 typedef struct {
     int rows, columns, depth;
-    Operand left;        // rows x depth; needs no padding
-    bool transpose_left; // `left` is stored as depth x rows, as for the gradient of weights
-    Operand right;       // depth x columns
-    Matrix result;       // rows x columns
-    const float *bias;   // one row, added to each
-    Operand addend;      // rows x columns; may be `result` itself, to accumulate
+    Operand left;           // rows x depth; needs no padding
+    bool transpose_left;    // `left` is stored as depth x rows, as for the gradient of weights
+    Operand right;          // depth x columns
+    Matrix result;          // rows x columns
+    const float *bias;      // one row, added to each
+    Operand addend;         // rows x columns; may be `result` itself, to accumulate
+    const int *addend_rows; // if given, the row of `addend` that each row takes
     bool relu;
     // The result is zero wherever the gate is not positive and is scaled elsewhere, which takes a
     // gradient back through a ReLU and its dropout. It may be `result` itself.
@@ -61,7 +62,7 @@ typedef struct {
     float gate_scale;
 } Product;
 
-// Compressed rows: row r holds the entries from starts[r] up to starts[r + 1].
+// A square matrix in compressed rows: row r holds the entries from starts[r] up to starts[r + 1].
 typedef struct {
     int rows;
     const int *starts;
@@ -100,14 +101,20 @@ typedef struct {
     const char *name;
 
     void (*multiply)(const Product *product);
+    // result = left x transposed right + bias, for a `left` of few rows and one bias for each.
+    // `right` is read as if its rows were padded in number too.
+    void (*dot_rows)(Matrix result, Operand left, Operand right, const float *biases, int rows,
+                     int columns, int depth);
     // result (columns x rows) = source (rows x columns), transposed. Touches no padding.
     void (*transpose)(Matrix result, Operand source, int rows, int columns);
-    // result = sparse x source.
-    void (*aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns);
+    // Copies rows that have no padding, and zeroes the result's.
+    void (*pad_rows)(Matrix result, const float *source, int rows, int columns);
+    // result = sparse x source, for each of `blocks` successive blocks of sparse->rows rows.
+    void (*aggregate)(Matrix result, const Sparse *sparse, int blocks, Operand source, int columns);
     // sums (one row) += every row of source.
     void (*sum_rows)(float *sums, Operand source, int rows, int columns);
-    // Every row of result = values.
-    void (*repeat_row)(Matrix result, const float *values, int rows, int columns);
+    // Adds each row of source to the row of sums that `targets` names, unless that is negative.
+    void (*scatter_rows)(Matrix sums, const int *targets, Operand source, int rows, int columns);
     // sums += values, both of kernel_padded(count).
     void (*add)(float *sums, const float *values, int count);
     // Zeroes each value with probability `rate`, below 1, and divides the rest by 1 - rate. Which
@@ -118,11 +125,11 @@ typedef struct {
     void (*unpool)(Matrix result, const Pooled *gradient, int rows, int columns);
     // Turns logits into probabilities. Each class is a row, each of `count` samples a column.
     void (*softmax)(Matrix logits, int classes, int count);
-    // Returns the weighted sum of the cross-entropies of such logits, and replaces them with its
-    // gradient, whose sum for each class it adds to `totals`. Labels and weights are padded as a
-    // row is, and padding has no weight.
+    // Returns the sum of the cross-entropies of such logits, weighted by class, and replaces them
+    // with its gradient, whose sum for each class it adds to `totals`. The labels are padded as a
+    // row is. A negative one, as the padding must be, counts for nothing.
     float (*cross_entropy)(Matrix logits, int classes, int count, const int *labels,
-                           const float *weights, float *totals);
+                           const float *class_weights, float *totals);
     // Activates the gates in place, and fills the cell and `hidden`.
     void (*lstm_forward)(const LstmStep *step, Matrix hidden);
     // Replaces the activated gates with the gradient of their inputs. `cell_gradient` comes from

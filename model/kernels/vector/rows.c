@@ -1,54 +1,31 @@
 // Kernels that combine the rows of a matrix.
 #include "model/kernels/vector/set.h"
 
-// Sums this many vectors of a row at once, to hide the latency of each addition.
-enum { GROUP = 4 };
+#define PICK_SAME(lane) (lane)
 
-void IN_SET(transpose)(Matrix result, Operand source, int rows, int columns) {
-    enum { BAND = 16 }; // rows that fill a cache line of the result
-    for (int first = 0; first < rows; first += BAND) {
-        int end = first + BAND < rows ? first + BAND : rows;
-        for (int column = 0; column < columns; column++) {
-            float *target = matrix_from_row(result, column).values;
-            for (int row = first; row < end; row++) {
-                target[row] = source.values[(ptrdiff_t)row * source.stride + column];
-            }
+void IN_SET(pad_rows)(Matrix result, const float *source, int rows, int columns) {
+    int padded = kernel_padded(columns);
+    int row = 0;
+    // Whole vectors reach into the next rows, so the last few are copied exactly.
+    for (; (ptrdiff_t)(rows - row) * columns >= padded; row++, source += columns) {
+        int column = 0;
+        for (; column + LANES <= columns; column += LANES) {
+            matrix_store(result, row, column, vector_load(source + column));
+        }
+        for (; column < padded; column += LANES) {
+            IntVector inside = (IntVector){EACH_LANE(PICK_SAME)} < columns - column;
+            matrix_store(result, row, column, vector_where(inside, vector_load(source + column)));
         }
     }
-}
-
-INLINE void aggregate_strip(Matrix result, Sparse sparse, Operand source, int column, int vectors) {
-    int entry = sparse.starts[0];
-    for (int row = 0; row < sparse.rows; row++) {
-        Vector sums[GROUP] = {{0}};
-        for (int end = sparse.starts[row + 1]; entry < end; entry++) {
-            UNROLL for (int v = 0; v < vectors; v++) {
-                sums[v] += sparse.weights[entry] *
-                           operand_load(source, sparse.sources[entry], column + v * LANES);
-            }
-        }
-        UNROLL for (int v = 0; v < vectors; v++) {
-            matrix_store(result, row, column + v * LANES, sums[v]);
-        }
-    }
-}
-
-void IN_SET(aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns) {
-    int end = kernel_padded(columns);
-    int column = 0;
-    for (; column + GROUP * LANES <= end; column += GROUP * LANES) {
-        aggregate_strip(result, *sparse, source, column, GROUP);
-    }
-    if (column + 2 * LANES <= end) {
-        aggregate_strip(result, *sparse, source, column, 2);
-        column += 2 * LANES;
-    }
-    if (column < end) {
-        aggregate_strip(result, *sparse, source, column, 1);
+    for (; row < rows; row++, source += columns) {
+        float *target = matrix_from_row(result, row).values;
+        memcpy(target, source, columns * sizeof *source);
+        memset(target + columns, 0, (padded - columns) * sizeof *source);
     }
 }
 
 INLINE Vector sum_column(Operand source, int rows, int column) {
+    enum { GROUP = 4 }; // sums kept apart, to hide the latency of each addition
     Vector sums[GROUP] = {{0}};
     int row = 0;
     for (; row + GROUP <= rows; row += GROUP) {
@@ -68,10 +45,13 @@ void IN_SET(sum_rows)(float *sums, Operand source, int rows, int columns) {
     }
 }
 
-void IN_SET(repeat_row)(Matrix result, const float *values, int rows, int columns) {
+void IN_SET(scatter_rows)(Matrix sums, const int *targets, Operand source, int rows, int columns) {
+    int padded = kernel_padded(columns);
     for (int row = 0; row < rows; row++) {
-        for (int column = 0; column < kernel_padded(columns); column += LANES) {
-            matrix_store(result, row, column, vector_load(values + column));
+        int target = targets[row];
+        for (int column = 0; target >= 0 && column < padded; column += LANES) {
+            matrix_store(sums, target, column,
+                         matrix_load(sums, target, column) + operand_load(source, row, column));
         }
     }
 }

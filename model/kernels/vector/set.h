@@ -28,11 +28,19 @@ INLINE void matrix_store(Matrix matrix, int row, int column, Vector vector) {
 // multiply.c
 void IN_SET(multiply)(const Product *product);
 
-// rows.c
+// transpose.c
+void IN_SET(dot_rows)(Matrix result, Operand left, Operand right, const float *biases, int rows,
+                      int columns, int depth);
 void IN_SET(transpose)(Matrix result, Operand source, int rows, int columns);
-void IN_SET(aggregate)(Matrix result, const Sparse *sparse, Operand source, int columns);
+
+// aggregate.c
+void IN_SET(aggregate)(Matrix result, const Sparse *sparse, int blocks, Operand source,
+                       int columns);
+
+// rows.c
+void IN_SET(pad_rows)(Matrix result, const float *source, int rows, int columns);
 void IN_SET(sum_rows)(float *sums, Operand source, int rows, int columns);
-void IN_SET(repeat_row)(Matrix result, const float *values, int rows, int columns);
+void IN_SET(scatter_rows)(Matrix sums, const int *targets, Operand source, int rows, int columns);
 void IN_SET(pool)(const Pooled *pooled, Operand source, int rows, int columns);
 void IN_SET(unpool)(Matrix result, const Pooled *gradient, int rows, int columns);
 
@@ -49,4 +57,4 @@ void IN_SET(lstm_backward)(const LstmStep *step, Operand hidden_gradient, Matrix
 // softmax.c
 void IN_SET(softmax)(Matrix logits, int classes, int count);
 float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *labels,
-                            const float *weights, float *totals);
+                            const float *class_weights, float *totals);

@@ -30,14 +30,15 @@ void IN_SET(softmax)(Matrix logits, int classes, int count) {
 }
 
 float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *labels,
-                            const float *weights, float *totals) {
+                            const float *class_weights, float *totals) {
     Vector loss = {0};
     for (int sample = 0; sample < kernel_padded(count); sample += LANES) {
         IntVector truth = vector_load_ints(labels + sample);
-        Vector weight = vector_load(weights + sample);
+        Vector weight = {0};
         Vector max = largest_logit(logits, classes, sample);
         Vector shortfall = max;
         for (int label = 0; label < classes; label++) {
+            weight += vector_where(truth == label, vector_fill(class_weights[label]));
             shortfall -= vector_where(truth == label, matrix_load(logits, label, sample));
         }
         Vector sum = exponentiate(logits, classes, sample, max);

@@ -6,10 +6,12 @@
 const Kernels IN_SET(kernels) = {
     .name = QUOTE(KERNEL_SET),
     .multiply = IN_SET(multiply),
+    .dot_rows = IN_SET(dot_rows),
     .transpose = IN_SET(transpose),
+    .pad_rows = IN_SET(pad_rows),
     .aggregate = IN_SET(aggregate),
     .sum_rows = IN_SET(sum_rows),
-    .repeat_row = IN_SET(repeat_row),
+    .scatter_rows = IN_SET(scatter_rows),
     .add = IN_SET(add),
     .dropout = IN_SET(dropout),
     .pool = IN_SET(pool),

@@ -5,14 +5,22 @@
 #include <stdint.h>
 #include <string.h>
 
+#define FOUR_LANES(pick, first) pick(first), pick((first) + 1), pick((first) + 2), pick((first) + 3)
+
+// EACH_LANE lists pick(0), pick(1) and so on.
 #if defined(__AVX512F__)
-enum { LANES = 16, VECTOR_REGISTERS = 32 };
+enum { LANES = 16, LANE_BITS = 4, VECTOR_REGISTERS = 32 };
+#define EACH_LANE(pick)                                                                            \
+    FOUR_LANES(pick, 0), FOUR_LANES(pick, 4), FOUR_LANES(pick, 8), FOUR_LANES(pick, 12)
 #elif defined(__AVX2__)
-enum { LANES = 8, VECTOR_REGISTERS = 16 };
+enum { LANES = 8, LANE_BITS = 3, VECTOR_REGISTERS = 16 };
+#define EACH_LANE(pick) FOUR_LANES(pick, 0), FOUR_LANES(pick, 4)
 #elif defined(__aarch64__)
-enum { LANES = 4, VECTOR_REGISTERS = 32 };
+enum { LANES = 4, LANE_BITS = 2, VECTOR_REGISTERS = 32 };
+#define EACH_LANE(pick) FOUR_LANES(pick, 0)
 #else
-enum { LANES = 4, VECTOR_REGISTERS = 16 };
+enum { LANES = 4, LANE_BITS = 2, VECTOR_REGISTERS = 16 };
+#define EACH_LANE(pick) FOUR_LANES(pick, 0)
 #endif
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float))));
@@ -42,6 +50,43 @@ INLINE IntVector vector_load_ints(const int *values) {
 
 INLINE Vector vector_fill(float value) {
     return value - (Vector){0};
+}
+
+// Lane i of the result is lane pick(i) of the two vectors laid end to end.
+#ifdef __clang__
+#define SHUFFLE(first, second, pick) __builtin_shufflevector(first, second, EACH_LANE(pick))
+#else
+#define SHUFFLE(first, second, pick) __builtin_shuffle(first, second, (IntVector){EACH_LANE(pick)})
+#endif
+#define PICK_LOW(lane) ((lane) / 2 + (lane) % 2 * LANES)
+#define PICK_HIGH(lane) (PICK_LOW(lane) + LANES / 2)
+#define PICK_EVEN(lane) (2 * (lane))
+#define PICK_ODD(lane) (2 * (lane) + 1)
+
+// a0 b0 a1 b1 ..., from the low or the high halves.
+INLINE Vector vector_zip_low(Vector a, Vector b) {
+    return SHUFFLE(a, b, PICK_LOW);
+}
+
+INLINE Vector vector_zip_high(Vector a, Vector b) {
+    return SHUFFLE(a, b, PICK_HIGH);
+}
+
+// a0 a2 ... b0 b2 ..., and a1 a3 ... b1 b3 ..., which undo the two above.
+INLINE Vector vector_evens(Vector a, Vector b) {
+    return SHUFFLE(a, b, PICK_EVEN);
+}
+
+INLINE Vector vector_odds(Vector a, Vector b) {
+    return SHUFFLE(a, b, PICK_ODD);
+}
+
+// values[0], values[1], values[0], values[1] and so on, in one load.
+INLINE Vector vector_fill_pair(const float *values) {
+    typedef uint64_t PairVector __attribute__((vector_size(sizeof(Vector))));
+    uint64_t pair;
+    memcpy(&pair, values, sizeof pair);
+    return (Vector)(pair + (PairVector){0});
 }
 
 // Zero where the condition fails.

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const int ROWS[] = {1, 2, 3, 5, 7, 13, 57};
+static const int ROWS[] = {1, 2, 3, 5, 7, 10, 22, 57};
 static const int COLUMNS[] = {1, 15, 16, 17, 33, 64, 65, 100};
 
 typedef void (*Check)(const Kernels *kernels, int rows, int columns, Rng *rng);
@@ -51,7 +51,10 @@ static double value_in(Operand operand, int row, int column) {
 
 static double expected_product(const Product *product, int row, int column) {
     double sum = product->bias ? product->bias[column] : 0;
-    sum += product->addend.values ? value_in(product->addend, row, column) : 0;
+    if (product->addend.values) {
+        sum += value_in(product->addend, product->addend_rows ? product->addend_rows[row] : row,
+                        column);
+    }
     for (int k = 0; k < product->depth; k++) {
         double left = product->transpose_left ? value_in(product->left, k, row)
                                               : value_in(product->left, row, k);
@@ -64,7 +67,15 @@ static double expected_product(const Product *product, int row, int column) {
     return sum;
 }
 
-enum { TRANSPOSED = 1, BIASED = 2, ADDED = 4, RECTIFIED = 8, GATED = 16, ALL_OPTIONS = 32 };
+enum {
+    TRANSPOSED = 1,
+    BIASED = 2,
+    ADDED = 4,
+    RECTIFIED = 8,
+    GATED = 16,
+    PICKED = 32,
+    ALL_OPTIONS = 64
+};
 
 // The addend and the gate are the result itself, which is the harder case.
 static void check_product(const Kernels *kernels, int rows, int columns, int depth, int options,
@@ -87,8 +98,14 @@ static void check_product(const Kernels *kernels, int rows, int columns, int dep
                        .relu = options & RECTIFIED,
                        .gate = {options & GATED ? result.values : NULL, result.stride},
                        .gate_scale = 1.5F};
+    int *picks = memory_new(rows, sizeof *picks);
+    for (int row = 0; row < rows && options & PICKED; row++) {
+        picks[row] = rng_below(rng, rows);
+        product.addend_rows = picks;
+        product.addend = matrix_operand(before);
+    }
     kernels->multiply(&product);
-    product.addend.values = options & ADDED ? before.values : NULL;
+    product.addend.values = product.addend.values ? before.values : NULL;
     product.gate.values = options & GATED ? before.values : NULL;
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < kernel_padded(columns); column++) {
@@ -96,6 +113,7 @@ static void check_product(const Kernels *kernels, int rows, int columns, int dep
                          1e-6 * (depth + 1));
         }
     }
+    free(picks);
     free(left.values);
     free(right.values);
     free(bias.values);
@@ -118,11 +136,54 @@ TEST(products_match_across_blocks) {
     Rng rng = rng_make(2, 0);
     for (int set = 0; kernels_supported(set); set++) {
         for (int options = 0; options < ALL_OPTIONS; options++) {
-            check_product(kernels_supported(set), 7, 20, 701, options, &rng);
+            check_product(kernels_supported(set), 7, options % 3 * 20 + 9, 701, options, &rng);
             check_product(kernels_supported(set), 251, 20, 3, options, &rng);
         }
         check_product(kernels_supported(set), 245, 128, 400, TRANSPOSED | ADDED, &rng);
+        check_product(kernels_supported(set), 31, 130, 128, BIASED, &rng);
     }
+}
+
+static void check_dot_rows(const Kernels *kernels, int columns, int depth, Rng *rng) {
+    enum { CLASSES = 3 };
+    static const float biases[CLASSES] = {1, -2, 3};
+    Matrix left = random_matrix(CLASSES, depth, rng);
+    Matrix right = random_matrix(kernel_padded(columns), depth, rng);
+    Matrix result = random_matrix(CLASSES, columns, rng);
+    kernels->dot_rows(result, matrix_operand(left), matrix_operand(right), biases, CLASSES, columns,
+                      depth);
+    for (int i = 0; i < CLASSES * columns; i++) {
+        double sum = biases[i / columns];
+        for (int k = 0; k < depth; k++) {
+            sum += *at(left, i / columns, k) * *at(right, i % columns, k);
+        }
+        assert_close(*at(result, i / columns, i % columns), sum, 1e-5);
+    }
+    free(left.values);
+    free(right.values);
+    free(result.values);
+}
+
+TEST(dot_products_of_rows_match) {
+    at_every_size(check_dot_rows);
+}
+
+static void check_pad_rows(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    Matrix source = random_rows(rows, columns, columns, rng);
+    Matrix result = random_matrix(rows, kernel_padded(columns), rng);
+    kernels->pad_rows(result, source.values, rows, columns);
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < result.stride; column++) {
+            assert_close(*at(result, row, column), column < columns ? *at(source, row, column) : 0,
+                         0);
+        }
+    }
+    free(source.values);
+    free(result.values);
+}
+
+TEST(rows_are_padded_with_zeros) {
+    at_every_size(check_pad_rows);
 }
 
 static void check_transpose(const Kernels *kernels, int rows, int columns, Rng *rng) {
@@ -154,16 +215,19 @@ static void check_aggregate(const Kernels *kernels, int rows, int columns, Rng *
         sources[entry] = rng_below(rng, rows);
         weights[entry] = (float)rng_uniform(rng);
     }
-    Matrix source = random_matrix(rows, columns, rng);
-    Matrix result = random_matrix(rows, columns, rng);
-    kernels->aggregate(result, &(Sparse){rows, starts, sources, weights}, matrix_operand(source),
-                       columns);
-    for (int i = 0; i < rows * columns; i++) {
-        double sum = 0;
-        for (int entry = starts[i / columns]; entry < starts[i / columns + 1]; entry++) {
-            sum += weights[entry] * *at(source, sources[entry], i % columns);
+    int blocks = 1 + rng_below(rng, 7);
+    Matrix source = random_matrix(blocks * rows, columns, rng);
+    Matrix result = random_matrix(blocks * rows, columns, rng);
+    kernels->aggregate(result, &(Sparse){rows, starts, sources, weights}, blocks,
+                       matrix_operand(source), columns);
+    for (int row = 0; row < blocks * rows; row++) {
+        for (int column = 0; column < columns; column++) {
+            double sum = 0;
+            for (int entry = starts[row % rows]; entry < starts[row % rows + 1]; entry++) {
+                sum += weights[entry] * *at(source, row / rows * rows + sources[entry], column);
+            }
+            assert_close(*at(result, row, column), sum, 1e-6);
         }
-        assert_close(*at(result, i / columns, i % columns), sum, 1e-6);
     }
     free(source.values);
     free(result.values);
@@ -174,29 +238,33 @@ TEST(aggregates_match) {
 }
 
 static void check_row_sums(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    enum { MAX_ROWS = 57, EVEN = 0, ODD = 1, ALL = 2, SUMS = 3 };
     Matrix source = random_matrix(rows, columns, rng);
-    Matrix start = random_matrix(1, columns, rng);
-    Matrix sums = copy_of(start, 1);
-    kernels->sum_rows(sums.values, matrix_operand(source), rows, columns);
-    Matrix repeated = random_matrix(rows, columns, rng);
-    kernels->repeat_row(repeated, start.values, rows, columns);
-    kernels->add(repeated.values, source.values, (rows - 1) * source.stride + columns);
+    Matrix start = random_matrix(SUMS, columns, rng);
+    Matrix sums = copy_of(start, SUMS);
+    int targets[MAX_ROWS];
+    for (int row = 0; row < rows; row++) {
+        targets[row] = row % 3 == 2 ? -1 : row % 2;
+    }
+    kernels->scatter_rows(sums, targets, matrix_operand(source), rows, columns);
+    kernels->sum_rows(at(sums, ALL, 0), matrix_operand(source), rows, columns);
+    kernels->add(at(sums, ALL, 0), at(start, ODD, 0), columns);
     for (int column = 0; column < columns; column++) {
-        double sum = start.values[column];
+        double added[SUMS] = {[ALL] = *at(start, ODD, column)};
         for (int row = 0; row < rows; row++) {
-            sum += *at(source, row, column);
-            assert_close(*at(repeated, row, column),
-                         start.values[column] + *at(source, row, column), 0);
+            added[row % 2] += targets[row] < 0 ? 0 : *at(source, row, column);
+            added[ALL] += *at(source, row, column);
         }
-        assert_close(sums.values[column], sum, 1e-5);
+        for (int i = EVEN; i < SUMS; i++) {
+            assert_close(*at(sums, i, column), *at(start, i, column) + added[i], 1e-5);
+        }
     }
     free(source.values);
     free(start.values);
     free(sums.values);
-    free(repeated.values);
 }
 
-TEST(rows_are_summed_repeated_and_added) {
+TEST(rows_are_summed_scattered_and_added) {
     at_every_size(check_row_sums);
 }
 
@@ -236,31 +304,38 @@ TEST(pooling_matches_both_ways) {
 
 static void check_softmax(const Kernels *kernels, int classes, int count, Rng *rng) {
     enum { MAX_CLASSES = 57, MAX_COUNT = 112 };
-    int labels[MAX_COUNT] = {0};
-    float weights[MAX_COUNT] = {0};
+    int labels[MAX_COUNT];
+    memset(labels, -1, sizeof labels);
+    float class_weights[MAX_CLASSES];
+    for (int label = 0; label < classes; label++) {
+        class_weights[label] = (float)rng_below(rng, 3);
+    }
     float totals[MAX_CLASSES] = {0};
     double expected_totals[MAX_CLASSES] = {0};
     Matrix logits = random_matrix(classes, count, rng);
     for (int sample = 0; sample < count; sample++) {
-        labels[sample] = rng_below(rng, classes);
-        weights[sample] = (float)rng_below(rng, 3);
+        labels[sample] = rng_below(rng, classes + 1) - 1;
         // Some are far beyond where exp overflows a float.
         *at(logits, rng_below(rng, classes), sample) *= sample % 5 == 0 ? 300 : 5;
     }
     Matrix probabilities = copy_of(logits, classes);
     kernels->softmax(probabilities, classes, count);
     Matrix slopes = copy_of(logits, classes);
-    float loss = kernels->cross_entropy(slopes, classes, count, labels, weights, totals);
+    float loss = kernels->cross_entropy(slopes, classes, count, labels, class_weights, totals);
     double expected_loss = 0;
     for (int sample = 0; sample < count; sample++) {
         double sum = 0;
         for (int label = 0; label < classes; label++) {
             sum += exp((double)*at(logits, label, sample));
         }
-        expected_loss += weights[sample] * (log(sum) - *at(logits, labels[sample], sample));
+        double weight = 0;
+        if (labels[sample] >= 0) {
+            weight = class_weights[labels[sample]];
+            expected_loss += weight * (log(sum) - *at(logits, labels[sample], sample));
+        }
         for (int label = 0; label < classes; label++) {
             double probability = exp((double)*at(logits, label, sample)) / sum;
-            double slope = weights[sample] * (probability - (label == labels[sample]));
+            double slope = weight * (probability - (label == labels[sample]));
             assert_close(*at(probabilities, label, sample), probability, 1e-6);
             assert_close(*at(slopes, label, sample), slope, 2e-6);
             expected_totals[label] += slope;
@@ -359,9 +434,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match),
         cmocka_unit_test(products_match_across_blocks),
+        cmocka_unit_test(dot_products_of_rows_match),
+        cmocka_unit_test(rows_are_padded_with_zeros),
         cmocka_unit_test(transposes_match_and_leave_padding_alone),
         cmocka_unit_test(aggregates_match),
-        cmocka_unit_test(rows_are_summed_repeated_and_added),
+        cmocka_unit_test(rows_are_summed_scattered_and_added),
         cmocka_unit_test(pooling_matches_both_ways),
         cmocka_unit_test(softmax_and_its_loss_match),
         cmocka_unit_test(dropout_is_independent_and_the_same_in_every_set),
