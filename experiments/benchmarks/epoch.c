@@ -127,14 +127,16 @@ static Bench bench_load(const cJSON *spec, int threads) {
         shape.pooling = GCN_POOL_BOTH;
         shape.vector_count = number(spec, "jobs");
     }
-    Bench bench = {.gcn = gcn_create(&shape, 1, threads),
-                   .training = {.adam = {.learning_rate = 1e-3, .weight_decay = 1e-4},
-                                .dropout = (float)cJSON_GetNumberValue(json_get(spec, "dropout"))},
-                   .run_count = number(spec, "runs"),
-                   .batch_size = number(spec, "batch_size"),
-                   .order = read_array("order.bin"),
-                   .features = read_array("features.bin"),
-                   .labels = read_array("labels.bin")};
+    Bench bench = {
+        .gcn = gcn_create(&shape, 1, threads),
+        .training = {.adam = {.learning_rate = 1e-3, .weight_decay = 1e-4},
+                     .dropout = (float)cJSON_GetNumberValue(json_get(spec, "dropout")),
+                     .layer_dropout = (float)cJSON_GetNumberValue(json_get(spec, "layer_dropout"))},
+        .run_count = number(spec, "runs"),
+        .batch_size = number(spec, "batch_size"),
+        .order = read_array("order.bin"),
+        .features = read_array("features.bin"),
+        .labels = read_array("labels.bin")};
     bind_runs(&bench, spec);
     return bench;
 }

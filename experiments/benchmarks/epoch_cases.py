@@ -50,6 +50,7 @@ class Problem:
     classes: int
     batch_size: int
     dropout: float
+    layer_dropout: float = 0
 
     def batches(self) -> list[np.ndarray]:
         return np.split(self.order, range(self.batch_size, len(self.order), self.batch_size))
@@ -68,7 +69,7 @@ class Problem:
         runs, jobs, features = self.features.shape
         sizes = {"runs": runs, "jobs": jobs, "features": features, "edges": len(self.edges)}
         model = {"width": self.case.width, "rich": self.case.rich, "classes": self.classes}
-        training = {"batch_size": self.batch_size, "dropout": self.dropout}
+        training = {key: getattr(self, key) for key in ("batch_size", "dropout", "layer_dropout")}
         (folder / "case.json").write_text(json.dumps(sizes | model | training))
         self.features.tofile(folder / "features.bin")
         for name in ("edges", "labels", "order"):
@@ -111,10 +112,19 @@ def make_problem(case: Case) -> Problem:
     if not case.rich:
         scaled = (raw - raw.min((0, 1))) / np.maximum(np.ptp(raw, (0, 1)), 1)
         return Problem(
-            case, edges, scaled.astype(np.float32), labels.clip(0, 1), np.arange(runs), 2, runs, 0.25
+            case,
+            edges,
+            scaled.astype(np.float32),
+            labels.clip(0, 1),
+            np.arange(runs),
+            2,
+            runs,
+            0.25,
         )
     logs = np.log1p(raw.clip(0))
     ranks = logs.argsort(0).argsort(0) / runs - 0.5
     inputs = np.concatenate([standardise(logs, (0, 1)), standardise(logs, (0,)), ranks], axis=2)
     order = np.random.default_rng(1).permutation(runs)
-    return Problem(case, edges, inputs.astype(np.float32), labels, order, len(CAUSES), 32, 0.1)
+    return Problem(
+        case, edges, inputs.astype(np.float32), labels, order, len(CAUSES), 16, 0.1, 0.25
+    )

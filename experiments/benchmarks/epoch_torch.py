@@ -30,19 +30,19 @@ class Trainer(ABC):
         self.batches = [torch.tensor(batch) for batch in problem.batches()]
 
     @abstractmethod
-    def backward(self, batch: Tensor, dropout: float) -> float:
+    def backward(self, batch: Tensor, training: bool) -> float:
         """Adds the gradient of the batch's loss to the weights', and returns the loss."""
 
     def gradient(self) -> tuple[float, dict[str, np.ndarray]]:
         """Of the first batch, without dropout."""
         self.optimiser.zero_grad()
-        loss = self.backward(self.batches[0], 0)
+        loss = self.backward(self.batches[0], training=False)
         return loss, {name: np.array(weight.grad) for name, weight in self.weights.items()}
 
     def epoch(self) -> None:
         for batch in self.batches:
             self.optimiser.zero_grad()
-            self.backward(batch, self.problem.dropout)
+            self.backward(batch, training=True)
             self.optimiser.step()
 
 
@@ -72,8 +72,8 @@ class Stock(Trainer):
             rows % jobs,
         )
 
-    def backward(self, batch: Tensor, dropout: float) -> float:
-        hidden, edges, labels, run, job = self.collated[id(batch)]
+    def logits(self, batch: Tensor, training: bool) -> Tensor:
+        hidden, edges, _, run, job = self.collated[id(batch)]
         w, rich = self.weights, self.problem.case.rich
         for layer, convolution in self.convolutions.items():
             total = convolution(hidden, edges)
@@ -81,14 +81,16 @@ class Stock(Trainer):
                 total = total + hidden @ w[f"{layer}.skip"]
             if rich and layer == "layer1":
                 total = total + functional.embedding(job, w["jobs.vectors"])
-            hidden = total.relu()
+            hidden = functional.dropout(total.relu(), self.problem.layer_dropout, training)
         total = torch.addmm(w["head.bias"], hidden, w["head.job"])
         if rich:
             means, maxima = global_mean_pool(hidden, run), global_max_pool(hidden, run)
             total = total + (means @ w["head.mean"] + maxima @ w["head.max"])[run]
-        hidden = functional.dropout(total.relu(), dropout)
-        logits = torch.addmm(w["output.bias"], hidden, w["output.weight"].T)
-        loss = functional.cross_entropy(logits, labels)
+        hidden = functional.dropout(total.relu(), self.problem.dropout, training)
+        return torch.addmm(w["output.bias"], hidden, w["output.weight"].T)
+
+    def backward(self, batch: Tensor, training: bool) -> float:
+        loss = functional.cross_entropy(self.logits(batch, training), self.collated[id(batch)][2])
         loss.backward()
         return loss.item()
 
@@ -105,6 +107,12 @@ class Tuning:
     chunk_rows: int  # a batch goes through in parts of about this size, to stay in cache
     compiled: bool = False
 
+    @staticmethod
+    def candidates(problem: Problem) -> list["Tuning"]:
+        rows = problem.batch_size * problem.features.shape[1]
+        sizes = sorted({min(rows, size) for size in (2000, 8000, rows)})
+        return [Tuning(sparse, size) for sparse in (False, True) for size in sizes]
+
     def __str__(self) -> str:
         form = "sparse" if self.sparse else "dense"
         return f"{form}, {self.chunk_rows} rows" + (", compiled" if self.compiled else "")
@@ -116,6 +124,10 @@ def keep_freed_memory() -> None:
     libc = ctypes.CDLL(None)
     libc.mallopt(trim_threshold, 2**31 - 1)
     libc.mallopt(mmap_max, 0)
+
+
+def masked(values: Tensor, mask: Tensor | None) -> Tensor:
+    return values if mask is None else values * mask
 
 
 class Tuned(Trainer):
@@ -141,7 +153,9 @@ class Tuned(Trainer):
         self.chunk_runs = max(1, tuning.chunk_rows // jobs)
         self.whole = self.gather(self.batches[0]) if len(self.batches) == 1 else None
         self.chunk_loss = torch.compile(self.loss, dynamic=False) if tuning.compiled else self.loss
-        self.optimiser = torch.optim.Adam(self.weights.values(), 1e-3, weight_decay=1e-4, fused=True)
+        self.optimiser = torch.optim.Adam(
+            self.weights.values(), 1e-3, weight_decay=1e-4, fused=True
+        )
 
     def gather(self, batch: Tensor) -> list[tuple[Tensor, Tensor]]:
         return [
@@ -149,7 +163,7 @@ class Tuned(Trainer):
             for chunk in batch.split(self.chunk_runs)
         ]
 
-    def loss(self, inputs: Tensor, labels: Tensor, kept: Tensor | None, scale: float) -> Tensor:
+    def loss(self, inputs: Tensor, labels: Tensor, masks: list[Tensor | None]) -> Tensor:
         w, rich = self.weights, self.problem.case.rich
         jobs, runs, _ = inputs.shape
         width = self.problem.case.width
@@ -159,9 +173,11 @@ class Tuned(Trainer):
             hidden = (total.view(jobs, runs, width) + offsets).relu_().view(-1, width)
         else:
             hidden = torch.addmm(w["layer1.bias"], inputs.flatten(0, 1), w["layer1.weight"]).relu_()
+        hidden = masked(hidden, masks[0])
         heard = Aggregate.apply(self.adjacency, self.transposed, hidden.view(jobs, -1))
         total = torch.addmm(w["layer2.bias"], heard.view(-1, width), w["layer2.weight"])
         hidden = (total.addmm_(hidden, w["layer2.skip"]) if rich else total).relu_()
+        hidden = masked(hidden, masks[1])
         if rich:
             by_job = hidden.view(jobs, runs, width)
             context = torch.addmm(w["head.bias"], by_job.mean(0), w["head.mean"])
@@ -169,23 +185,24 @@ class Tuned(Trainer):
             hidden = (by_job @ w["head.job"] + context).relu_().view(-1, width)
         else:
             hidden = torch.addmm(w["head.bias"], hidden, w["head.job"]).relu_()
-        if kept is not None:
-            hidden = hidden * kept
-        logits = torch.addmm(w["output.bias"].T, w["output.weight"], hidden.T, alpha=scale)
+        logits = torch.addmm(w["output.bias"].T, w["output.weight"], masked(hidden, masks[2]).T)
         return -logits.log_softmax(0).gather(0, labels).sum()
 
-    def draw_mask(self, rows: int, dropout: float) -> Tensor:
+    def draw_mask(self, rows: int, dropout: float) -> Tensor | None:
+        if dropout == 0:
+            return None
         width = self.problem.case.width
         bits = torch.empty(-(-rows * width // 4), dtype=torch.int64).random_(-(2**63), None)
         draws = bits.view(torch.int16)[: rows * width].view(rows, width)
-        return draws.float().ge_((dropout - 0.5) * 2**16)
+        return draws.float().ge_((dropout - 0.5) * 2**16).mul_(1 / (1 - dropout))
 
-    def backward(self, batch: Tensor, dropout: float) -> float:
+    def backward(self, batch: Tensor, training: bool) -> float:
         share = torch.tensor(1 / (len(batch) * len(self.labels)))
+        rates = [self.problem.layer_dropout, self.problem.layer_dropout, self.problem.dropout]
         total = 0.0
         for inputs, labels in self.whole or self.gather(batch):
-            kept = self.draw_mask(labels.numel(), dropout) if dropout else None
-            loss = self.chunk_loss(inputs, labels, kept, 1 / (1 - dropout))
+            masks = [self.draw_mask(labels.numel(), rate * training) for rate in rates]
+            loss = self.chunk_loss(inputs, labels, masks)
             loss.backward(share)
             total += loss.item()
         return total * share.item()
@@ -195,7 +212,9 @@ class Aggregate(torch.autograd.Function):
     """adjacency @ values, with the transposed adjacency prepared once."""
 
     @staticmethod
-    def forward(context: "Aggregate", adjacency: Tensor, transposed: Tensor, values: Tensor) -> Tensor:
+    def forward(
+        context: "Aggregate", adjacency: Tensor, transposed: Tensor, values: Tensor
+    ) -> Tensor:
         context.transposed = transposed
         return adjacency @ values
 
