@@ -150,15 +150,18 @@ bool text_unknown(const char *what, const char *name, const char *const *known, 
     return false;
 }
 
+// Not snprintf: the Fortran runtime under OpenBLAS registers a conversion with it, which sends
+// every call down a path several times slower.
 NumberText text_number(double value) {
+    static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
     NumberText number;
     if (fabs(value) <= 0x1p53 && value == rint(value)) {
-        snprintf(number.text, sizeof number.text, "%.0f", value);
+        strfromd(number.text, sizeof number.text, "%.0f", value);
         return number;
     }
-    for (int digits = 15; digits <= 17; digits++) {
-        snprintf(number.text, sizeof number.text, "%.*g", digits, value);
-        if (strtod(number.text, NULL) == value) {
+    for (int i = 0; i < COUNT_OF(formats); i++) {
+        strfromd(number.text, sizeof number.text, formats[i], value);
+        if (i + 1 == COUNT_OF(formats) || strtod(number.text, NULL) == value) {
             break;
         }
     }
