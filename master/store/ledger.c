@@ -65,7 +65,7 @@ static char *make_write(const FieldList *list, FieldKind kind) {
     if (kind == FIELD_PARAMETER) {
         fprintf(out,
                 "INSERT INTO _trials (trial, state, run, worker, started, parameters%s) VALUES "
-                "(:trial, 'running', " THIS_RUN ", :worker, :at, :text",
+                "(:trial, 'running', " THIS_RUN ", :worker, :at, :parameters",
                 columns);
     } else if (kind == FIELD_CURVE) {
         fprintf(out, "REPLACE INTO _steps (trial, step%s) VALUES (:trial, :step", columns);
@@ -213,11 +213,9 @@ static void lose_worker(Ledger *ledger, const cJSON *event) {
 
 static void start_trial(Ledger *ledger, const cJSON *event) {
     discard_trial(ledger, event);
-    const cJSON *parameters = json_get(event, "parameters");
-    char *text = json_print(parameters);
-    sqlite3_stmt *write = prepare_write(ledger, FIELD_PARAMETER, event, parameters);
-    sqlite3_bind_text(write, sqlite3_bind_parameter_index(write, ":text"), text, -1, free);
-    database_step(ledger->database, write);
+    cJSON *parameters = cJSON_Parse(cJSON_GetStringValue(json_get(event, "parameters")));
+    database_step(ledger->database, prepare_write(ledger, FIELD_PARAMETER, event, parameters));
+    cJSON_Delete(parameters);
 }
 
 static void record_step(Ledger *ledger, const cJSON *event) {

@@ -47,7 +47,8 @@ static cJSON *add_event_about(Store *store, const char *kind, const char *subjec
 }
 
 static cJSON *stamp(cJSON *event) {
-    cJSON_AddNumberToObject(event, "at", clock_wall());
+    // Fifteen digits print quickly.
+    cJSON_AddNumberToObject(event, "at", floor(clock_wall() * 1e5) / 1e5);
     return event;
 }
 
@@ -271,7 +272,7 @@ void store_worker_left(Store *store, int worker) {
 void store_trial_started(Store *store, int number, int worker, const double *config) {
     cJSON *event = stamp(add_event_about(store, "start", "trial", number));
     cJSON_AddNumberToObject(event, "worker", worker);
-    cJSON_AddItemToObject(event, "parameters", space_to_json(&store->experiment->space, config));
+    add_as_text(event, "parameters", space_to_json(&store->experiment->space, config));
 }
 
 void store_trial_step(Store *store, int number, int step, const Metrics *metrics) {
