@@ -1,6 +1,7 @@
 #include "tests/master/store/staged_search.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define X_RANGE(low, high) "'x': {'type': 'float', 'low': " #low ", 'high': " #high "}"
 #define KINDS(values) "'kind': {'type': 'categorical', 'values': [" values "]}"
@@ -130,6 +131,23 @@ TEST(a_search_that_only_failed_may_be_put_right) {
     }
 }
 
+// The files are a store and its spool as format 1 left them after a kill. They never change.
+TEST(a_store_of_format_1_opens_and_resumes) {
+    char *dump = read_text(WFHPS_SOURCE_DIR "/tests/master/store/format_1/dump.sql");
+    char *spool = read_text(WFHPS_SOURCE_DIR "/tests/master/store/format_1/spool.jsonl");
+    staged_plain_sql(dump);
+    write_text(STAGED_STORE "-spool", spool);
+    free(spool);
+    free(dump);
+    assert_string_equal(staged_query("SELECT trial, state, kind FROM results"),
+                        "1,complete,a;2,complete,b;3,interrupted,a;4,failed,b");
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    assert_int_equal(search.history.finished_count, 3);
+    staged_close(&search);
+    assert_string_equal(staged_plain_sql("SELECT trial, loss FROM best"), "2,0.25");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_killed_search_resumes_with_everything),
@@ -137,6 +155,7 @@ int main(void) {
         scratch_test(a_new_choice_may_bring_its_own_parameter),
         scratch_test(objectives_change_among_the_stored_metrics),
         scratch_test(incomparable_changes_are_refused_with_the_difference),
+        scratch_test(a_store_of_format_1_opens_and_resumes),
         scratch_test(a_search_that_only_failed_may_be_put_right),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
