@@ -1,5 +1,6 @@
 #include "master/report/importance.h"
 
+#include "common/text.h"
 #include "common/tree.h"
 
 #include <math.h>
@@ -36,21 +37,28 @@ static void encode(const Space *space, const double *config, float *features) {
     }
 }
 
+// Without the pruned trials the forest would see only survivors, and take bad regions for good
+// ones. Their time, though, is short because they were pruned.
+static bool is_evidence(const TrialSet *set, const TrialRecord *trial, int objective) {
+    bool is_time = text_equal(set->experiment->goals.objectives[objective].metric, "seconds");
+    return (trial->state == TRIAL_COMPLETE || (trial->state == TRIAL_PRUNED && !is_time)) &&
+           !isnan(trial->outcomes[objective]);
+}
+
 static Sample gather_sample(const TrialSet *set, int objective) {
     const Space *space = &set->experiment->space;
     Sample sample = {.space = space,
                      .features = memory_new((size_t)MAX_ROWS * space->count, sizeof(float)),
                      .values = memory_new(MAX_ROWS, sizeof(double))};
-    long complete = 0;
+    long usable = 0;
     for (int i = 0; i < set->count; i++) {
-        complete += set->trials[i].state == TRIAL_COMPLETE;
+        usable += is_evidence(set, &set->trials[i], objective);
     }
     for (long i = 0, seen = 0; i < set->count; i++) {
         const TrialRecord *trial = &set->trials[i];
         double config[SPACE_MAX_PARAMETERS];
         Error ignored;
-        if (trial->state == TRIAL_COMPLETE && sample.count * complete < ++seen * MAX_ROWS &&
-            !isnan(trial->outcomes[objective]) &&
+        if (is_evidence(set, trial, objective) && sample.count * usable < ++seen * MAX_ROWS &&
             space_from_json(space, trial->parameters, config, &ignored)) {
             encode(space, config, &sample.features[sample.count * space->count]);
             sample.values[sample.count++] = trial->outcomes[objective];
@@ -247,7 +255,7 @@ bool importance_compute(const TrialSet *set, int objective, Importance *importan
     const Space *space = &set->experiment->space;
     Sample sample = gather_sample(set, objective);
     bool ok = sample.count >= IMPORTANCE_MIN_TRIALS ||
-              error_fail(error, "importance needs %d complete trials, and there are %d",
+              error_fail(error, "importance needs %d trials with results, and there are %d",
                          IMPORTANCE_MIN_TRIALS, sample.count);
     *importance = (Importance){0};
     if (ok) {

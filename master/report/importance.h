@@ -1,4 +1,4 @@
-// Which parameters matter, and how: a random forest is fitted to the complete trials, and then
+// Which parameters matter, and how: a random forest is fitted to the trials' results, and then
 // probed all over the search space.
 #pragma once
 
@@ -21,7 +21,7 @@ typedef struct {
     double fit;      // the share of the variance that the forest explains on held-out trials
 } Importance;
 
-// Deterministic. Fails if fewer than IMPORTANCE_MIN_TRIALS complete trials fit the space.
+// Deterministic. Fails if fewer than IMPORTANCE_MIN_TRIALS results fit the space.
 bool importance_compute(const TrialSet *set, int objective, Importance *importance, Error *error);
 
 // Whether the forest predicts well enough for its shares to mean anything.

@@ -121,9 +121,11 @@ function importanceChart(search, objective) {
 
 function effectsChart(search, objective, viewer) {
   if (objective.effects.length === 0) return null;
+  const pruned = search.trials.filter((trial) => trial.state === "pruned");
   return {
     title: "Each parameter's effect",
-    note: `Lines are the forest's ${objective.name}, averaged over the other parameters. Dots are trials.`,
+    note: `The forest's ${objective.name} at each value, averaged over the other parameters.`,
+    legend: { average: "leading", complete: "trial", pruned: pruned.length && "quiet" },
     wide: true,
     draw(parent) {
       const effects = rankEffects(search, objective);
@@ -131,12 +133,14 @@ function effectsChart(search, objective, viewer) {
       parent.append(html("div", { class: "effects" }, cells));
       const means = effects.flatMap((effect) => effect.points.map(([, mean]) => mean));
       const kept = [...means, objective.best ? objective.of(objective.best) : null];
-      const y = { title: objective.name, scale: metricScale(search.complete.map(objective.of), kept) };
+      const values = [...search.complete, ...pruned].map(objective.of);
+      const y = { title: objective.name, scale: metricScale(values, kept) };
       effects.forEach(({ parameter, points }, i) => {
         const x = { title: parameter.name, scale: parameterScale(search, parameter) };
         const plot = new Plot(cells[i], 190, x, y, viewer);
         const pair = (trial) => [parameter.of(trial), objective.of(trial)];
-        plot.dots(thin(search.complete, MAX_LINES), pair, "trial", 4, 0.3);
+        plot.dots(thin(pruned, MAX_LINES), pair, "quiet", 4, 0.5);
+        plot.dots(thin(search.complete, MAX_LINES), pair, "trial", 4, 0.4);
         if (parameter.ordered) plot.line(points, "leading", 2.5);
         if (parameter.values) points.forEach((point) => plot.line([point], "leading", 9));
       });

@@ -32,7 +32,7 @@ static Analysis analyse_store(void) {
     return analysis;
 }
 
-// Of a random search of this loss, whose baseline is -1.
+// Of a random search of this loss, whose baseline is -1. A pruner stops the trials above 1.
 static Analysis analyse(const char *members, int trials, double (*loss)(const double *x)) {
     StagedSearch search;
     staged_prepare(&search, members);
@@ -47,7 +47,9 @@ static Analysis analyse(const char *members, int trials, double (*loss)(const do
         Metrics metrics = {0};
         metrics_set(&metrics, "loss", loss(config));
         store_trial_started(search.store, number, 1, config);
-        store_trial_finished(search.store, number, TRIAL_COMPLETE, &metrics, NULL, NULL);
+        bool pruned = search.experiment->search.pruner != PRUNER_NONE && loss(config) > 1;
+        store_trial_finished(search.store, number, pruned ? TRIAL_PRUNED : TRIAL_COMPLETE, &metrics,
+                             NULL, NULL);
     }
     staged_close(&search);
     return analyse_store();
@@ -101,6 +103,16 @@ TEST(effects_survive_diverged_trials_and_an_edge_is_noticed) {
     analysis_free(&analysis);
 }
 
+static double cliff(const double *x) {
+    return x[0] < 0.5 ? 5 : x[1] / 10;
+}
+
+TEST(what_gets_trials_pruned_matters) {
+    Analysis analysis = analyse(STAGED_EXPERIMENT ", 'search': {'pruner': 'median'}", 100, cliff);
+    assert_close(analysis.importance.effects[0].share, 1, 0.05);
+    analysis_free(&analysis);
+}
+
 static double chance(const double *x) {
     return fmod(x[0] * 1e9, 1);
 }
@@ -148,6 +160,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(shares_match_the_ishigami_function_s_total_sobol_indices),
         scratch_test(effects_survive_diverged_trials_and_an_edge_is_noticed),
+        scratch_test(what_gets_trials_pruned_matters),
         scratch_test(chance_is_not_called_reliable),
         scratch_test(nothing_matters_to_a_constant),
         scratch_test(hypervolume_grows_with_the_front),
