@@ -3,6 +3,8 @@
 #include "common/file.h"
 #include "common/log.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MIN_BASELINE_RUNS = 3 };
@@ -26,9 +28,8 @@ static bool add_workflow(Detector *detector, const char *dag_path, Error *error)
                            dag_path, detector->workflows[0].name);
     }
     if (detector->workflows[1].vectors == NULL) {
-        log_warning("the model was trained on %s alone, so its verdicts on another workflow are "
-                    "doubtful: train it on several",
-                    detector->workflows[0].name);
+        log_warning("the model was trained on one workflow, so its verdicts on another are "
+                    "doubtful: train it on several");
     }
     return true;
 }
@@ -76,6 +77,30 @@ static void fit_baseline(Detector *detector, const Baseline *baseline) {
     free(all_normal);
 }
 
+// A model errs towards "anomalous" on whatever is unfamiliar. This makes it call nine tenths of the
+// baseline normal, if it did not already.
+static void calibrate(Detector *detector, const Baseline *baseline) {
+    const double margin = 1.01;
+    int cases = detector_case_count(detector, baseline->workflow);
+    size_t count = (size_t)cases * baseline->count;
+    float *normal = memory_new(count, sizeof *normal);
+    for (int r = 0; r < baseline->count; r++) {
+        float *inputs = detector_encode(detector, baseline->workflow, baseline->features[r]);
+        float *probabilities =
+            detector_predict(detector, &(EncodedRun){baseline->workflow, inputs}, 1);
+        for (int c = 0; c < cases; c++) {
+            normal[(size_t)r * cases + c] = probabilities[c * detector->output_count];
+        }
+        free(probabilities);
+        free(inputs);
+    }
+    floats_sort(normal, count);
+    double doubtful = fmaxf(normal[count / 10], FLT_MIN);
+    detector->workflows[baseline->workflow].normal_odds =
+        fmax(margin * (1 - doubtful) / doubtful, 1);
+    free(normal);
+}
+
 static bool use_baseline(Detector *detector, const PathList *files, Error *error) {
     if (detector->scaler.compared_count == 0 ||
         detector->settings.features.reference != REFERENCE_NORMAL) {
@@ -90,6 +115,7 @@ static bool use_baseline(Detector *detector, const PathList *files, Error *error
     bool ok = read_baseline(detector, files, &baseline, error);
     if (ok) {
         fit_baseline(detector, &baseline);
+        calibrate(detector, &baseline);
     }
     for (int r = 0; r < baseline.count; r++) {
         free(baseline.features[r]);

@@ -4,7 +4,8 @@
 #include "model/detector/detector.h"
 
 // Either may be NULL. `dag_path` adds a workflow that the detector was not trained on.
-// `baseline_patterns`, NULL-terminated, match normal runs; z-scores and ranks of their workflow
-// are from then on taken among those. Warns where the model is ill suited to what is asked.
+// `baseline_patterns`, NULL-terminated, match normal runs; the jobs of their workflow
+// are from then on compared with those, and verdicts are tilted until most of those pass. Warns
+// where the model is ill suited to what is asked.
 bool detector_adapt(Detector *detector, const char *dag_path, const char *const *baseline_patterns,
                     Error *error);

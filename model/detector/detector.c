@@ -43,6 +43,7 @@ KnownWorkflow *detector_add_workflow(Detector *detector, const char *name, Dag *
     *workflow = (KnownWorkflow){
         .name = text_copy(name),
         .dag = dag,
+        .normal_odds = 1,
         .peers = peer_groups_make(dag),
         .edges = memory_new(dag->edge_count, sizeof(GcnEdge)),
         .vectors = trained ? memory_new(dag->job_count, sizeof(int)) : NULL,
@@ -170,20 +171,36 @@ static float *predict_by_networks(Detector *detector, const EncodedRun *runs, in
     return detector_predict_bound(detector, 0, count, case_count);
 }
 
+static void favour_normal(float *probabilities, int count, double odds) {
+    double total = odds * probabilities[0];
+    for (int c = 1; c < count; c++) {
+        total += probabilities[c];
+    }
+    for (int c = 0; c < count; c++) {
+        probabilities[c] = (float)((c == 0 ? odds : 1) * probabilities[c] / total);
+    }
+}
+
 float *detector_predict(Detector *detector, const EncodedRun *runs, int count) {
     size_t case_count = 0;
     for (int r = 0; r < count; r++) {
         case_count += detector_case_count(detector, runs[r].workflow);
     }
-    if (detector->forest == NULL) {
-        return predict_by_networks(detector, runs, count, case_count);
-    }
-    float *probabilities = memory_new(case_count * detector->output_count, sizeof *probabilities);
+    int outputs = detector->output_count;
+    float *probabilities = detector->forest != NULL
+                               ? memory_new(case_count * outputs, sizeof(float))
+                               : predict_by_networks(detector, runs, count, case_count);
     float *next = probabilities;
     for (const EncodedRun *run = runs; run < runs + count; run++) {
-        int job_count = detector->workflows[run->workflow].dag->job_count;
-        forest_predict(detector->forest, run->inputs, job_count, next);
-        next += detector_case_count(detector, run->workflow) * detector->output_count;
+        const KnownWorkflow *workflow = &detector->workflows[run->workflow];
+        if (detector->forest != NULL) {
+            forest_predict(detector->forest, run->inputs, workflow->dag->job_count, next);
+        }
+        for (int c = 0; c < detector_case_count(detector, run->workflow); c++, next += outputs) {
+            if (workflow->normal_odds != 1) {
+                favour_normal(next, outputs, workflow->normal_odds);
+            }
+        }
     }
     return probabilities;
 }

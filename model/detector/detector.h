@@ -11,8 +11,9 @@ typedef struct {
     Dag *dag;
     Spread *profile; // NULL if nothing is known of its jobs
     PeerGroups peers;
-    GcnEdge *edges; // the DAG's, in the same order
-    int *vectors;   // each job's learned vector; NULL for a workflow that was not trained on
+    GcnEdge *edges;     // the DAG's, in the same order
+    int *vectors;       // each job's learned vector; NULL for a workflow that was not trained on
+    double normal_odds; // multiplies the odds of "normal" in predictions; 1 unless adapted
 } KnownWorkflow;
 
 typedef struct {

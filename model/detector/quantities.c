@@ -3,6 +3,7 @@
 #include "common/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // Time in which the job neither computed nor moved data.
 static float overhead(const float *sources) {
@@ -65,6 +66,16 @@ Quantities quantities_make(const Columns *columns, bool derive) {
 
 float signed_log(float value) {
     return copysignf(logf(1 + fabsf(value)), value);
+}
+
+static int compare_floats(const void *a, const void *b) {
+    float left = *(const float *)a;
+    float right = *(const float *)b;
+    return (left > right) - (left < right);
+}
+
+void floats_sort(float *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_floats);
 }
 
 void quantities_measure(const Quantities *quantities, const float *features, float *values,

@@ -25,3 +25,4 @@ void quantities_measure(const Quantities *quantities, const float *features, flo
                         float *logs);
 
 float signed_log(float value);
+void floats_sort(float *values, size_t count);

@@ -89,12 +89,6 @@ Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const
     return scaler;
 }
 
-static int compare_floats(const void *a, const void *b) {
-    float left = *(const float *)a;
-    float right = *(const float *)b;
-    return (left > right) - (left < right);
-}
-
 // Sorts the values.
 static Spread spread_fit(float *values, int count) {
     Spread spread = {0};
@@ -107,7 +101,7 @@ static Spread spread_fit(float *values, int count) {
     }
     spread.mean = (float)moments_mean(&moments);
     spread.inverse_deviation = (float)(1 / (moments_deviation(&moments) + min_deviation));
-    qsort(values, count, sizeof *values, compare_floats);
+    floats_sort(values, count);
     for (int k = 0; k < PROFILE_KNOTS; k++) {
         spread.knots[k] = values[lround((double)k * (count - 1) / (PROFILE_KNOTS - 1))];
     }
