@@ -18,4 +18,7 @@ fi
 # One thread each, like wfhps, unless a benchmark asks for more.
 export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1} OPENBLAS_NUM_THREADS=${OPENBLAS_NUM_THREADS:-1}
 export MKL_NUM_THREADS=${MKL_NUM_THREADS:-1}
+# Scripts in other folders share the modules of this one.
+PYTHONPATH=$(dirname "$(realpath "$0")")${PYTHONPATH:+:$PYTHONPATH}
+export PYTHONPATH
 exec "$prefix/bin/python" "$@"

@@ -1,0 +1,59 @@
+"""Trains on five workflows and runs `wfhps detect` on the sixth, each in turn."""
+
+import glob
+import io
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from runner import WORKFLOWS, Runner, Workflow, print_table, wfhps
+from sklearn import metrics
+
+BASELINE_RUNS = 20
+
+
+def read_causes(verdicts: pd.DataFrame) -> pd.Series:
+    """A job's label is in its run's file if that has a column for it, and else in the folder."""
+    labels = verdicts["run"].map(lambda run: Path(run).parent.name)
+    if "job" in verdicts and "anomaly_type" in pd.read_csv(verdicts["run"][0], nrows=0):
+        runs = {run: pd.read_csv(run, index_col=0)["anomaly_type"] for run in set(verdicts["run"])}
+        cases = zip(verdicts["run"], verdicts["job"], strict=True)
+        labels = pd.Series([runs[run][job] for run, job in cases]).fillna("normal")
+    return labels.str.split("_").str[0]
+
+
+def score(model: Path, workflow: Workflow, runs: list[Path], baseline: list[Path]) -> list[float]:
+    flags = ["--dag", workflow["dag"], *(f"--baseline={run}" for run in baseline)]
+    # Status 1 stands for the few runs that do not match their DAG.
+    printed = wfhps("detect", model, *runs, *flags, "--format=csv", allowed=(0, 1))
+    verdicts = pd.read_csv(io.StringIO(printed))
+    causes = read_causes(verdicts)
+    faulty = causes != "normal"
+    return [
+        float(max(faulty.mean(), 1 - faulty.mean())),
+        metrics.accuracy_score(faulty, verdicts["probability"] > 0.5),
+        metrics.balanced_accuracy_score(faulty, verdicts["probability"] > 0.5),
+        metrics.roc_auc_score(faulty, verdicts["probability"]),
+        metrics.accuracy_score(causes, verdicts["cause"].fillna("normal")),
+    ]
+
+
+def leave_out(runner: Runner, level: str) -> Iterator[list[object]]:
+    for workflow in WORKFLOWS:
+        others = [other for other in WORKFLOWS if other != workflow]
+        model = runner.model({"data.workflows": others, "model.level": level})
+        every = sorted(map(Path, glob.glob(workflow["runs"])))
+        normal = [run for run in every if run.parent.name == "normal"]
+        usable = wfhps("detect", model, *normal, "--dag", workflow["dag"], allowed=(0, 1))
+        baseline = random.Random(1).sample([r for r in normal if str(r) in usable], BASELINE_RUNS)
+        runs = [run for run in every if run not in baseline]
+        informed = score(model, workflow, runs, baseline)[1:]
+        yield [workflow["name"], *score(model, workflow, runs, []), *informed]
+
+
+def print_unseen(runner: Runner) -> None:
+    names = ["binary", "balanced", "ROC-AUC", "multi"]
+    columns = ["left out", "majority", *names, f"with baseline: {names[0]}", *names[1:]]
+    for level in ("graph", "node"):
+        print_table(f"Each workflow left out, {level} level", columns, leave_out(runner, level))
