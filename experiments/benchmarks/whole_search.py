@@ -3,7 +3,8 @@
 Both tune the paper's model on Genome A over the paper's space, and start with the data parsed.
 Samplers that prefer different widths do different work, so wfhps also replays DeepHyper's trials.
 
-Usage: WFHPS_DATA=DIR experiments/benchmarks/peers.sh experiments/benchmarks/whole_search.py [EPOCHS]
+Usage: WFHPS_DATA=DIR experiments/benchmarks/peers.sh experiments/benchmarks/whole_search.py
+An argument sets the epochs of each trial (default 20).
 """
 
 import contextlib
