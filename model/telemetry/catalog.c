@@ -44,6 +44,7 @@ void catalog_free(Catalog *catalog) {
     }
     for (int i = 0; i < catalog->metrics.count; i++) {
         free(catalog->sources[i].feature);
+        free(catalog->sources[i].complaint);
     }
     names_free(&catalog->nodes);
     names_free(&catalog->features);
@@ -61,12 +62,19 @@ static bool check_room(const char *name, int count, int limit, const char *what,
     return count < limit || error_usage(error, "more than the limit of %d %s", limit, what);
 }
 
+static bool check_product(long nodes, long features, Error *error) {
+    return nodes * features <= CATALOG_MAX_METRICS ||
+           error_usage(error, "more than the limit of %d features over all nodes",
+                       CATALOG_MAX_METRICS);
+}
+
 bool catalog_node(Catalog *catalog, const char *name, int *node, Error *error) {
     *node = names_find(&catalog->nodes, name);
     if (*node >= 0) {
         return true;
     }
-    if (!check_room(name, catalog->nodes.count, CATALOG_MAX_NODES, "nodes", error)) {
+    if (!check_room(name, catalog->nodes.count, CATALOG_MAX_NODES, "nodes", error) ||
+        !check_product(catalog->nodes.count + 1, catalog->features.count - 1, error)) {
         return false;
     }
     *node = names_add(&catalog->nodes, name);
@@ -104,7 +112,8 @@ bool catalog_feature(Catalog *catalog, const char *name, int *column, Error *err
     if (!check_room(name, catalog->features.count - 1, CATALOG_MAX_FEATURES,
                     "features; choose some in data.features, or set data.node_pattern if their "
                     "names hold the node",
-                    error)) {
+                    error) ||
+        !check_product(catalog->nodes.count, catalog->features.count, error)) {
         return false;
     }
     *column = names_add(&catalog->features, name);

@@ -10,19 +10,18 @@
 enum {
     CATALOG_MAX_NODES = 100000,
     CATALOG_MAX_FEATURES = 1024,
-    CATALOG_MAX_METRICS = 1000000,
+    CATALOG_MAX_METRICS = 2000000, // also of nodes times features
     CATALOG_MAX_NAME = 1024,
 };
 
 typedef enum { TIMING_UNKNOWN, TIMING_CLOCK, TIMING_ROWS } Timing;
-typedef enum { HOLDS_UNKNOWN, HOLDS_NUMBERS, HOLDS_TEXT } Holds;
 
 // A column of a wide table, or a metric of a long one.
 typedef struct {
-    char *feature; // its name less any node in it; NULL if it is not wanted
-    int column;    // of the feature in a Series; -1 until it has given a number
-    int node;      // -1 unless its name holds one
-    Holds holds;
+    char *feature;   // its name less any node in it; NULL if it is not wanted
+    int column;      // of the feature in a Series; -1 until it has given a number
+    int node;        // -1 unless its name holds one
+    char *complaint; // about the first cell that held no number, while none has
 } Source;
 
 typedef struct {

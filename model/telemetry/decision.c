@@ -13,7 +13,7 @@ static const float MIN_LEVEL_SPREAD = 0.5F;
 static const float RESOLUTION_SHARE = 0.5F;
 static const float DEVIATION_SHARE = 0.01F;
 // Over the root of the number of features, this spread keeps plain noise from ever alerting.
-static const float MIN_DISTANCE_SPREAD = 2.6F;
+static const float MIN_DISTANCE_SPREAD = 2.8F;
 
 static float error_floor(const FeatureProfile *feature) {
     return fmaxf(RESOLUTION_SHARE * feature->resolution, DEVIATION_SHARE * feature->deviation);

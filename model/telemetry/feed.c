@@ -70,6 +70,7 @@ static bool pause_feed(Follower *follower) {
 static bool attend_stream(void *context) {
     Follower *follower = context;
     monitor_catch_up(&follower->monitor);
+    monitor_close_silent(&follower->monitor, clock_monotonic());
     monitor_announce(&follower->monitor);
     if (follower->monitor.late_samples > 10 * follower->late_reported) {
         report_late_samples(follower);
@@ -119,9 +120,10 @@ static void note_features(const Catalog *catalog) {
         fprintf(out, "%s%s", i > 0 ? ", " : "", catalog->features.items[LABEL_COLUMN + 1 + i]);
     }
     fclose(out);
-    log_note("Watching %d node%s by %d feature%s: %s%s.", catalog->nodes.count,
-             catalog->nodes.count == 1 ? "" : "s", count, count == 1 ? "" : "s", names,
-             count > FEATURES_NAMED ? " and more" : "");
+    log_note("Watching %d node%s%s by %d feature%s: %s%s.", catalog->nodes.count,
+             catalog->nodes.count == 1 ? "" : "s",
+             catalog->timing == TIMING_ROWS ? ", with no time column," : "", count,
+             count == 1 ? "" : "s", names, count > FEATURES_NAMED ? " and more" : "");
     free(names);
 }
 

@@ -38,6 +38,19 @@ static bool find_named(const Table *table, const char *key, const char *name, in
            table_fail(table, error, "there is no column \"%s\", which data.%s names", name, key);
 }
 
+// Whatever its name: a date, or a number of this century's seconds under a name that hints at it.
+static bool holds_times(const Table *table, int column) {
+    const char *name = table_column_name(table, column);
+    const char *text = table_text(table, column);
+    bool hinted = !*name || strncasecmp(name, "time", 4) == 0 || strcasestr(name, "stamp") ||
+                  strcasestr(name, "epoch") || table_same_name(name, "t");
+    double seconds = 0;
+    Error ignored;
+    return timestamp_is_date(text) ||
+           (hinted && timestamp_from_epoch(strtod(text, NULL), &seconds, &ignored) &&
+            seconds > 9.5e8 && seconds < 4.1e9);
+}
+
 static bool find_time(TableLayout *layout, const Table *table, const TelemetryData *data,
                       Error *error) {
     layout->time = find_any(table, time_names);
@@ -45,7 +58,7 @@ static bool find_time(TableLayout *layout, const Table *table, const TelemetryDa
         return false;
     }
     for (int column = 0; layout->time < 0 && column < table_column_count(table); column++) {
-        if (timestamp_is_date(table_text(table, column))) {
+        if (holds_times(table, column)) {
             layout->time = column;
         }
     }

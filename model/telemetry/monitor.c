@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Each batch scores its context again, which many rows make negligible.
 enum { BATCH_ROWS = 240 };
@@ -63,12 +64,29 @@ Watch *monitor_watch(Monitor *monitor, int node) {
     return &monitor->watches[node];
 }
 
+// Warns of each sensor that a node has and that its first profile leaves out.
+static void note_unwatched(const Monitor *monitor, const Watch *watch) {
+    for (int column = LABEL_COLUMN + 1; !monitor->silent && column < watch->rows.width; column++) {
+        bool watched = false;
+        for (int i = 0; i < watch->profile->shape.features; i++) {
+            watched = watched || watch->profile->columns[i] == column;
+        }
+        RunFilter present = {.columns = &column, .column_count = 1};
+        if (!watched && series_next_run(&watch->rows, &present, watch->rows.count, &(Run){0})) {
+            log_warning("%s: %s has no value in most rows and is not watched; if it is a slow "
+                        "sensor, raise model.hold",
+                        node_name(monitor, watch), monitor->catalog->features.items[column]);
+        }
+    }
+}
+
 void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *history) {
     Watch *watch = monitor_watch(monitor, node);
     watch->profile = profile;
     watch->lessons++;
     series_append_rows(&watch->rows, history, 0, history->count);
     watch->interval_start = watch->scored = watch->rows.count;
+    note_unwatched(monitor, watch);
 }
 
 static void report_episode(Monitor *monitor, Watch *watch) {
@@ -123,6 +141,10 @@ static void judge_row(Monitor *monitor, Watch *watch, const Verdicts *verdicts, 
 }
 
 static void score_rows(Monitor *monitor, Watch *watch, int to) {
+    if (!watch->profile && watch->scored == 0 && monitor->watches[0].profile && !monitor->silent) {
+        log_note("%s is new: its first interval is learned from, not scored.",
+                 node_name(monitor, watch));
+    }
     Verdicts verdicts = watch->profile ? decision_score(watch->profile, monitor->settings,
                                                         &watch->rows, watch->scored, to)
                                        : verdicts_create(watch->scored, to, 0);
@@ -199,11 +221,10 @@ static void end_lesson(Monitor *monitor, Watch *watch) {
     if (profile && !watch->profile) {
         // No scoring has moved the rows since, and later lessons must avoid the same faults.
         const Series *screened = lesson_rows(watch->lesson);
-        for (int row = 0; row < screened->count; row++) {
-            watch->rows.flags[row] = screened->flags[row];
-        }
-    }
-    if (profile) {
+        memcpy(watch->rows.flags, screened->flags, screened->count);
+        watch->profile = profile;
+        note_unwatched(monitor, watch);
+    } else if (profile) {
         profile_free(watch->profile);
         watch->profile = profile;
     } else if (!monitor->silent) {
@@ -264,6 +285,7 @@ void monitor_add_sample(Monitor *monitor, const Sample *sample) {
     Watch *watch = monitor_watch(monitor, sample->node);
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
     int before = watch->rows.count;
+    watch->heard = true;
     monitor->late_samples += !buckets_add(&watch->buckets, &rules, sample, &watch->rows);
     if (watch->rows.count > before) {
         advance_in_batches(monitor, watch);
@@ -303,14 +325,38 @@ void monitor_pause(Monitor *monitor) {
     advance_all(monitor, WAIT_FOR_PROFILE);
 }
 
-void monitor_finish(Monitor *monitor) {
+static void finish_watch(Monitor *monitor, Watch *watch) {
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
+    buckets_flush(&watch->buckets, &rules, &watch->rows);
+    advance(monitor, watch, SCORE_ALL);
+    if (watch->episode.open) {
+        end_episode(monitor, watch);
+    }
+}
+
+void monitor_close_silent(Monitor *monitor, double now) {
+    int64_t latest = INT64_MIN;
     for (int node = 0; node < monitor->watch_count; node++) {
         Watch *watch = &monitor->watches[node];
-        buckets_flush(&watch->buckets, &rules, &watch->rows);
-        advance(monitor, watch, SCORE_ALL);
-        if (watch->episode.open) {
-            end_episode(monitor, watch);
+        watch->heard_at = watch->heard || watch->heard_at == 0 ? now : watch->heard_at;
+        watch->heard = false;
+        if (watch->buckets.any_finished && watch->buckets.finished > latest) {
+            latest = watch->buckets.finished;
         }
+    }
+    int gap = monitor->settings->hold + 1;
+    for (int node = 0; is_timed(monitor) && node < monitor->watch_count; node++) {
+        Watch *watch = &monitor->watches[node];
+        if (watch->profile && watch->buckets.count > 0 &&
+            watch->buckets.front + watch->buckets.count + gap < latest &&
+            now - watch->heard_at > gap * monitor->settings->bucket) {
+            finish_watch(monitor, watch);
+        }
+    }
+}
+
+void monitor_finish(Monitor *monitor) {
+    for (int node = 0; node < monitor->watch_count; node++) {
+        finish_watch(monitor, &monitor->watches[node]);
     }
 }

@@ -41,6 +41,8 @@ typedef struct {
     Assignment *assignment;
     Episode episode;
     int unscored_streak;
+    bool heard;      // a sample has come since monitor_close_silent was last called
+    double heard_at; // by that function's clock
 } Watch;
 
 // Fill in the first group of a zeroed one. The settings and the catalog are borrowed.
@@ -76,6 +78,9 @@ void monitor_add_rows(Monitor *monitor, int node, const Series *rows, int from, 
 
 // Scores every row that has its context.
 void monitor_catch_up(Monitor *monitor);
+// Treats as a long gap the silence of a node that has sent nothing for that long, both by the
+// others' samples and by the clock that gives `now`. Its last rows may be why it is silent.
+void monitor_close_silent(Monitor *monitor, double now);
 // Reports the episodes that are open and have not been reported as such.
 void monitor_announce(Monitor *monitor);
 // Catches up, even where that means waiting for a node's first profile. More may follow.

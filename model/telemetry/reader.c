@@ -138,15 +138,17 @@ static bool read_value(Reader *reader, Source *source, int column, double *value
         if (source->column > LABEL_COLUMN || !text[strspn(text, "0123456789+-.,")]) {
             return false;
         }
-        source->holds = HOLDS_TEXT;
+        if (!source->complaint) {
+            source->complaint = text_copy(error->message);
+        }
     } else if (!(fabs(*value) <= FLT_MAX)) {
         *value = NAN;
-    } else if (source->holds == HOLDS_TEXT) {
-        source->holds = HOLDS_NUMBERS;
-        return table_fail(reader->table, error,
-                          "\"%s\" held text and now holds a number; if it is no feature, list "
-                          "the features in data.features",
-                          source->feature);
+    } else if (source->complaint) {
+        error_set(error, ERROR_USAGE, "%s; if \"%s\" is no feature, list those in data.features",
+                  source->complaint, source->feature);
+        free(source->complaint);
+        source->complaint = NULL;
+        return false;
     }
     return true;
 }

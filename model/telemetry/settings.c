@@ -11,7 +11,7 @@ static const TelemetrySettings presets[] = {
                                   .memory = 6,
                                   .scaler = SCALER_STANDARD,
                                   .window = 4,
-                                  .hidden_size = 64,
+                                  .hidden_size = 32,
                                   .depth = 1,
                                   .epochs = 20,
                                   .batch_size = 32,
@@ -22,7 +22,7 @@ static const TelemetrySettings presets[] = {
                                   .decision = DECISION_JOINT,
                                   .smoothing = 13,
                                   .quiet = 12,
-                                  .margin = 1.4},
+                                  .margin = 1.3},
     // The paper gives no batch size or learning rate, so these are the defaults of its Keras.
     [TELEMETRY_PRESET_PAPER] = {.bucket = 10,
                                 .hold = 12,
@@ -38,7 +38,7 @@ static const TelemetrySettings presets[] = {
                                 .decision = DECISION_PER_FEATURE,
                                 .smoothing = 13,
                                 .quiet = 12,
-                                .margin = 1.4},
+                                .margin = 1.3},
 };
 
 #define MODEL(field, kind) SETTING(TelemetrySettings, field, kind)
@@ -62,7 +62,7 @@ const Setting telemetry_settings[] = {
     {MODEL(window, SETTING_INT), .low = 2, .high = 256,
      .help = "The rows that the network sees at once (4)."},
     {MODEL(hidden_size, SETTING_INT), .low = 1, .high = 1024,
-     .help = "The width of the outermost layers (64)."},
+     .help = "The width of the outermost layers (32)."},
     {MODEL(depth, SETTING_INT), .low = 1, .high = AUTOENCODER_MAX_DEPTH,
      .help = "The layers of the encoder, and again of the decoder (1)."},
     {MODEL(latent_size, SETTING_INT), .low = 0, .high = 1024,
@@ -87,7 +87,7 @@ const Setting telemetry_settings[] = {
     {MODEL(quiet, SETTING_INT), .low = 1, .high = 1e6,
      .help = "The rows without an alert that end an episode (12)."},
     {MODEL(margin, SETTING_FLOAT), .low = 0.1, .high = 1000,
-     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (1.4)."},
+     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (1.3)."},
     {0},
 };
 

@@ -80,6 +80,14 @@ TEST(a_history_of_one_node_serves_any) {
     assert_contains(shell_ok("wfhps monitor e.json --set data.train=one.csv"), "2023-11-15T00:5");
 }
 
+TEST(what_is_not_watched_is_named) {
+    shell_ok("awk -F, -v OFS=, '{print $0, NR == 1 ? \"slow\" : NR %% 200 < 2 ? 1 : \"\"}' "
+             "history.csv >slow.csv; sed 's/n1/n3/; 1s/$/,slow/; 2,$s/$/,1/' today.csv >new.csv");
+    ShellResult result = shell_run("wfhps monitor e.json new.csv --set data.train=slow.csv");
+    assert_contains(result.err, "n1: slow has no value in most rows");
+    assert_contains(result.err, "n3 is new");
+}
+
 TEST(a_live_alert_shows_while_it_lasts_and_survives_a_restart) {
     write_rows("before.csv", 800, 1000);
     write_rows("after.csv", 990, 1400);
@@ -162,6 +170,7 @@ int main(void) {
         monitor_test(every_way_to_give_the_files_gives_the_same_scores),
         monitor_test(scored_files_may_be_older_than_the_history),
         monitor_test(a_history_of_one_node_serves_any),
+        monitor_test(what_is_not_watched_is_named),
         monitor_test(a_live_alert_shows_while_it_lasts_and_survives_a_restart),
         monitor_test(a_fast_pipe_without_history_is_scored_after_its_first_interval),
         monitor_test(mistakes_are_refused_and_damage_nothing),

@@ -289,6 +289,26 @@ TEST(a_live_monitor_scores_and_announces_while_it_retrains) {
     rig_free(rig);
 }
 
+TEST(a_node_that_dies_of_its_fault_still_alerts) {
+    Rig *rig = rig_create("{}");
+    rig->troubles[0] = (Trouble){597, 600, TEMP, 40};
+    feed(rig, 0, 600);
+    int other = 0;
+    Error error;
+    assert_ok(catalog_node(&rig->catalog, "n2", &other, &error), &error);
+    for (int step = 600; step < 650; step++) {
+        monitor_add_sample(&rig->monitor, &(Sample){10.0 * step, 1, other, .column = POWER});
+    }
+    monitor_catch_up(&rig->monitor);
+    monitor_close_silent(&rig->monitor, 1000);
+    monitor_close_silent(&rig->monitor, 1100);
+    assert_int_equal(rig->alert_count, 0);
+    monitor_close_silent(&rig->monitor, 1200);
+    assert_int_equal(rig->alert_count, 1);
+    assert_int_equal(rig->alerts[0].end, 599);
+    rig_free(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fault_within_the_usual_range_is_one_alert_that_blames_its_sensor),
@@ -299,6 +319,7 @@ int main(void) {
         cmocka_unit_test(a_long_gap_raises_no_alert_and_has_no_scores),
         cmocka_unit_test(a_dead_sensor_is_left_out_of_the_next_profile),
         cmocka_unit_test(a_lasting_change_becomes_normal_and_memory_stays_flat),
+        cmocka_unit_test(a_node_that_dies_of_its_fault_still_alerts),
         scratch_test(restarts_threads_and_batches_change_no_result),
         scratch_test(saved_state_refuses_another_network_and_takes_another_margin),
         scratch_test(a_live_monitor_scores_and_announces_while_it_retrains),

@@ -44,7 +44,7 @@ static const char expected[] = "n1/temp@1700000000=40.5 n1/power@1700000000=120 
 TEST(every_form_of_table_gives_the_same_samples) {
     static const char *const forms[] = {
         "time,node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n",
-        "time,node,temp,power\n1700000010000,n1,41,125\n1700000000000,n1,40.5,120\n",
+        "Time (UTC),node,temp,power\n1700000010000,n1,41,125\n1700000000000,n1,40.5,120\n",
         "\xEF\xBB\xBFRack 4\r\n\r\n Timestamp ;HOST;temp;note;power\r\n"
         "14.11.2023 22:13:20;n1;40,5;fine;120\r\n;;;;\r\n14.11.2023 22:13:30;\"n1\";41;NA;125\r\n",
         ",when,node,temp,power\n0,2023-11-14T23:13:20+01:00,n1,40.5,120\n"
@@ -101,7 +101,7 @@ TEST(chosen_features_leave_out_the_rest_and_its_nodes) {
 TEST(mistakes_name_their_cause) {
     static const char *const cases[][3] = {
         {"time,a\n10,1\n20,oops\n", "{}", "t.csv: line 3"},
-        {"time,a,b\n10,1,oops\n20,1,2\n", "{}", "\"b\" held text"},
+        {"time,a,b\n10,1,oops\n20,1,2\n", "{}", "t.csv: line 2"},
         {"time,a\n10,1\nsoon,2\n", "{}", "line 3: \"soon\" is not a time"},
         {"time,a\n10,1\n,2\n", "{}", "line 3: the time is missing"},
         {"time,a\n01/02/2024 10:00,1\n", "{}", "more than one way; set data.time_format"},
