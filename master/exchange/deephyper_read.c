@@ -129,13 +129,16 @@ static bool read_parameters(Reader *reader, cJSON *parameters, Error *error) {
     return true;
 }
 
-static TrialState read_state(const Reader *reader) {
+static bool read_state(const Reader *reader, TrialState *state, Error *error) {
     const char *text = table_text(reader->table, reader->objective);
-    if (strcasecmp(text, DEEPHYPER_PRUNED) == 0) {
-        return TRIAL_PRUNED;
+    if (*text != 'F' && *text != 'f') {
+        double value;
+        *state = TRIAL_COMPLETE;
+        return table_number(reader->table, reader->objective, &value, error);
     }
-    bool failed = (*text == 'F' || *text == 'f') && strcasecmp(text, DEEPHYPER_INFEASIBLE) != 0;
-    return failed ? TRIAL_FAILED : TRIAL_COMPLETE;
+    *state = strcasecmp(text, DEEPHYPER_INFEASIBLE) == 0 ? TRIAL_COMPLETE : TRIAL_FAILED;
+    *state = strcasecmp(text, DEEPHYPER_PRUNED) == 0 ? TRIAL_PRUNED : *state;
+    return true;
 }
 
 static bool read_outcome(Reader *reader, int outcome, double *value, Error *error) {
@@ -150,8 +153,9 @@ static bool read_outcome(Reader *reader, int outcome, double *value, Error *erro
 
 static bool read_row(Reader *reader, Importer *importer, Error *error) {
     const Goals *goals = &reader->experiment->goals;
-    StoredTrial trial = {.state = read_state(reader), .parameters = cJSON_CreateObject()};
-    bool ok = read_parameters(reader, trial.parameters, error);
+    StoredTrial trial = {.parameters = cJSON_CreateObject()};
+    bool ok =
+        read_state(reader, &trial.state, error) && read_parameters(reader, trial.parameters, error);
     for (int i = 0; ok && trial.state != TRIAL_FAILED && i < goals_outcome_count(goals); i++) {
         double value = NAN;
         ok = read_outcome(reader, i, &value, error);

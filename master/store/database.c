@@ -117,7 +117,9 @@ sqlite3_stmt *database_prepare(Database *database, const char *sql, const cJSON 
 }
 
 void database_bind(sqlite3_stmt *statement, int position, const cJSON *value) {
-    if (cJSON_IsString(value)) {
+    if (!value) {
+        sqlite3_bind_null(statement, position);
+    } else if (cJSON_IsString(value)) {
         sqlite3_bind_text(statement, position, value->valuestring, -1, SQLITE_STATIC);
     } else if (cJSON_IsBool(value)) {
         sqlite3_bind_int(statement, position, cJSON_IsTrue(value));

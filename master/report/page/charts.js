@@ -69,7 +69,8 @@ function progressChart(search, objective, viewer) {
       }
       const last = [time.of(search.duration), objective.of(objective.best)];
       plot.baseline(objective.baseline);
-      plot.dots(thin(search.eligible, MAX_DOTS), pair, "trial", dotSize(search.eligible.length), 0.4);
+      const size = dotSize(search.eligible.length);
+      plot.dots(thin(search.eligible, MAX_DOTS), pair, "trial", size, 0.4);
       plot.steps([...records.map(pair), last], "leading");
       plot.noteOffScale();
       plot.dots(records, pair, "leading", 7);
@@ -100,7 +101,8 @@ const rankEffects = (search, objective) =>
 function importanceChart(search, objective) {
   if (search.complete.length === 0) return null;
   const title = "Parameter importance";
-  if (objective.unexplained) return { title, note: `Not yet: ${objective.unexplained}.`, draw() {} };
+  const { unexplained } = objective;
+  if (unexplained) return { title, note: `Not yet: ${unexplained}.`, draw() {} };
   const effects = rankEffects(search, objective);
   const caution = objective.reliable ? "" : " That is too little to rely on these shares.";
   return {
@@ -227,7 +229,7 @@ function timelineChart(search, _objective, viewer) {
   const use = Math.round(100 * Math.min(search.workerUse, 1));
   return {
     title: "Workers",
-    note: `Each bar is a trial.${search.workerUse === null ? "" : ` Workers were busy ${use}% of the time.`}`,
+    note: `Each bar is a trial. Workers were busy ${use}% of the time.`,
     legend: Object.fromEntries(states.map((state) => [state, `${state}-mark`])),
     draw(parent) {
       const time = timeAxis(search);

@@ -37,6 +37,8 @@ function readSearch() {
   };
 }
 
+const note = (text) => html("p", { class: "note" }, text);
+const scrolling = (table) => html("div", { class: "scroll" }, table);
 const field = (name, key = name) => ({ name, of: (trial) => trial[key] });
 
 function showOverview(search) {
@@ -91,19 +93,17 @@ function trainingCommand(search, trial) {
   const words = search.model.run.map((word) =>
     shellWord(word.replace(/\{([^{}]*)\}/g, (whole, name) => values.get(name) ?? whole)),
   );
-  const variables = `WFHPS_SEED=${trial.seed} WFHPS_PARAMS=${shellWord(JSON.stringify(parameters))}`;
-  return ["Run", `${variables} ${words.join(" ")}`];
+  const json = shellWord(JSON.stringify(parameters));
+  return ["Run", `WFHPS_SEED=${trial.seed} WFHPS_PARAMS=${json} ${words.join(" ")}`];
 }
 
 function showChoice(search, trial) {
   const command = trainingCommand(search, trial);
+  if (!command) return;
+  const [verb, line] = command;
   byId("choice").replaceChildren(
-    ...(command
-      ? [
-          html("p", { class: "note" }, `${command[0]} trial ${trial.number} (click any trial to choose it):`),
-          html("pre", { id: "command" }, command[1]),
-        ]
-      : []),
+    note(`${verb} trial ${trial.number} (click any trial to choose it):`),
+    html("pre", { id: "command" }, line),
   );
   for (const row of document.querySelectorAll("tbody tr")) {
     row.classList.toggle("chosen", row.dataset.trial === String(trial.number));
@@ -156,15 +156,16 @@ function showAnswer(search, viewer) {
   const bounds = Object.entries(search.constraints ?? {}).map(
     ([metric, { min, max }]) => [min, metric, max].filter((part) => part !== undefined).join(" ≤ "),
   );
-  if (bounds.length) answer.append(html("p", { class: "note" }, `Subject to ${bounds.join(", ")}.`));
+  if (bounds.length) answer.append(note(`Subject to ${bounds.join(", ")}.`));
   if (single) {
     const active = parameters.filter(({ of }) => of(best) !== null);
-    answer.append(html("div", { class: "figures" }, active.map((p) => figureOf(p.name, p.of(best)))));
+    const figures = active.map(({ name, of }) => figureOf(name, of(best)));
+    answer.append(html("div", { class: "figures" }, figures));
   } else {
     const columns = [field("trial", "number"), ...objectives, ...parameters];
     const head = html("thead", {}, html("tr", {}, columns.map(({ name }) => html("th", {}, name))));
     const rows = thin(front, FRONT_ROWS).map((trial) => trialRow(trial, columns, viewer));
-    answer.append(html("div", { class: "scroll" }, html("table", {}, head, html("tbody", {}, rows))));
+    answer.append(scrolling(html("table", {}, head, html("tbody", {}, rows))));
   }
   answer.append(html("div", { id: "choice" }));
   showChoice(search, best);
@@ -174,7 +175,7 @@ function showCharts(search, objective, viewer) {
   const cards = CHARTS.map((chart) => chart(search, objective, viewer)).filter(Boolean);
   const canvases = cards.map(() => html("div"));
   let column = 0;
-  const nodes = cards.map(({ title, note, wide, legend = {} }, i) => {
+  const nodes = cards.map(({ title, note: text, wide, legend = {} }, i) => {
     // A card that would have no neighbour takes the whole row.
     const spans = wide || (column === 0 && (cards[i + 1]?.wide ?? !cards[i + 1]));
     column = spans ? 0 : 1 - column;
@@ -185,7 +186,7 @@ function showCharts(search, objective, viewer) {
       "section",
       { class: spans ? "card wide" : "card" },
       html("h2", {}, title),
-      html("p", { class: "note" }, note),
+      note(text),
       canvases[i],
       html("div", { class: "legend" }, keys),
     );
@@ -222,7 +223,7 @@ function showFailures(search) {
       "details",
       { open: i === 0 && search.complete.length === 0 ? "" : null },
       html("summary", {}, html("b", {}, plural(count, "trial")), `: ${reason}`),
-      html("pre", {}, log ? `The end of trial ${latest}'s log:\n${log}` : `Trial ${latest} has no log.`),
+      html("pre", {}, `The end of trial ${latest}'s log:\n${log || "(empty)"}`),
     ),
   );
   byId("failures").hidden = false;
@@ -274,7 +275,7 @@ function showTrials(search, viewer) {
     show(column, sign, sortTrials(search.trials, column, sign), 0);
   sortBy(search.objectives[0]);
   byId("trials").hidden = false;
-  byId("trials").append(html("h2", {}, "Trials"), controls, html("div", { class: "scroll" }, table));
+  byId("trials").append(html("h2", {}, "Trials"), controls, scrolling(table));
 }
 
 function showReport() {

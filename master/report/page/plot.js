@@ -229,7 +229,7 @@ class Plot extends Figure {
 
   noteOffScale() {
     if (this.offScale === 0) return;
-    this.text(this.right, this.height - 3, "end", `${plural(this.offScale, "trial")} off the scale`);
+    this.text(this.right, this.height - 3, "end", `${formatCount(this.offScale)} off the scale`);
   }
 
   baseline(value) {

@@ -162,6 +162,7 @@ TEST(a_file_that_does_not_fit_says_why) {
         {"p:x,objective\n0.5,1.0\n", "no column p:kind"},
         {"p:x,p:kind,objective_0,objective_1\n0.5,a,1.0,2.0\n", "another number of objectives"},
         {"p:x,p:kind,objective\nhalf,a,1.0\n", "line 2"},
+        {"p:x,p:kind,objective,m:loss\n0.5,a,**F**,1.0\n", "line 2"},
         {"p:x,p:kind,objective\n0.5,z,1.0\n", "none of its 1 trials fits"},
         {"x,y\n1,2\n", "expected DeepHyper's results.csv"},
         {"{\"model\": {}}\n", "line 1: expected an operation"},
