@@ -17,6 +17,16 @@ typedef struct {
     Cells scratch;
 } Search;
 
+bool header_may_be_comment(const Record *record) {
+    static const char *const errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NAME?", "#NUM!",   "#NULL!"};
+    bool is_comment = record->text[0] == '#';
+    for (int i = 0; is_comment && i < COUNT_OF(errors); i++) {
+        is_comment = !text_starts_with(record->text, errors[i]);
+    }
+    return is_comment;
+}
+
 bool header_is_annotation(const Record *record) {
     const char *text = record->text + (record->text[0] == '"');
     return text[0] == '#' &&
@@ -134,6 +144,29 @@ static bool is_data_below(Search *search, const Record *record) {
            count_numbers(row) * 2 > cells_filled(row);
 }
 
+static bool is_unit(const char *text) {
+    static const char *const units[] = {
+        "",    "-",  "%",    "s",   "sec", "ms",    "us",   "ns",    "min",   "h",
+        "utc", "w",  "kw",   "mw",  "j",   "kwh",   "v",    "a",     "c",     "k",
+        "°c",  "°f", "degc", "rpm", "hz",  "mhz",   "ghz",  "b",     "bytes", "kb",
+        "mb",  "gb", "kib",  "mib", "gib", "count", "unit", "units", NULL};
+    return text_find_any_case(units, text) >= 0 || text[0] == '[' || text[0] == '(' ||
+           text_ends_with(text, "/s");
+}
+
+// Any other row of names below a row of names is the header below a title.
+static bool is_units_below(Search *search, const Record *record) {
+    const Cells *names = &search->header->names;
+    Cells *row = &search->scratch;
+    Error ignored;
+    bool is_units = cells_split(row, record, search->header->separator, &ignored) &&
+                    row->count == names->count && cells_filled(row) <= cells_filled(names);
+    for (int i = 0; is_units && i < row->count; i++) {
+        is_units = is_unit(row->items[i]);
+    }
+    return is_units && names->count > 1;
+}
+
 static bool is_blank(const Record *record) {
     return record->text[strspn(record->text, " \t;|,\"")] == '\0';
 }
@@ -144,8 +177,12 @@ static bool consider(Search *search, const Record *record, Error *problem) {
         return false;
     }
     Header *header = search->header;
-    bool is_comment = record->text[0] == '#';
-    if (search->has_candidate && !is_comment && is_data_below(search, record)) {
+    bool is_comment = header_may_be_comment(record);
+    if (search->has_candidate && is_units_below(search, record)) {
+        return false;
+    }
+    if (search->has_candidate && !text_starts_with(record->text, "# ") &&
+        is_data_below(search, record)) {
         header->first_row = *record;
         return true;
     }

@@ -17,5 +17,7 @@ bool header_find(Header *header, Records *records, const char *const *known, Err
 // Drops a comment's "#", and refuses a name that comes twice.
 bool header_tidy(Cells *names, Error *error);
 
+// Whether it starts with "#", other than as a spreadsheet's error such as "#N/A".
+bool header_may_be_comment(const Record *record);
 // Whether this is one of the rows that InfluxDB puts above each header.
 bool header_is_annotation(const Record *record);

@@ -104,7 +104,7 @@ static TableStep take_record(Table *table, const Record *record, Error *error) {
         return TABLE_END;
     }
     Cells *row = &table->row;
-    bool may_be_comment = record->text[0] == '#';
+    bool may_be_comment = header_may_be_comment(record);
     if (!cells_split_in_place(row, record, table->header.separator, error)) {
         return may_be_comment ? TABLE_END : locate(table, TABLE_BAD_ROW, error);
     }

@@ -94,6 +94,9 @@ TEST(unusual_shapes_are_read) {
     assert_string_equal(dump_text("Load\nn\n1,5\n2\n"), "[n] 1.5 2");
     assert_string_equal(dump_text(",n\n0,5\n"), "[|n] 0|5");
     assert_string_equal(dump_text("a,n,\nx,5\ny,6,z\n"), "[a|n|] x|5| y|6|z");
+    assert_string_equal(dump_text("time,n,a\ns,[W],-\n1,2,x\n"), "[time|n|a] 1|2|x");
+    assert_string_equal(dump_text("a,n\n#7,2\n"), "[a|n] #7|2");
+    assert_string_equal(dump_text("a,n\n#N/A,2\n#DIV/0!,\n"), "[a|n] #N/A|2 #DIV/0!|nan");
     assert_string_equal(dump_text("a,n\n"), "[a|n]");
     assert_string_equal(dump_text("a,n\n5\" disk,1\n#7,2\n"), "[a|n] 5\" disk|1 #7|2");
     assert_string_equal(dump_text("a,n\n\"x,\"\"y\"\"\r\nz\",1\nw,?\n"),
