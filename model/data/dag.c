@@ -25,20 +25,27 @@ static size_t stamp_length(const char *text) {
     return text[15] == 'Z' ? 16 : 15;
 }
 
-// Returns `name` itself, or a copy in `key` less its stamp.
+static bool remove_stamp(char *name) {
+    for (char *c = name; *c; c++) {
+        size_t length = *c == '-' || *c == '_' ? stamp_length(c + 1) : 0;
+        if (length > 0) {
+            memmove(c, c + 1 + length, strlen(c + 1 + length) + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Returns `name` itself, or a copy in `key` less all its stamps, so that a key is its own key.
 static const char *key_of(const char *name, Key *key) {
     bool is_stamped = text_starts_with(name, "create_dir_") || text_starts_with(name, "cleanup_");
     if (!is_stamped || strlen(name) > DAG_MAX_NAME_BYTES) {
         return name;
     }
-    for (const char *c = name; *c; c++) {
-        size_t length = *c == '-' || *c == '_' ? stamp_length(c + 1) : 0;
-        if (length > 0) {
-            snprintf(key->text, sizeof key->text, "%.*s%s", (int)(c - name), name, c + 1 + length);
-            return key->text;
-        }
+    memcpy(key->text, name, strlen(name) + 1);
+    while (remove_stamp(key->text)) {
     }
-    return name;
+    return key->text;
 }
 
 // The slot that holds this key's job, or else the empty one where it belongs.

@@ -163,6 +163,19 @@ TEST(bad_dags_are_refused) {
     free(commas);
 }
 
+TEST(a_job_is_found_under_any_stamps_or_none) {
+    cJSON *json = test_json("{'cleanup_a-20200610T041238Z_b-20190325052200_0': ['=sum']}");
+    Dag *dag = dag_from_json(json, &error);
+    assert_ok(dag, &error);
+    assert_string_equal(dag->keys[1], "cleanup_a_b_0");
+    assert_int_equal(dag_find(dag, "cleanup_a_b_0"), 1);
+    assert_int_equal(dag_find(dag, "cleanup_a-20240101T000000+0100_b-20240101000000_0"), 1);
+    assert_int_equal(dag_find(dag, "cleanup_a_b_1"), -1);
+    assert_int_equal(dag_find(dag, "'=sum"), 0);
+    dag_free(dag);
+    cJSON_Delete(json);
+}
+
 TEST(new_runs_find_their_dag_without_labels) {
     write_workflow();
     write_json("other.json", "{'x': ['y']}");
@@ -273,6 +286,7 @@ int main(void) {
         scratch_test(unusable_runs_are_counted_with_a_cause),
         scratch_test(bad_settings_are_refused),
         scratch_test(bad_dags_are_refused),
+        cmocka_unit_test(a_job_is_found_under_any_stamps_or_none),
         scratch_test(new_runs_find_their_dag_without_labels),
         scratch_test(the_cache_notices_changes_and_damage),
         scratch_test(the_cache_is_optional_and_safe_in_a_crowd),
