@@ -27,6 +27,7 @@ struct Threads {
     pthread_cond_t advanced;
     atomic_long posted, claimed, finished;
     atomic_bool closing;
+    bool *awaits_commit; // for each place in the window
 
     // The current call. Valid for a thread that holds one of its tasks.
     long first;
@@ -56,6 +57,23 @@ static void advance(Threads *threads, atomic_long *counter, long amount) {
     pthread_cond_broadcast(&threads->advanced);
 }
 
+// Whoever finishes the oldest task commits it, and those that were waiting for it. Other threads
+// go on to new tasks, so a slow core does not set the pace.
+static void finish_in_order(Threads *threads, long ticket, int thread) {
+    int window = threads_window(threads);
+    pthread_mutex_lock(&threads->lock);
+    threads->awaits_commit[ticket % window] = true;
+    for (; ticket == threads->finished && threads->awaits_commit[ticket % window]; ticket++) {
+        pthread_mutex_unlock(&threads->lock);
+        threads->commit(threads->context, (int)(ticket - threads->first), thread);
+        pthread_mutex_lock(&threads->lock);
+        threads->awaits_commit[ticket % window] = false;
+        threads->finished++;
+        pthread_cond_broadcast(&threads->advanced);
+    }
+    pthread_mutex_unlock(&threads->lock);
+}
+
 // Returns the count of claimed tasks once there are none to claim.
 static long take_tasks(Threads *threads, int thread) {
     long ticket = threads->claimed;
@@ -64,12 +82,14 @@ static long take_tasks(Threads *threads, int thread) {
             continue;
         }
         int task = (int)(ticket - threads->first);
-        threads->work(threads->context, task, thread);
         if (threads->commit) {
-            await(threads, &threads->finished, ticket);
-            threads->commit(threads->context, task, thread);
+            await(threads, &threads->finished, ticket + 1 - threads_window(threads));
+            threads->work(threads->context, task, thread);
+            finish_in_order(threads, ticket, thread);
+        } else {
+            threads->work(threads->context, task, thread);
+            advance(threads, &threads->finished, 1);
         }
-        advance(threads, &threads->finished, 1);
         ticket = threads->claimed;
     }
     return ticket;
@@ -97,6 +117,7 @@ Threads *threads_create(int count) {
             break;
         }
     }
+    threads->awaits_commit = memory_new(threads_window(threads), sizeof(bool));
     return threads;
 }
 
@@ -111,12 +132,17 @@ void threads_destroy(Threads *threads) {
     }
     pthread_cond_destroy(&threads->advanced);
     pthread_mutex_destroy(&threads->lock);
+    free(threads->awaits_commit);
     free(threads->members);
     free(threads);
 }
 
 int threads_count(const Threads *threads) {
     return threads->count;
+}
+
+int threads_window(const Threads *threads) {
+    return 2 * threads->count - 1;
 }
 
 void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask commit,

@@ -16,8 +16,12 @@ ALLOCATES Threads *threads_create(int count);
 void threads_destroy(Threads *threads);
 int threads_count(const Threads *threads);
 
+// The most tasks that are ever started but not committed. So `work` can leave its result for
+// `commit` in place number task % window.
+int threads_window(const Threads *threads);
+
 // Calls `work` for every task below `task_count`, and returns when all are done. `commit`, unless
-// NULL, follows each `work` on the same thread, one at a time in the order of the tasks, so that
-// what it sums does not depend on the number of threads.
+// NULL, follows each `work` on some thread, one at a time in the order of the tasks, so that what
+// it sums does not depend on the number of threads.
 void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask commit,
                  void *context);

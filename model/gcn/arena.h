@@ -4,6 +4,9 @@
 
 #include "common/memory.h"
 
+// Zeroed, and aligned to a cache line. Release it with free().
+ALLOCATES void *arena_new(size_t size);
+
 // Take the arrays from a zeroed arena, which only counts; open it; and take them again.
 typedef struct {
     char *memory; // release it with free()

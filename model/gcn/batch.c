@@ -1,6 +1,7 @@
 // A batch is cut into shards, which threads take in turn, and each shard into tiles. The cuts
 // depend on the batch alone and the shards are summed in order, so threads change no result.
 #include "common/rng.h"
+#include "model/gcn/arena.h"
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"
 #include "model/gcn/network.h"
@@ -70,12 +71,25 @@ static int load_tile(const Pass *pass, Tile *tile, int place, int end) {
     return place;
 }
 
+// The first shard starts the total itself.
+static float *shard_gradient(Gcn *gcn, int index) {
+    if (index == 0) {
+        return gcn->weights.gradient;
+    }
+    float **gradient = &gcn->shard_gradients[index % threads_window(gcn->threads)];
+    if (!*gradient) {
+        *gradient = arena_new(gcn->weights.padded_count * sizeof(float));
+    }
+    return *gradient;
+}
+
 static void train_shard(void *context, int index, int thread) {
     Pass *pass = context;
     Gcn *gcn = pass->gcn;
     unsigned state = kernels_flush_subnormals();
     Tile *tile = network_tile(gcn, thread);
-    tile->gradient = index == 0 ? gcn->weights.gradient : tile->own_gradient;
+    tile->gradient = shard_gradient(gcn, index);
+    tile_transpose_weights(tile);
     memset(tile->gradient, 0, gcn->weights.padded_count * sizeof(float));
     Shard *shard = &pass->shards[index];
     double loss = 0;
@@ -92,10 +106,11 @@ static void train_shard(void *context, int index, int thread) {
 }
 
 static void add_shard(void *context, int index, int thread) {
+    (void)thread;
     Gcn *gcn = ((Pass *)context)->gcn;
     if (index > 0) {
         unsigned state = kernels_flush_subnormals();
-        kernels_get()->add(gcn->weights.gradient, gcn->tiles[thread]->own_gradient,
+        kernels_get()->add(gcn->weights.gradient, shard_gradient(gcn, index),
                            gcn->weights.padded_count);
         kernels_restore_subnormals(state);
     }
@@ -143,7 +158,7 @@ double gcn_step(Gcn *gcn, const int *batch, int count, const GcnTraining *traini
     double loss;
     if (find_gradient(gcn, batch, count, training, &loss)) {
         adam_step(gcn->adam, gcn->weights.values, gcn->weights.gradient, &training->adam);
-        weights_transpose(&gcn->weights, kernels_get());
+        gcn->weights.version++;
         gcn->steps++;
     }
     return loss;

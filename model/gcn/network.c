@@ -10,10 +10,10 @@ Gcn *gcn_create(const GcnShape *shape, uint64_t seed, int threads) {
     gcn->shape = *shape;
     gcn->seed = seed;
     weights_init(&gcn->weights, shape, seed);
-    weights_transpose(&gcn->weights, kernels_get());
     gcn->adam = adam_create(gcn->weights.padded_count);
     gcn->threads = threads_create(threads);
     gcn->tiles = memory_new(threads_count(gcn->threads), sizeof(Tile *));
+    gcn->shard_gradients = memory_new(threads_window(gcn->threads), sizeof(float *));
     return gcn;
 }
 
@@ -36,6 +36,10 @@ void gcn_destroy(Gcn *gcn) {
     }
     unbind(gcn);
     free(gcn->tiles);
+    for (int i = 0; i < threads_window(gcn->threads); i++) {
+        free(gcn->shard_gradients[i]);
+    }
+    free(gcn->shard_gradients);
     threads_destroy(gcn->threads);
     adam_destroy(gcn->adam);
     weights_release(&gcn->weights);
@@ -61,7 +65,6 @@ void gcn_get_weights(const Gcn *gcn, float *weights) {
 
 void gcn_set_weights(Gcn *gcn, const float *weights) {
     weights_import(&gcn->weights, weights);
-    weights_transpose(&gcn->weights, kernels_get());
 }
 
 static void count_labels(Gcn *gcn, int run) {

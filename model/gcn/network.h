@@ -11,7 +11,9 @@ struct Gcn {
     Weights weights;
     Adam *adam;
     Threads *threads;
-    Tile **tiles; // one for each thread, made on first use, as a small batch leaves most idle
+    // These are made on first use, as a small batch leaves most threads idle.
+    Tile **tiles;            // one for each thread
+    float **shard_gradients; // one for each place in the threads' window
 
     int graph_count;
     Topology *topologies;

@@ -35,7 +35,7 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     tile->contexts = take_matrix(arena, runs, width);
     tile->max_rows = arena_take(arena, (size_t)runs * tile->maxima.stride, sizeof(int));
     tile->partial = take_matrix(arena, rows, width);
-    tile->own_gradient = arena_take(arena, tile->weights->padded_count, sizeof(float));
+    tile->transposes = arena_take(arena, tile->weights->transposed_count, sizeof(float));
 }
 
 Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows, int max_runs) {
@@ -54,6 +54,24 @@ void tile_destroy(Tile *tile) {
         free(tile->memory);
         free(tile);
     }
+}
+
+static Matrix transposed(const Tile *tile, const Part *part) {
+    return (Matrix){tile->transposes + part->transposed_offset, part->transposed_stride};
+}
+
+void tile_transpose_weights(Tile *tile) {
+    const Weights *weights = tile->weights;
+    if (tile->transposed_version == weights->version) {
+        return;
+    }
+    for (const Part *part = weights->parts; part < weights->parts + weights->part_count; part++) {
+        if (part->is_multiplied) {
+            tile->kernels->transpose(transposed(tile, part), weights_of(weights, part), part->rows,
+                                     part->columns);
+        }
+    }
+    tile->transposed_version = weights->version;
 }
 
 void tile_clear(Tile *tile) {
@@ -100,7 +118,7 @@ void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int coun
         product.addend_rows = i == 0 ? whole.addend_rows : NULL;
         product.left = matrix_operand(terms[i].input);
         product.right =
-            backward ? weights_transposed(tile->weights, part) : weights_of(tile->weights, part);
+            backward ? matrix_operand(transposed(tile, part)) : weights_of(tile->weights, part);
         product.depth = backward ? part->columns : part->rows;
         product.columns = backward ? part->rows : part->columns;
         tile->kernels->multiply(&product);

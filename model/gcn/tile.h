@@ -37,14 +37,20 @@ typedef struct {
     Matrix hidden;                         // samples x hidden
     Matrix logits;                         // classes x samples
     float *class_weights;                  // classes
-    float *own_gradient;                   // a block for `gradient` to point to
+    float *transposes;                     // of the weights
     void *memory;                          // behind all of these
+
+    long transposed_version;
 } Tile;
 
 // The shape and the weights outlive the tile.
 ALLOCATES Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows,
                             int max_runs);
 void tile_destroy(Tile *tile);
+
+// Must precede a backward pass whenever the weights have changed. Each thread makes its own
+// transposes, which is quicker than fetching them from another core's cache.
+void tile_transpose_weights(Tile *tile);
 
 void tile_clear(Tile *tile);
 void tile_add_run(Tile *tile, const Topology *topology, const float *features, const int *labels,

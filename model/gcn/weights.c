@@ -102,14 +102,8 @@ static void draw_part(Weights *weights, const Part *part, double bound, Rng *rng
     }
 }
 
-static void take_blocks(Weights *weights, Arena *arena) {
-    weights->values = arena_take(arena, weights->padded_count, sizeof(float));
-    weights->transposes = arena_take(arena, weights->transposed_count, sizeof(float));
-    weights->gradient = arena_take(arena, weights->padded_count, sizeof(float));
-}
-
 void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
-    *weights = (Weights){0};
+    *weights = (Weights){.version = 1};
     Builder builder = {.weights = weights};
     for (int layer = 0; layer < shape->layer_count; layer++) {
         weights->layers[layer] = add_layer(&builder, shape, layer);
@@ -123,10 +117,8 @@ void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
         weights->vectors =
             add_rows(&builder, "vectors", shape->vector_count, shape->hidden_size, 0);
     }
-    Arena arena = {0};
-    take_blocks(weights, &arena);
-    arena_open(&arena);
-    take_blocks(weights, &arena);
+    weights->values = arena_new(2 * (size_t)weights->padded_count * sizeof(float));
+    weights->gradient = weights->values + weights->padded_count;
     Rng rng = rng_make(seed, 0);
     for (int i = 0; i < weights->part_count; i++) {
         draw_part(weights, &weights->parts[i], builder.bounds[i], &rng);
@@ -134,17 +126,7 @@ void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
 }
 
 void weights_release(Weights *weights) {
-    free(weights->values); // the start of the arena
-}
-
-void weights_transpose(Weights *weights, const Kernels *kernels) {
-    for (int i = 0; i < weights->part_count; i++) {
-        const Part *part = &weights->parts[i];
-        if (part->is_multiplied) {
-            Matrix copy = {weights->transposes + part->transposed_offset, part->transposed_stride};
-            kernels->transpose(copy, weights_of(weights, part), part->rows, part->columns);
-        }
-    }
+    free(weights->values);
 }
 
 void weights_export(const Weights *weights, const float *padded, float *unpadded) {
@@ -158,6 +140,7 @@ void weights_export(const Weights *weights, const float *padded, float *unpadded
 }
 
 void weights_import(Weights *weights, const float *unpadded) {
+    weights->version++;
     // Training that diverged leaves NaN in the padding too.
     memset(weights->values, 0, weights->padded_count * sizeof(float));
     for (int i = 0; i < weights->part_count; i++) {

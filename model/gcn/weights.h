@@ -8,7 +8,7 @@
 typedef struct {
     int rows, columns;
     int offset, stride;
-    bool is_multiplied; // it has a copy in `transposes`, at these:
+    bool is_multiplied; // a tile keeps its transpose, at these:
     int transposed_offset, transposed_stride;
 } Part;
 
@@ -30,13 +30,13 @@ typedef struct {
     GcnTensor tensors[MAX_PARTS];
 
     int count, padded_count, transposed_count;
-    float *values, *transposes, *gradient;
+    float *values, *gradient;
+    long version; // from 1; whoever changes the values raises it
 } Weights;
 
-// Draws the initial values. Call weights_transpose after this, and whenever they change.
+// Draws the initial values.
 void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed);
 void weights_release(Weights *weights);
-void weights_transpose(Weights *weights, const Kernels *kernels);
 
 // Copy between a padded block and the unpadded one that `tensors` describes.
 void weights_export(const Weights *weights, const float *padded, float *unpadded);
@@ -48,8 +48,4 @@ static inline Matrix part_in(float *block, const Part *part) {
 
 static inline Operand weights_of(const Weights *weights, const Part *part) {
     return matrix_operand(part_in(weights->values, part));
-}
-
-static inline Operand weights_transposed(const Weights *weights, const Part *part) {
-    return (Operand){weights->transposes + part->transposed_offset, part->transposed_stride};
 }
