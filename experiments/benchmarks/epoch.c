@@ -1,6 +1,6 @@
 // The wfhps side of epoch.py. Usage: epoch FOLDER THREADS SECONDS
 //
-// Reads FOLDER/case.json, features.bin and labels.bin. Writes the initial weights and their
+// Reads FOLDER/case.json, and the arrays beside it. Writes the initial weights and their
 // gradient without dropout there, times epochs for about SECONDS, and prints the figures as JSON.
 #include "common/clock.h"
 #include "common/file.h"
@@ -68,6 +68,7 @@ typedef struct {
     int *order;
     float *features;
     int *labels;
+    double megabytes_before; // with the data, without the network
 } Bench;
 
 static int number(const cJSON *object, const char *key) {
@@ -94,6 +95,13 @@ static void write_array(const char *path, const float *values, int count) {
     must(file_begin(&draft, path, &error) ? &draft : NULL, &error);
     fwrite(values, sizeof *values, count, draft.stream);
     must(file_commit(&draft, &error) ? &draft : NULL, &error);
+}
+
+static double resident_megabytes(void) {
+    char *sizes = read_array("/proc/self/statm");
+    double pages = strtod(strchr(sizes, ' '), NULL);
+    free(sizes);
+    return pages * (double)sysconf(_SC_PAGESIZE) / 1e6;
 }
 
 static void bind_runs(Bench *bench, const cJSON *spec) {
@@ -128,7 +136,7 @@ static Bench bench_load(const cJSON *spec, int threads) {
         shape.vector_count = number(spec, "jobs");
     }
     Bench bench = {
-        .gcn = gcn_create(&shape, 1, threads),
+
         .training = {.adam = {.learning_rate = 1e-3, .weight_decay = 1e-4},
                      .dropout = (float)cJSON_GetNumberValue(json_get(spec, "dropout")),
                      .layer_dropout = (float)cJSON_GetNumberValue(json_get(spec, "layer_dropout"))},
@@ -137,6 +145,8 @@ static Bench bench_load(const cJSON *spec, int threads) {
         .order = read_array("order.bin"),
         .features = read_array("features.bin"),
         .labels = read_array("labels.bin")};
+    bench.megabytes_before = resident_megabytes();
+    bench.gcn = gcn_create(&shape, 1, threads);
     bind_runs(&bench, spec);
     return bench;
 }
@@ -193,6 +203,7 @@ int main(int argc, char **argv) {
     cJSON_AddStringToObject(report, "kernels", kernels_get()->name);
     report_gradient(&bench, report);
     report_times(&bench, strtod(argv[3], NULL), report);
+    cJSON_AddNumberToObject(report, "megabytes", resident_megabytes() - bench.megabytes_before);
     char *text = json_print(report);
     puts(text);
     free(text);

@@ -1,7 +1,7 @@
 """Times one training epoch in wfhps, stock PyTorch Geometric and tuned PyTorch, on one core each.
 
-Usage: peers.sh epoch.py [TABLE...], where a table is paper, default, graphs, widths, kernels or
-threads (default: all). WFHPS_DATA names the folder that holds flowgad/.
+Usage: peers.sh epoch.py [TABLE...], where a table is paper, default, graphs, widths, sizes,
+kernels or threads (default: all). WFHPS_DATA names the folder that holds flowgad/.
 """
 
 import json
@@ -33,6 +33,7 @@ class Wfhps:
 
     def __init__(self, problem: Problem, folder: Path, threads: int = 1, kernels: str = "") -> None:
         self.problem, self.folder, self.threads, self.kernels = problem, folder, threads, kernels
+        self.megabytes = 0.0  # resident, apart from the data
         self.peak = 0.0  # GFLOP/s, in the turn where it was highest
 
     def run(self, seconds: float) -> dict[str, Any]:
@@ -42,7 +43,7 @@ class Wfhps:
 
     def turn(self) -> float:
         report = self.run(TURN_SECONDS)
-        self.kernels = report["kernels"]
+        self.kernels, self.megabytes = report["kernels"], report["megabytes"]
         self.peak = max(self.peak, median(report["peaks"]))
         return median(report["seconds"])
 
@@ -153,12 +154,17 @@ def compare_with_peers(*cases: Case) -> None:
         )
 
 
-def compare_widths(*widths: int) -> None:
-    print_header("case", "ms", "share of peak GFLOP/s")
+def compare_cases(*cases: Case) -> None:
+    print_header("case", "ms", "share of peak GFLOP/s", "network's memory, MB")
     with ExitStack() as stack:
-        ours = [Wfhps(*stack.enter_context(written(Case("Genome A", width)))) for width in widths]
+        ours = [Wfhps(*stack.enter_context(written(case))) for case in cases]
         for each, seconds in zip(ours, best_turns(*(each.turn for each in ours)), strict=True):
-            print_row(each.problem.case, f"{1e3 * seconds:.1f}", each.share(seconds))
+            print_row(
+                each.problem.case,
+                f"{1e3 * seconds:.1f}",
+                each.share(seconds),
+                f"{each.megabytes:.0f}",
+            )
 
 
 def compare_kernels(*cases: Case) -> None:
@@ -184,7 +190,12 @@ TABLES: dict[str, Callable[[], None]] = {
     "paper": lambda: compare_with_peers(*PAPER),
     "default": lambda: compare_with_peers(*DEFAULT),
     "graphs": lambda: compare_with_peers(Case("Wind", 64), Case("Montage", 64)),
-    "widths": lambda: compare_widths(48, 50, 64, 65, 80, 100, 112, 128),
+    "widths": lambda: compare_cases(
+        *(Case("Genome A", w) for w in (50, 64, 65, 80, 100, 128, 250, 256))
+    ),
+    "sizes": lambda: compare_cases(
+        *(Case("Montage", w, True, n) for w in (64, 256) for n in (1, 10))
+    ),
     "kernels": lambda: compare_kernels(*PAPER[1:]),
     "threads": lambda: compare_threads(*PAPER, *DEFAULT),
 }

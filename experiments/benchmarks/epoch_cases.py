@@ -35,9 +35,11 @@ class Case:
     workflow: str
     width: int
     rich: bool = False
+    copies: int = 1  # this many runs, side by side, make one run of a larger DAG
 
     def __str__(self) -> str:
-        return f"{self.workflow}, {'default' if self.rich else 'paper'}, {self.width}"
+        size = f" x {self.copies}" if self.copies > 1 else ""
+        return f"{self.workflow}{size}, {'default' if self.rich else 'paper'}, {self.width}"
 
 
 @dataclass
@@ -107,8 +109,10 @@ def standardise(values: np.ndarray, axis: tuple[int, ...]) -> np.ndarray:
 
 def make_problem(case: Case) -> Problem:
     edges, raw, causes = read_workflow(case.workflow)
-    runs, jobs, _ = raw.shape
-    labels = np.repeat(causes[:, None], jobs, axis=1)
+    edges = np.concatenate([edges + copy * raw.shape[1] for copy in range(case.copies)])
+    runs, jobs = len(raw) // case.copies, raw.shape[1] * case.copies
+    labels = np.repeat(causes, raw.shape[1]).reshape(runs, jobs)
+    raw = raw.reshape(runs, jobs, -1)
     if not case.rich:
         scaled = (raw - raw.min((0, 1))) / np.maximum(np.ptp(raw, (0, 1)), 1)
         return Problem(

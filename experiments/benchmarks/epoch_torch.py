@@ -105,7 +105,6 @@ class Stock(Trainer):
 class Tuning:
     sparse: bool  # the adjacency, else dense
     chunk_rows: int  # a batch goes through in parts of about this size, to stay in cache
-    compiled: bool = False
 
     @staticmethod
     def candidates(problem: Problem) -> list["Tuning"]:
@@ -115,7 +114,7 @@ class Tuning:
 
     def __str__(self) -> str:
         form = "sparse" if self.sparse else "dense"
-        return f"{form}, {self.chunk_rows} rows" + (", compiled" if self.compiled else "")
+        return f"{form}, {self.chunk_rows} rows"
 
 
 def keep_freed_memory() -> None:
@@ -152,7 +151,6 @@ class Tuned(Trainer):
         self.labels = torch.tensor(problem.labels).T.contiguous()
         self.chunk_runs = max(1, tuning.chunk_rows // jobs)
         self.whole = self.gather(self.batches[0]) if len(self.batches) == 1 else None
-        self.chunk_loss = torch.compile(self.loss, dynamic=False) if tuning.compiled else self.loss
         self.optimiser = torch.optim.Adam(
             self.weights.values(), 1e-3, weight_decay=1e-4, fused=True
         )
@@ -202,7 +200,7 @@ class Tuned(Trainer):
         total = 0.0
         for inputs, labels in self.whole or self.gather(batch):
             masks = [self.draw_mask(labels.numel(), rate * training) for rate in rates]
-            loss = self.chunk_loss(inputs, labels, masks)
+            loss = self.loss(inputs, labels, masks)
             loss.backward(share)
             total += loss.item()
         return total * share.item()
