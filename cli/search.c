@@ -21,23 +21,6 @@ static const struct poptOption options[] = {
      "how many local workers to run without mpirun (default: one a core)", "N"},
     POPT_TABLEEND};
 
-static char *resume_command(const Invocation *invocation, const Transport *transport) {
-    char *command;
-    size_t length;
-    FILE *out = text_stream(&command, &length);
-    if (launcher_rank() == 0) {
-        fprintf(out, "%s -n %d ", launcher_is_parent() ? "mpirun" : "srun",
-                transport->worker_count + 1);
-    }
-    for (const char *const *argument = invocation->arguments; *argument != NULL; argument++) {
-        char *word = text_shell_word(*argument);
-        fprintf(out, "%s%s", argument == invocation->arguments ? "" : " ", word);
-        free(word);
-    }
-    fclose(out);
-    return command;
-}
-
 static Transport *open_transport(const Experiment *experiment, Error *error) {
     if (launcher_rank() == 0) {
         if (workers_option != UNSET) {
@@ -74,7 +57,7 @@ static bool search(const Invocation *invocation, SearchRequest *request, Error *
         return false;
     }
     char *default_store = text_format("%s.db", request->experiment->name);
-    char *command = resume_command(invocation, transport);
+    char *command = launcher_command(invocation->arguments, transport->worker_count + 1);
     request->store_path = store_option ? store_option : default_store;
     request->resume_command = command;
     bool succeeded = search_run(request, transport, error);

@@ -7,7 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static atomic_bool drain_requested, stop_requested;
+static atomic_bool drain_requested, stop_requested, stops_at_once;
 static int wake_descriptor = -1;
 
 static void note_signal(int number) {
@@ -16,6 +16,10 @@ static void note_signal(int number) {
         drain_requested = true;
     } else if (number != SIGCHLD) {
         stop_requested = true;
+        if (stops_at_once) {
+            signal(number, SIG_DFL);
+            raise(number);
+        }
     }
     eventfd_write(wake_descriptor, 1);
     errno = saved_errno;
@@ -44,6 +48,10 @@ SignalRequest signals_request(void) {
         return REQUEST_STOP;
     }
     return drain_requested ? REQUEST_DRAIN : REQUEST_NONE;
+}
+
+void signals_stop_at_once(bool at_once) {
+    stops_at_once = at_once;
 }
 
 int signals_descriptor(void) {

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/signals.h"
 #include "master/pool/process_pool.h"
 #include "master/store/summary.h"
 #include "master/study/study.h"
@@ -11,7 +12,9 @@ bool search_summarise_data(const Experiment *experiment, DataSummary *data, Erro
     if (experiment->type->open == NULL) {
         return true;
     }
+    signals_stop_at_once(true);
     void *model = experiment->type->open(experiment, false, data, error);
+    signals_stop_at_once(false);
     if (model != NULL && experiment->type->close != NULL) {
         experiment->type->close(model);
     }

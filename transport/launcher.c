@@ -1,5 +1,6 @@
 #include "transport/launcher.h"
 
+#include "common/file.h"
 #include "common/text.h"
 
 #include <sched.h>
@@ -31,6 +32,53 @@ int launcher_rank(void) {
 
 bool launcher_is_parent(void) {
     return getenv("OMPI_COMM_WORLD_RANK") != NULL;
+}
+
+static void write_word(FILE *out, const char *argument) {
+    char *word = text_shell_word(argument);
+    fprintf(out, "%s%s", ftell(out) > 0 ? " " : "", word);
+    free(word);
+}
+
+// False if our parent is not mpirun itself, but a daemon or a script.
+static bool write_mpirun_command(FILE *out) {
+    static const char *const names[] = {"mpirun", "mpiexec", "orterun", "prterun", NULL};
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", getppid());
+    FILE *words = fopen(path, "re");
+    if (words == NULL) {
+        return false;
+    }
+    char *word = NULL;
+    size_t capacity = 0;
+    bool is_mpirun =
+        getdelim(&word, &capacity, 0, words) > 0 && text_find(names, path_name(word)) >= 0;
+    if (is_mpirun) {
+        write_word(out, "mpirun");
+        while (getdelim(&word, &capacity, 0, words) > 0) {
+            write_word(out, word);
+        }
+    }
+    free(word);
+    fclose(words);
+    return is_mpirun;
+}
+
+char *launcher_command(const char *const *arguments, int rank_count) {
+    char *command;
+    size_t length;
+    FILE *out = text_stream(&command, &length);
+    bool launched = launcher_rank() >= 0;
+    if (!launched || !write_mpirun_command(out)) {
+        if (launched) {
+            fprintf(out, "%s -n %d", launcher_is_parent() ? "mpirun" : "srun", rank_count);
+        }
+        for (; *arguments != NULL; arguments++) {
+            write_word(out, *arguments);
+        }
+    }
+    fclose(out);
+    return command;
 }
 
 bool launcher_owns_variable(const char *entry) {

@@ -1,6 +1,8 @@
 // What mpirun or srun has told this process, known without starting MPI.
 #pragma once
 
+#include "common/memory.h"
+
 #include <stdbool.h>
 
 // -1 without a launcher, and for the only rank of its job.
@@ -8,6 +10,10 @@ int launcher_rank(void);
 
 // Whether mpirun, or one of its daemons, started this process.
 bool launcher_is_parent(void);
+
+// A shell command that starts this job again, given our own arguments and the number of ranks. The
+// caller frees it.
+ALLOCATES char *launcher_command(const char *const *arguments, int rank_count);
 
 // Whether an environment entry, NAME=VALUE, would make a child believe that it is one of our ranks.
 bool launcher_owns_variable(const char *entry);

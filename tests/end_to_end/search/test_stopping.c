@@ -23,12 +23,12 @@ static void assert_resumes(const char *advice) {
 
 TEST(the_time_budget_ends_the_search_cleanly) {
     write_script_experiment(TWO_THEN_WAIT, "'trials': 6");
-    background_start("mpirun -n 3 " SEARCH " --set search.time=4");
+    background_start("mpirun --bind-to none -n 3 " SEARCH " --set search.time=4");
     assert_int_equal(background_wait(), 0);
     assert_string_equal(query(REASON), "time");
     assert_string_equal(query("select count(*) from results where state in ('running', 'failed')"),
                         "0");
-    assert_resumes("To resume: mpirun -n 3 " SEARCH);
+    assert_resumes("To resume: mpirun --bind-to none -n 3 " SEARCH " --set search.time=4\n");
 }
 
 TEST(slurm_s_end_time_is_honoured) {
@@ -75,6 +75,18 @@ TEST(ctrl_c_stops_a_local_search) {
     assert_resumes("To resume: " SEARCH);
 }
 
+TEST(ctrl_c_does_not_wait_for_the_data_to_load) {
+    write_json("e.json", "{'model': {'type': 'lstm_autoencoder'}, 'data': {'files': 'pipe.csv'},"
+                         " 'space': {'window': {'type': 'int', 'low': 2, 'high': 8}}, "
+                         "'objectives': {'seconds': 'minimize'}}");
+    shell_ok("mkfifo pipe.csv");
+    pid_t master = background_start(SEARCH);
+    // Opening the pipe waits for the master to open it too.
+    shell_ok("timeout 60 sh -c 'exec 3>pipe.csv; kill -INT %d'", master);
+    assert_int_equal(background_wait(), 128 + SIGINT);
+    await_no_processes();
+}
+
 TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
     pid_t master;
     start_and_await_two_waiting(SEARCH " --workers 2", &master);
@@ -94,6 +106,7 @@ int main(void) {
         search_test(sigusr1_drains),
         search_test(sigterm_to_mpirun_stops_with_everything_stored),
         search_test(ctrl_c_stops_a_local_search),
+        search_test(ctrl_c_does_not_wait_for_the_data_to_load),
         search_test(a_signal_to_every_process_of_the_job_fails_no_trial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
