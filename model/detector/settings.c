@@ -4,8 +4,10 @@ const char *const detector_kind_names[] = {"gcn", "forest", NULL};
 const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy", "roc_auc", NULL};
 
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+// NOLINTBEGIN(bugprone-macro-parentheses): offsetof allows no parentheses in a designator.
 #define KEY(group, field, kind)                                                                    \
     .name = #field, .type = (kind), .offset = offsetof(DetectorSettings, group.field)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The first three decide what is validated, so trials that differed in them could not be compared.
 // clang-format off
