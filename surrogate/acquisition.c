@@ -1,11 +1,10 @@
 #include "surrogate/acquisition.h"
 
-#include "surrogate/pareto.h"
-#include "surrogate/ranking.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { RECENT_TRIALS = 24 };
 
 struct Acquisition {
     const Space *space;
@@ -13,28 +12,23 @@ struct Acquisition {
     Regressor *regressors[TARGETS_MAX];
     double lower[TARGETS_MAX], upper[TARGETS_MAX]; // warped bounds of the targets that have them
     Improvement *improvement;                      // NULL until some trial is feasible
+    double caution;                                // the weight of the chance of success
     int *favourites;
     int favourite_count;
     Prediction *gradients; // [target][parameter]
 };
 
-// Warped losses that nothing known or expected covers.
-typedef struct {
-    double *points;
-    int count;
-} Front;
-
 static void set_bounds(Acquisition *acquisition, const Goals *goals) {
-    for (int target = acquisition->objectives; target < acquisition->target_count; target++) {
+    for (int i = 0; i < goals->constraint_count; i++) {
+        int target = acquisition->objectives + i;
         const Regressor *regressor = acquisition->regressors[target];
-        Constraint bounds = target == acquisition->target_count - 1
-                                ? (Constraint){.min = -INFINITY, .max = 0.5}
-                                : goals->constraints[target - acquisition->objectives];
         if (regressor) {
-            acquisition->lower[target] = warp_apply(&regressor->warp, bounds.min);
-            acquisition->upper[target] = warp_apply(&regressor->warp, bounds.max);
+            acquisition->lower[target] = warp_apply(&regressor->warp, goals->constraints[i].min);
+            acquisition->upper[target] = warp_apply(&regressor->warp, goals->constraints[i].max);
         }
     }
+    acquisition->lower[acquisition->target_count - 1] = -INFINITY;
+    acquisition->upper[acquisition->target_count - 1] = 0.5;
 }
 
 // One prediction for each target, for each point. The caller frees them.
@@ -55,135 +49,31 @@ static Prediction *predict_all(const Acquisition *acquisition, const double *poi
     return all;
 }
 
-static void read_fitted(const Acquisition *acquisition, int row, double *losses) {
-    for (int i = 0; i < acquisition->objectives; i++) {
-        losses[i] = acquisition->regressors[i]->fitted[row];
-    }
-}
-
-// Leaders outside the working set still bound what is new.
-static void add_absent_leaders(const Acquisition *acquisition, const Workset *workset,
-                               Front *front) {
-    const Archive *archive = workset->archive;
-    for (int leader = 0; leader < archive->leader_count; leader++) {
-        int position = archive->leaders[leader], row = 0;
-        while (row < workset->contender_count && workset->positions[row] != position) {
-            row++;
-        }
-        if (row < workset->contender_count) {
-            continue;
-        }
-        double losses[IMPROVEMENT_MAX_OBJECTIVES];
-        for (int i = 0; i < acquisition->objectives; i++) {
-            double loss =
-                goals_loss(archive->goals, workset->history->trials[position].outcomes, i);
-            losses[i] = fmax(warp_apply(&acquisition->regressors[i]->warp, loss), -1e6);
-        }
-        front->count = pareto_insert(front->points, front->count, losses, acquisition->objectives);
-    }
-}
-
-static void add_expected(const Acquisition *acquisition, const Beliefs *beliefs, Front *front) {
-    Prediction *all = predict_all(acquisition, beliefs->pending, beliefs->pending_count);
-    for (int i = 0; i < beliefs->pending_count; i++) {
-        double losses[IMPROVEMENT_MAX_OBJECTIVES];
-        bool counts = true;
-        for (int target = 0; target < acquisition->target_count; target++) {
-            double mean = all[i * acquisition->target_count + target].mean;
-            if (target < acquisition->objectives) {
-                losses[target] = mean;
-            } else if (acquisition->regressors[target]) {
-                counts &= mean >= acquisition->lower[target] && mean <= acquisition->upper[target];
-            }
-        }
-        if (counts) {
-            front->count =
-                pareto_insert(front->points, front->count, losses, acquisition->objectives);
+static bool seems_feasible(const Acquisition *acquisition, const Prediction *predictions) {
+    for (int target = acquisition->objectives; target < acquisition->target_count; target++) {
+        double mean = predictions[target].mean;
+        if (acquisition->regressors[target] &&
+            !(mean >= acquisition->lower[target] && mean <= acquisition->upper[target])) {
+            return false;
         }
     }
-    free(all);
-}
-
-// The cost of a score grows with the front, and the faster the more objectives there are.
-static void thin_front(Front *front, int objectives) {
-    static const int limits[IMPROVEMENT_MAX_OBJECTIVES + 1] = {0, 1, 128, 64, 40};
-    int limit = limits[objectives];
-    if (front->count <= limit) {
-        return;
-    }
-    int *chosen = memory_new(limit, sizeof(int));
-    double *points = memory_new((size_t)limit * objectives, sizeof(double));
-    pareto_choose_spread(front->points, front->count, objectives, limit, chosen);
-    for (int i = 0; i < limit; i++) {
-        memcpy(&points[i * objectives], &front->points[chosen[i] * objectives],
-               objectives * sizeof(double));
-    }
-    free(front->points);
-    free(chosen);
-    *front = (Front){points, limit};
-}
-
-// Beyond the front's worst, so that its ends are worth extending.
-static double reference_height(const Front *front, int objectives, int objective,
-                               const Warp *warp) {
-    double best = INFINITY, worst = -INFINITY;
-    for (int i = 0; i < front->count; i++) {
-        double height = warp_unbend(warp, front->points[i * objectives + objective]);
-        best = fmin(best, height);
-        worst = fmax(worst, height);
-    }
-    double margin = 0.2 * fmax(worst - best, 1 * warp->median);
-    return warp_bend(warp, worst + margin);
+    return true;
 }
 
 static void set_improvement(Acquisition *acquisition, const Beliefs *beliefs) {
-    const Workset *workset = beliefs->workset;
-    int objectives = acquisition->objectives;
-    size_t room =
-        workset->contender_count + workset->archive->leader_count + beliefs->pending_count;
-    Front front = {memory_new(room * objectives, sizeof(double)), 0};
-    for (int row = 0; row < workset->contender_count; row++) {
-        double losses[IMPROVEMENT_MAX_OBJECTIVES];
-        read_fitted(acquisition, row, losses);
-        if (beliefs->incumbent < 0 || beliefs->incumbent == row) {
-            front.count = pareto_insert(front.points, front.count, losses, objectives);
+    int objectives = acquisition->objectives, count = 0;
+    Prediction *all = predict_all(acquisition, beliefs->pending, beliefs->pending_count);
+    double *expected = memory_new((size_t)beliefs->pending_count * objectives, sizeof(double));
+    for (int i = 0; i < beliefs->pending_count; i++) {
+        const Prediction *predictions = &all[i * acquisition->target_count];
+        for (int target = 0; target < objectives; target++) {
+            expected[count * objectives + target] = predictions[target].mean;
         }
+        count += seems_feasible(acquisition, predictions);
     }
-    if (objectives > 1) {
-        add_absent_leaders(acquisition, workset, &front);
-    }
-    if (beliefs->incumbent < 0) {
-        add_expected(acquisition, beliefs, &front);
-    }
-    thin_front(&front, objectives);
-    Warp warps[IMPROVEMENT_MAX_OBJECTIVES];
-    double reference[IMPROVEMENT_MAX_OBJECTIVES];
-    for (int i = 0; i < objectives; i++) {
-        warps[i] = acquisition->regressors[i]->warp;
-        reference[i] =
-            objectives > 1 ? reference_height(&front, objectives, i, &warps[i]) : front.points[0];
-    }
-    acquisition->improvement =
-        improvement_create(front.points, front.count, objectives, reference, warps);
-    free(front.points);
-}
-
-static void set_favourites(Acquisition *acquisition, int contenders) {
-    int *order = ranking_order(acquisition->regressors[0]->fitted, contenders);
-    for (int i = 0; i < contenders; i++) {
-        double own[IMPROVEMENT_MAX_OBJECTIVES], other[IMPROVEMENT_MAX_OBJECTIVES];
-        read_fitted(acquisition, order[i], own);
-        bool covered = false;
-        for (int j = 0; acquisition->objectives > 1 && j < acquisition->favourite_count && !covered;
-             j++) {
-            read_fitted(acquisition, order[j], other);
-            covered = pareto_covers(other, own, acquisition->objectives);
-        }
-        if (!covered) {
-            order[acquisition->favourite_count++] = order[i];
-        }
-    }
-    acquisition->favourites = order;
+    acquisition->improvement = front_improvement(beliefs, expected, count);
+    free(expected);
+    free(all);
 }
 
 // Neither a running trial nor a failed one leaves anything to find out where it stands.
@@ -207,6 +97,24 @@ static void settle(Acquisition *acquisition, const Beliefs *beliefs) {
     free(points);
 }
 
+// Improvement is always expected just beyond the last success, however often that has failed. So
+// the more of the latest trials failed, the more the chance of success counts, as far as the
+// failures are not noise.
+static double read_caution(const History *history, const Regressor *failure) {
+    if (!failure || !failure->differentiate) {
+        return 1; // a forest expects nothing beyond what it has seen
+    }
+    // Of the early trials, which explore on purpose, few count.
+    int count = history->finished_count,
+        recent = count / 2 < RECENT_TRIALS ? count / 2 : RECENT_TRIALS;
+    int failed = 0;
+    for (int i = count - recent; i < count; i++) {
+        failed += history->trials[history->finished[i]].state == TRIAL_FAILED;
+    }
+    double avoidable = fmax(1 - pow(failure->noise / 0.5, 2), 0);
+    return 2 * pow(2.5, fmin(failed, 8) * avoidable);
+}
+
 Acquisition *acquisition_create(const Beliefs *beliefs) {
     const Archive *archive = beliefs->workset->archive;
     Acquisition *acquisition = memory_new(1, sizeof *acquisition);
@@ -216,10 +124,12 @@ Acquisition *acquisition_create(const Beliefs *beliefs) {
     acquisition->gradients =
         memory_new((size_t)acquisition->target_count * archive->space->count, sizeof(Prediction));
     memcpy(acquisition->regressors, beliefs->regressors, sizeof acquisition->regressors);
+    acquisition->caution =
+        read_caution(beliefs->workset->history, beliefs->regressors[acquisition->target_count - 1]);
     set_bounds(acquisition, archive->goals);
     if (beliefs->workset->contender_count > 0) {
         set_improvement(acquisition, beliefs);
-        set_favourites(acquisition, beliefs->workset->contender_count);
+        acquisition->favourites = front_favourites(beliefs, &acquisition->favourite_count);
     }
     settle(acquisition, beliefs);
     return acquisition;
@@ -242,20 +152,33 @@ const int *acquisition_favourites(const Acquisition *acquisition, int *count) {
     return acquisition->favourites;
 }
 
+// The noise stands for failures that strike anywhere, and that it is no use to flee.
+static double success_log(const Regressor *failure, double weight, Prediction prediction,
+                          Prediction *rates) {
+    const double tolerated = 0.35;
+    Prediction noisy = {prediction.mean, hypot(prediction.deviation, failure->noise)};
+    double score = chance_log(noisy, -INFINITY, tolerated, rates);
+    rates->mean *= weight;
+    rates->deviation *= weight * prediction.deviation / noisy.deviation;
+    return weight * score;
+}
+
 // Fills in the derivatives by each target's prediction.
 static double combine(Acquisition *acquisition, const Prediction *predictions, Prediction *rates) {
+    int failure = acquisition->target_count - 1;
     memset(rates, 0, acquisition->target_count * sizeof(Prediction));
     double score = acquisition->improvement
                        ? improvement_log(acquisition->improvement, predictions, rates)
                        : 0;
-    for (int target = acquisition->objectives; target < acquisition->target_count; target++) {
+    for (int target = acquisition->objectives; target < failure; target++) {
         if (acquisition->regressors[target]) {
-            double power = target == acquisition->target_count - 1 ? 3 : 1;
-            score += power * chance_log(predictions[target], acquisition->lower[target],
-                                        acquisition->upper[target], &rates[target]);
-            rates[target].mean *= power;
-            rates[target].deviation *= power;
+            score += chance_log(predictions[target], acquisition->lower[target],
+                                acquisition->upper[target], &rates[target]);
         }
+    }
+    if (acquisition->regressors[failure]) {
+        score += success_log(acquisition->regressors[failure], acquisition->caution,
+                             predictions[failure], &rates[failure]);
     }
     return score;
 }

@@ -54,6 +54,10 @@ const double *descent_point(const Descent *descent) {
     return descent->x;
 }
 
+double descent_value(const Descent *descent) {
+    return descent->value;
+}
+
 // Whether the gradient presses the coordinate against a bound.
 static bool is_pinned(const Descent *descent, int i) {
     return descent->gradient[i] > 0 ? descent->x[i] <= descent->problem.lower[i]

@@ -26,6 +26,7 @@ void descent_free(Descent *descent);
 bool descent_step(Descent *descent);
 // The best point so far.
 const double *descent_point(const Descent *descent);
+double descent_value(const Descent *descent);
 
 // Takes at most `steps` steps from `x`, and leaves the result there.
 void descent_run(const DescentProblem *problem, int steps, double *x);

@@ -8,6 +8,8 @@
 // Categories have no order, so each is given to the trees in several random ones.
 enum { CATEGORY_ORDERS = 3, MAX_FEATURES = CATEGORY_ORDERS * SPACE_MAX_PARAMETERS };
 
+enum { FEATURES_TRIED = 16 };
+
 typedef struct {
     double squares; // of the targets about the leaf's mean
     int rows;
@@ -90,9 +92,7 @@ static void forest_free(Regressor *self) {
 }
 
 static void grow_trees(Forest *forest, const TreeData *data, Rng *rng) {
-    TreeOptions options = {.random_splits = true,
-                           .min_leaf = 1,
-                           .max_features = (int)fmin(ceil(data->feature_count * 1), 16)};
+    TreeOptions options = {.random_splits = true, .max_features = FEATURES_TRIED};
     for (int tree = 0; tree < forest->tree_count; tree++) {
         forest->trees[tree] = tree_fit(data, &options, rng);
         for (int row = 0; row < data->row_count; row++) {

@@ -1,5 +1,6 @@
 #include "surrogate/guide.h"
 
+#include "surrogate/focus.h"
 #include "surrogate/forest.h"
 #include "surrogate/gp/gp.h"
 #include "surrogate/maximize.h"
@@ -9,7 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POOL_ROWS = 768 };
+// The trials among which neighbours are sought: enough for an overview to hold a whole front.
+enum { POOL_ROWS = 8 * ARCHIVE_LEADERS };
 
 // Where one proposal looks, and what it learns from.
 typedef struct {
@@ -90,12 +92,7 @@ static bool propose_in_view(const Guide *guide, const View *view, const double *
     Beliefs beliefs = {.workset = &view->workset,
                        .pending = pending,
                        .pending_count = pending_count < modelled ? pending_count : modelled,
-                       .incumbent = -1};
-    for (int row = 0; row < view->workset.contender_count; row++) {
-        if (view->workset.positions[row] == view->incumbent) {
-            beliefs.incumbent = row;
-        }
-    }
+                       .incumbent = workset_find_contender(&view->workset, view->incumbent)};
     for (int target = 0; target < targets_count(guide->archive->goals); target++) {
         beliefs.regressors[target] = learn(guide, view, target);
     }
@@ -126,22 +123,30 @@ static bool propose_globally(const Guide *guide, const double *gains, double *co
     return found;
 }
 
-static bool propose_locally(const Guide *guide, const double *gains, double *config) {
-    const Archive *archive = guide->archive;
-    const Space *space = archive->space;
-    int leader =
-        archive->goals->objective_count > 1 ? rng_below(guide->rng, archive->leader_count) : 0;
-    double centre[SPACE_MAX_PARAMETERS];
-    point_from_config(space, guide->history->trials[archive->leaders[leader]].config, centre);
-    Workset pool = workset_overview(archive, guide->history, POOL_ROWS);
-    double *reach = memory_new(pool.count, sizeof(double));
+// Along a parameter of gain 1. It shrinks as trials gather about the centre, and opens again when
+// that moves on. Now and then it takes in all the neighbours, to get over a ripple.
+static double draw_radius(const Guide *guide, const Workset *neighbours, const double *reach,
+                          Focus focus) {
+    int dimension = guide->archive->space->count;
+    double shrink = pow(0.3, rng_uniform(guide->rng));
+    if (isinf(focus.isolation) && rng_uniform(guide->rng) < 0.3) {
+        return shrink * reach[neighbours->count - 1] / sqrt(dimension);
+    }
+    int rank = 3 + dimension < neighbours->count / 2 ? 3 + dimension : neighbours->count / 2;
+    return shrink * fmin(1.5 * reach[rank] / sqrt(dimension), 0.9 * focus.isolation);
+}
+
+static bool propose_locally(const Guide *guide, const Workset *pool, Focus focus,
+                            const double *gains, double *config) {
+    const Space *space = guide->archive->space;
+    const double *centre = workset_point(pool, focus.row);
+    double *reach = memory_new(pool->count, sizeof(double));
     int rows = (int)fmin(16 + 6 * space->count, guide->effort.rows);
-    View view = {.workset = workset_nearest(&pool, centre, gains, rows, reach),
+    View view = {.workset = workset_nearest(pool, centre, gains, rows, reach),
                  .centre = centre,
-                 .incumbent = -1,
+                 .incumbent = isinf(focus.isolation) ? -1 : pool->positions[focus.row],
                  .weights_seed = rng_next(guide->rng)};
-    int neighbour = (int)fmin(3 + 1 * space->count, pool.count / 2);
-    double radius = reach[neighbour] / sqrt(space->count) * 1.5 * pow(0.3, rng_uniform(guide->rng));
+    double radius = draw_radius(guide, &view.workset, reach, focus);
     region_set_whole(&view.region, space);
     for (int i = 0; i < space->count; i++) {
         if (space->parameters[i].type != PARAMETER_CATEGORICAL) {
@@ -151,7 +156,6 @@ static bool propose_locally(const Guide *guide, const double *gains, double *con
     }
     bool found = propose_in_view(guide, &view, gains, config);
     workset_free(&view.workset);
-    workset_free(&pool);
     free(reach);
     return found;
 }
@@ -159,7 +163,14 @@ static bool propose_locally(const Guide *guide, const double *gains, double *con
 bool guide_propose(const Guide *guide, double *config) {
     double gains[SPACE_MAX_PARAMETERS];
     read_gains(guide, gains);
-    bool local = guide->archive->leader_count > 0 && guide->history->count % 2 >= 1;
-    return (local && propose_locally(guide, gains, config)) ||
-           propose_globally(guide, gains, config);
+    Workset pool = workset_overview(guide->archive, guide->history, POOL_ROWS);
+    bool found = false;
+    if (pool.contender_count > 0) {
+        Focus focus = focus_choose(&pool, gains, guide->rng);
+        int period = isinf(focus.isolation) ? 2 : 4;
+        found = guide->history->count % period >= 1 &&
+                propose_locally(guide, &pool, focus, gains, config);
+    }
+    workset_free(&pool);
+    return found || propose_globally(guide, gains, config);
 }

@@ -164,8 +164,8 @@ static void fill_candidates(const Climber *climber, Batch *batch) {
     }
 }
 
-static double negated_score(void *acquisition, const double *point, double *gradient) {
-    const Climber *climber = acquisition;
+static double negated_score(void *context, const double *point, double *gradient) {
+    const Climber *climber = context;
     double score = acquisition_differentiate(climber->task->acquisition, point, gradient);
     for (int i = 0; i < climber->space->count; i++) {
         gradient[i] = -gradient[i];

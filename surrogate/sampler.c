@@ -72,7 +72,7 @@ static void catch_up(Sampler *sampler, const History *history, bool hurried) {
 }
 
 static bool has_enough_to_model(const Archive *archive) {
-    int wanted = (int)fmin(5 + 0.5 * archive->space->count, 16);
+    int wanted = (int)fmin(5 + archive->space->count / 2.0, 16);
     return archive->inside_count > 0 && archive->usable_count >= wanted;
 }
 
@@ -81,7 +81,7 @@ static bool propose_start(const Sampler *sampler, const History *history, double
     const Space *space = sampler->archive.space;
     double point[SPACE_MAX_PARAMETERS];
     point_from_sequence(space->count, ~sampler->seed, history->count, point);
-    for (int i = 0; i < space->count && history->count == 0 && 1; i++) {
+    for (int i = 0; i < space->count && history->count == 0; i++) {
         point[i] = space->parameters[i].type == PARAMETER_CATEGORICAL ? point[i] : 0.5;
     }
     space_from_unit(space, point, config);

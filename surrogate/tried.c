@@ -88,7 +88,7 @@ static void read_odometer(const Tried *tried, Rng *rng, double *config) {
         const Parameter *parameter = &space->parameters[i];
         double unit =
             parameter->step > 0
-                ? parameter_to_unit(parameter, parameter->low + tried->levels[i] * parameter->step)
+                ? parameter_to_unit(parameter, parameter_level(parameter, tried->levels[i]))
                 : rng_uniform(rng);
         config[i] = space_is_active(space, config, i) ? parameter_from_unit(parameter, unit) : NAN;
     }

@@ -88,3 +88,12 @@ void workset_free(Workset *workset) {
     free(workset->positions);
     free(workset->points);
 }
+
+int workset_find_contender(const Workset *workset, int position) {
+    for (int row = 0; row < workset->contender_count; row++) {
+        if (workset->positions[row] == position) {
+            return row;
+        }
+    }
+    return -1;
+}

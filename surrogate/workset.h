@@ -21,6 +21,9 @@ Workset workset_nearest(const Workset *pool, const double *centre, const double 
                         double *reach);
 void workset_free(Workset *workset);
 
+// The row of the contender at a position of the history, or -1.
+int workset_find_contender(const Workset *workset, int position);
+
 static inline const Trial *workset_trial(const Workset *workset, int row) {
     return &workset->history->trials[workset->positions[row]];
 }

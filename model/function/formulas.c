@@ -14,7 +14,7 @@ static double branin(const double *x, int count) {
            10 * (1 - 1 / (8 * M_PI)) * cos(x[0]) + 10;
 }
 
-static double hartmann6(const double *x, int count) {
+double formula_hartmann6(const double *x, int count) {
     static const struct {
         double depth, steepness[6], centre[6];
     } wells[] = {
@@ -116,7 +116,7 @@ const char *const formula_names[] = {
 enum { ANY = SPACE_MAX_PARAMETERS };
 
 const Formula formulas[] = {
-    {2, 2, branin, 1},      {6, 6, hartmann6, 1},
+    {2, 2, branin, 1},      {6, 6, formula_hartmann6, 1},
     {1, ANY, sphere, 1},    {1, ANY, ackley, 1},
     {1, ANY, rastrigin, 1}, {2, ANY, rosenbrock, 1},
     {1, ANY, levy, 1},      {1, ANY, styblinski_tang, 1},

@@ -12,3 +12,6 @@ typedef struct {
 extern const char *const formula_names[];
 // By position in formula_names.
 extern const Formula formulas[];
+
+// Also what the cost of a proposal is measured on.
+double formula_hartmann6(const double *x, int count);

@@ -108,11 +108,13 @@ static int function_count_steps(const cJSON *json) {
 // Inputs that `when` has made inactive count as 0.
 static int read_inputs(const cJSON *json, int least, double *x) {
     int count = least;
-    for (int input = 0; input < SPACE_MAX_PARAMETERS; input++) {
-        const cJSON *value = json_get(json, input_name(input).text);
-        x[input] = cJSON_IsNumber(value) ? value->valuedouble : 0;
-        if (value && input >= count) {
-            count = input + 1;
+    const cJSON *member;
+    cJSON_ArrayForEach(member, json) {
+        long number = member->string[0] == 'x' ? strtol(member->string + 1, NULL, 10) : 0;
+        if (number >= 1 && number <= SPACE_MAX_PARAMETERS && cJSON_IsNumber(member) &&
+            strcmp(member->string, input_name((int)number - 1).text) == 0) {
+            x[number - 1] = member->valuedouble;
+            count = number > count ? (int)number : count;
         }
     }
     return count;
@@ -134,7 +136,7 @@ static bool function_evaluate(void *model, const Evaluation *evaluation, Metrics
         return false;
     }
     const Formula *formula = &formulas[settings.name];
-    double x[SPACE_MAX_PARAMETERS];
+    double x[SPACE_MAX_PARAMETERS] = {0};
     double value = formula->evaluate(x, read_inputs(evaluation->settings, formula->min_inputs, x));
     Rng rng = rng_make(evaluation->seed, 0);
     int steps = settings.steps > 0 ? settings.steps : 1;

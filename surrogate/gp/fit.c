@@ -26,11 +26,9 @@ typedef struct {
 } Prior;
 
 static const Prior priors[HYPER_LENGTHS] = {
-    [HYPER_ADDITIVE_SHARE] = {0, 2.5, -12, 10},
-    [HYPER_ADDITIVE_SHARPNESS] = {1, 1.5, -5, 8},
-    [HYPER_NOISE] = {-9, 4, -23, 2},
-    [HYPER_ROUGH_NOISE] = {-3, 2, -12, 2},
-    [HYPER_BEND] = {-1, 3, -7, 30},
+    [HYPER_SMOOTHNESS] = {1, 4, -8, 14},          [HYPER_ADDITIVE_SHARE] = {0, 2.5, -12, 10},
+    [HYPER_ADDITIVE_SHARPNESS] = {1, 1.5, -5, 8}, [HYPER_NOISE] = {-9, 4, -23, 2},
+    [HYPER_ROUGH_NOISE] = {-3, 2, -12, 2},        [HYPER_BEND] = {-1, 3, -7, 30},
 };
 
 // Distances grow with the root of the dimension, and so do the length scales that we expect.
@@ -133,6 +131,19 @@ static double descent_cost(void *fit, const double *hypers, double *gradient) {
     return gp_fit_cost(fit, hypers, gradient);
 }
 
+static void descend_from(GpFit *fit, const Hypers *start) {
+    DescentProblem problem = {.function = descent_cost,
+                              .context = fit,
+                              .size = HYPER_LENGTHS + fit->observations->space->count,
+                              .lower = fit->lower.values,
+                              .upper = fit->upper.values,
+                              .first_step = 1,
+                              .tolerance = 0.03};
+    descent_free(fit->descent);
+    fit->descent = descent_start(&problem, start->values);
+    fit->steps_left = MAX_STEPS;
+}
+
 GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
     GpFit *fit = memory_new(1, sizeof *fit);
     fit->observations = observations;
@@ -141,18 +152,20 @@ GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
     if (fit->solution.warp.flat) {
         return fit;
     }
-    int size = HYPER_LENGTHS + observations->space->count;
-    for (int i = 0; i < size; i++) {
+    for (int i = 0; i < HYPER_LENGTHS + observations->space->count; i++) {
         Prior prior = i < HYPER_LENGTHS ? priors[i] : typical_length_prior(observations->space);
         fit->lower.values[i] = prior.lower;
         fit->upper.values[i] = prior.upper;
     }
     fit->lower.values[HYPER_BEND] = log(warp_least_bend());
     fit->upper.values[HYPER_BEND] = log(warp_most_bend(&fit->solution.warp));
-    DescentProblem problem = {descent_cost,      fit, size, fit->lower.values,
-                              fit->upper.values, 1,   0.03};
-    fit->descent = descent_start(&problem, hypers->values);
-    fit->steps_left = MAX_STEPS;
+    descend_from(fit, hypers);
+    // Values that suited other observations may leave these without a factor.
+    for (Hypers noisier = *hypers;
+         !isfinite(descent_value(fit->descent)) && noisier.values[HYPER_NOISE] < 0;) {
+        noisier.values[HYPER_NOISE] += 4;
+        descend_from(fit, &noisier);
+    }
     return fit;
 }
 

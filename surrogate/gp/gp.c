@@ -7,22 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH = 64 };
+enum { BATCH = 64, SCRATCH_ROWS = BATCH + KERNEL_ROW_ARRAYS };
 
 // Shares of the signal's variance.
-static const double least_variance = 1e-14, settled_noise = 1e-9;
+static const double least_variance = 1e-14, settled_noise = 1e-11;
 
 typedef struct {
     Regressor regressor;
     Solution solution; // its kernel and factor grow by the settled points
     int observed;
-    double *scratch; // BATCH + 2 rows of the kernel's count
+    double *scratch; // SCRATCH_ROWS of the kernel's count
 } Gp;
 
 static KernelRow evaluate_row(const Gp *gp, const double *point, int count, double *values) {
     const Kernel *kernel = &gp->solution.kernel;
-    double *spare = &gp->scratch[BATCH * kernel->count];
-    KernelRow row = {count, values, spare, spare + kernel->count};
+    KernelRow row = kernel_row(&gp->scratch[BATCH * kernel->count], count);
+    row.values = values;
     kernel_evaluate(kernel, point, row);
     return row;
 }
@@ -90,7 +90,7 @@ static void gp_settle(Regressor *self, const double *points, int count) {
     free(solution->factor);
     solution->factor = factor;
     kernel_add_points(&solution->kernel, points, count);
-    gp->scratch = memory_resize(gp->scratch, (size_t)(BATCH + 2) * size, sizeof(double));
+    gp->scratch = memory_resize(gp->scratch, (size_t)SCRATCH_ROWS * size, sizeof(double));
     for (int row = before; row < size; row++) {
         double *values = &factor[row * size];
         evaluate_row(gp, &points[(row - before) * solution->kernel.space->count], row, values);
@@ -117,7 +117,7 @@ Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
         used.values[HYPER_NOISE] += 2;
     }
     gp->observed = count;
-    gp->scratch = memory_new((size_t)(BATCH + 2) * count, sizeof(double));
+    gp->scratch = memory_new((size_t)SCRATCH_ROWS * count, sizeof(double));
     gp->regressor = (Regressor){
         .warp = solution->warp,
         .fitted = memory_new(count, sizeof(double)),

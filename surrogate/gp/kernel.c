@@ -29,6 +29,7 @@ void kernel_add_points(Kernel *kernel, const double *points, int count) {
 
 void kernel_set_hypers(Kernel *kernel, const double *hypers) {
     kernel->share = 1 / (1 + exp(-hypers[HYPER_ADDITIVE_SHARE]));
+    kernel->smoothness = 1 / (1 + exp(-hypers[HYPER_SMOOTHNESS]));
     kernel->sharpness = exp(hypers[HYPER_ADDITIVE_SHARPNESS]);
     for (int i = 0; i < kernel->space->count; i++) {
         double gain = exp(-2 * hypers[HYPER_LENGTHS + i]);
@@ -60,12 +61,15 @@ void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
             sums[j] += 1 / (1 + sharpness * gap);
         }
     }
-    double each = share / dimension;
+    double each = share / dimension, smoothness = kernel->smoothness;
     for (int j = 0; j < row.count; j++) {
         double r = sqrt(5 * distances[j]), decay = r < 200 ? exp(-r) : 0;
-        row.matern[j] = (1 + r + r * r * (1.0 / 3)) * decay;
-        row.slopes[j] = -5.0 / 6 * (1 + r) * decay;
-        row.values[j] = (1 - share) * row.matern[j] + each * sums[j];
+        double matern = (1 + r + r * r * (1.0 / 3)) * decay, root = 1 / (1 + distances[j] / 2);
+        row.shifts[j] = smoothness * (root * root - matern);
+        row.joint[j] = matern + row.shifts[j];
+        row.slopes[j] =
+            (smoothness - 1) * (5.0 / 6) * (1 + r) * decay - smoothness * root * root * root;
+        row.values[j] = (1 - share) * row.joint[j] + each * sums[j];
     }
 }
 
@@ -87,12 +91,14 @@ void kernel_add_hyper_gradient(const Kernel *kernel, const double *point, Kernel
         gradient[HYPER_LENGTHS + i] -= 2 * ((1 - share) * joint + additive);
         gradient[HYPER_ADDITIVE_SHARPNESS] += additive;
     }
-    double excess = 0;
-#pragma omp simd reduction(+ : excess)
+    double excess = 0, shift = 0;
+#pragma omp simd reduction(+ : excess, shift)
     for (int j = 0; j < row.count; j++) {
-        excess += weights[j] * (row.values[j] - row.matern[j]);
+        excess += weights[j] * (row.values[j] - row.joint[j]);
+        shift += weights[j] * row.shifts[j];
     }
     gradient[HYPER_ADDITIVE_SHARE] += (1 - share) * excess;
+    gradient[HYPER_SMOOTHNESS] += (1 - share) * (1 - kernel->smoothness) * shift;
 }
 
 double kernel_point_derivative(const Kernel *kernel, const double *point, KernelRow row,

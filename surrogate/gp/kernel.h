@@ -1,12 +1,14 @@
-// The Gaussian process's correlation between points: a blend of a Matérn 5/2 kernel over all the
-// parameters and of the mean of one Cauchy kernel for each. The second carries what is learned of
-// one parameter across the whole space, as far as the data show that their effects add up.
+// The Gaussian process's correlation between points, a blend whose shares the data decide. Its
+// joint part, over all the parameters, lies between Matérn 5/2 and the smoother rational quadratic.
+// Its additive part, the mean of a Cauchy kernel for each parameter, carries what is learned of one
+// parameter across the whole space.
 #pragma once
 
 #include "surrogate/point.h"
 
-// Positions in a vector of hyperparameters. Each is a logarithm, the share's of its odds.
+// Positions in a vector of hyperparameters. Each is a logarithm, of the odds for a share.
 enum {
+    HYPER_SMOOTHNESS, // the rational quadratic kernel's share of the joint part
     HYPER_ADDITIVE_SHARE,
     HYPER_ADDITIVE_SHARPNESS, // multiplies squared distances in the Cauchy kernels
     HYPER_NOISE,              // a variance, relative to the signal's
@@ -25,7 +27,7 @@ typedef struct {
     const Space *space;
     double *columns; // [parameter][point]
     int count;
-    double share, sharpness;
+    double smoothness, share, sharpness;
     // A parameter's scaled squared distance is min(gain * difference^2, cap).
     double gains[SPACE_MAX_PARAMETERS], caps[SPACE_MAX_PARAMETERS];
 } Kernel;
@@ -34,8 +36,16 @@ typedef struct {
 typedef struct {
     int count;
     double *values;
-    double *matern, *slopes; // the Matérn part, and its derivative by the squared distance
+    double *joint, *slopes; // the joint part, and its derivative by the squared distance
+    double *shifts;         // the joint part less its Matérn kernel
 } KernelRow;
+
+enum { KERNEL_ROW_ARRAYS = 4 };
+
+// A row whose arrays lie one after another in `block`.
+static inline KernelRow kernel_row(double *block, int count) {
+    return (KernelRow){count, block, block + count, block + 2 * count, block + 3 * count};
+}
 
 void kernel_init(Kernel *kernel, const Space *space);
 void kernel_free(Kernel *kernel);

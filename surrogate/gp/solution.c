@@ -22,10 +22,8 @@ void solution_init(Solution *solution, const Observations *observations) {
         .noises = memory_new(count, sizeof(double)),
         .factor = memory_new(count * count, sizeof(double)),
         .weights = memory_new(count, sizeof(double)),
-        .correlations = memory_new(3 * pairs, sizeof(double)),
+        .correlations = memory_new(KERNEL_ROW_ARRAYS * pairs, sizeof(double)),
     };
-    solution->matern = solution->correlations + pairs;
-    solution->slopes = solution->correlations + 2 * pairs;
     kernel_init(&solution->kernel, observations->space);
     kernel_add_points(&solution->kernel, observations->points, observations->count);
 }
@@ -40,9 +38,7 @@ void solution_free(Solution *solution) {
 }
 
 KernelRow solution_row(const Solution *solution, int row) {
-    int start = row * (row - 1) / 2;
-    return (KernelRow){row, &solution->correlations[start], &solution->matern[start],
-                       &solution->slopes[start]};
+    return kernel_row(&solution->correlations[KERNEL_ROW_ARRAYS * (row * (row - 1) / 2)], row);
 }
 
 static void estimate_level(Solution *solution, int count) {

@@ -13,7 +13,7 @@ typedef struct {
     double *factor;  // [row][row]: the lower Cholesky factor of correlations plus noises
     double *weights; // the targets less the mean, times the inverse of that matrix
     double mean, variance;
-    double *correlations, *matern, *slopes; // lower triangles, packed: see solution_row
+    double *correlations; // a triangle of kernel rows: see solution_row
 } Solution;
 
 void solution_init(Solution *solution, const Observations *observations);

@@ -1,0 +1,15 @@
+// Chooses the trial around which a local proposal looks.
+#pragma once
+
+#include "surrogate/workset.h"
+
+typedef struct {
+    int row; // of the pool
+    // Infinite for a leader. Else the trial is the best of another basin, to be beaten in its own
+    // right, and this is its distance from the nearest better trial.
+    double isolation;
+} Focus;
+
+// A leader: the best trial, or any of the front. Once the best has been pinned down, mostly the
+// best trial of a basin that has not. The pool must hold every leader, and there must be one.
+Focus focus_choose(const Workset *pool, const double *gains, Rng *rng);

@@ -1,0 +1,123 @@
+#include "surrogate/front.h"
+
+#include "surrogate/pareto.h"
+#include "surrogate/ranking.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Of warped losses.
+typedef struct {
+    double *points;
+    int count, objectives;
+} Front;
+
+static void insert(Front *front, const double *losses) {
+    front->count = pareto_insert(front->points, front->count, losses, front->objectives);
+}
+
+static void read_fitted(const Beliefs *beliefs, int objectives, int row, double *losses) {
+    for (int i = 0; i < objectives; i++) {
+        losses[i] = beliefs->regressors[i]->fitted[row];
+    }
+}
+
+// Leaders outside the working set still bound what is new.
+static void insert_absent_leaders(Front *front, const Beliefs *beliefs) {
+    const Workset *workset = beliefs->workset;
+    const Archive *archive = workset->archive;
+    for (int leader = 0; leader < archive->leader_count; leader++) {
+        int position = archive->leaders[leader];
+        if (workset_find_contender(workset, position) >= 0) {
+            continue;
+        }
+        double losses[IMPROVEMENT_MAX_OBJECTIVES];
+        for (int i = 0; i < front->objectives; i++) {
+            double loss =
+                goals_loss(archive->goals, workset->history->trials[position].outcomes, i);
+            losses[i] = fmin(fmax(warp_apply(&beliefs->regressors[i]->warp, loss), -1e6), 1e6);
+        }
+        insert(front, losses);
+    }
+}
+
+// The cost of a score grows with the front, and the faster the more objectives there are.
+static void thin(Front *front) {
+    static const int limits[IMPROVEMENT_MAX_OBJECTIVES + 1] = {1, 1, 128, 64, 40};
+    int objectives = front->objectives, limit = limits[objectives];
+    if (front->count <= limit) {
+        return;
+    }
+    int *chosen = memory_new(limit, sizeof(int));
+    double *points = memory_new((size_t)limit * objectives, sizeof(double));
+    pareto_choose_spread(front->points, front->count, objectives, limit, chosen);
+    for (int i = 0; i < limit; i++) {
+        memcpy(&points[i * objectives], &front->points[chosen[i] * objectives],
+               objectives * sizeof(double));
+    }
+    free(front->points);
+    free(chosen);
+    *front = (Front){points, limit, objectives};
+}
+
+// Beyond the front's worst, so that its ends are worth extending even when it is a single point.
+static double reference_height(const Front *front, int objective, const Warp *warp) {
+    double best = INFINITY, worst = -INFINITY;
+    for (int i = 0; i < front->count; i++) {
+        double height = warp_unbend(warp, front->points[i * front->objectives + objective]);
+        best = fmin(best, height);
+        worst = fmax(worst, height);
+    }
+    return warp_bend(warp, worst + fmax((worst - best) / 4, warp->median / 2));
+}
+
+Improvement *front_improvement(const Beliefs *beliefs, const double *expected, int expected_count) {
+    const Workset *workset = beliefs->workset;
+    int objectives = targets_objective_count(workset->archive->goals);
+    size_t room = workset->contender_count + workset->archive->leader_count + expected_count;
+    Front front = {memory_new(room * objectives, sizeof(double)), 0, objectives};
+    for (int row = 0; row < workset->contender_count; row++) {
+        if (beliefs->incumbent < 0 || beliefs->incumbent == row) {
+            double losses[IMPROVEMENT_MAX_OBJECTIVES];
+            read_fitted(beliefs, objectives, row, losses);
+            insert(&front, losses);
+        }
+    }
+    if (objectives > 1) {
+        insert_absent_leaders(&front, beliefs);
+    }
+    for (int i = 0; i < expected_count && beliefs->incumbent < 0; i++) {
+        insert(&front, &expected[i * objectives]);
+    }
+    thin(&front);
+    Warp warps[IMPROVEMENT_MAX_OBJECTIVES];
+    double reference[IMPROVEMENT_MAX_OBJECTIVES];
+    for (int i = 0; i < objectives; i++) {
+        warps[i] = beliefs->regressors[i]->warp;
+        reference[i] = objectives > 1 ? reference_height(&front, i, &warps[i]) : front.points[0];
+    }
+    Improvement *improvement =
+        improvement_create(front.points, front.count, objectives, reference, warps);
+    free(front.points);
+    return improvement;
+}
+
+int *front_favourites(const Beliefs *beliefs, int *count) {
+    int objectives = targets_objective_count(beliefs->workset->archive->goals);
+    int *rows = ranking_order(beliefs->regressors[0]->fitted, beliefs->workset->contender_count);
+    *count = 0;
+    for (int i = 0; i < beliefs->workset->contender_count; i++) {
+        double own[IMPROVEMENT_MAX_OBJECTIVES], other[IMPROVEMENT_MAX_OBJECTIVES];
+        read_fitted(beliefs, objectives, rows[i], own);
+        bool covered = false;
+        for (int j = 0; objectives > 1 && j < *count && !covered; j++) {
+            read_fitted(beliefs, objectives, rows[j], other);
+            covered = pareto_covers(other, own, objectives);
+        }
+        if (!covered) {
+            rows[(*count)++] = rows[i];
+        }
+    }
+    return rows;
+}

@@ -1,0 +1,23 @@
+// What a proposal has to improve on: the best that is known or expected, less the noise.
+#pragma once
+
+#include "surrogate/targets.h"
+
+// The models of a working set, and the running trials.
+typedef struct {
+    const Workset *workset;
+    Regressor *regressors[TARGETS_MAX]; // NULL where there was nothing to learn
+    const double *pending;              // points
+    int pending_count;
+    int incumbent; // with one objective, the row of the contender to beat, or -1 for the best
+} Beliefs;
+
+// Both need a contender in the working set.
+
+// `expected` holds the losses, on the warped scales, that running trials are expected to reach.
+ALLOCATES Improvement *front_improvement(const Beliefs *beliefs, const double *expected,
+                                         int expected_count);
+
+// The rows of the contenders that seem best: in order, or with several objectives those on the
+// front. The caller frees them.
+ALLOCATES int *front_favourites(const Beliefs *beliefs, int *count);
