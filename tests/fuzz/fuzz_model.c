@@ -9,14 +9,15 @@
 // Any insertion would break the header's length, so this mends it, except in files that start with
 // an odd byte, which real ones never do.
 static void mend_length(char *bytes, size_t size) {
-    static const char header_end[] = "]}}";
+    static const char tensor_key[] = "data_offsets";
     uint64_t length;
-    char *end =
+    char *key =
         size > sizeof length && bytes[0] % 2 == 0
-            ? memmem(bytes + sizeof length, size - sizeof length, header_end, strlen(header_end))
+            ? memmem(bytes + sizeof length, size - sizeof length, tensor_key, strlen(tensor_key))
             : NULL;
+    char *end = key ? memmem(key, bytes + size - key, "}}", 2) : NULL;
     if (end) {
-        end += strlen(header_end);
+        end += 2;
         while (end < bytes + size && *end == ' ') {
             end++;
         }

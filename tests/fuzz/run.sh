@@ -39,7 +39,7 @@ for reader in "${readers[@]}"; do
     fi
     log=$build/$reader.log
     if "$build/tests/fuzz/fuzz_$reader" -max_total_time="$seconds" -timeout=200 -close_fd_mask=2 \
-        -dict=tests/fuzz/words.dict -artifact_prefix="$build/failures/$reader-" \
+        -max_len=8192 -dict=tests/fuzz/words.dict -artifact_prefix="$build/failures/$reader-" \
         "${corpora[@]}" >"$log" 2>&1; then
         echo "$reader: $(tail -n 1 "$log")"
     else
