@@ -166,6 +166,7 @@ function showAnswer(search, viewer) {
     const head = html("thead", {}, html("tr", {}, columns.map(({ name }) => html("th", {}, name))));
     const rows = thin(front, FRONT_ROWS).map((trial) => trialRow(trial, columns, viewer));
     answer.append(scrolling(html("table", {}, head, html("tbody", {}, rows))));
+    if (rows.length < front.length) answer.append(note(`These are ${rows.length}, evenly spread.`));
   }
   answer.append(html("div", { id: "choice" }));
   showChoice(search, best);

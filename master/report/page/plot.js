@@ -177,7 +177,7 @@ class Plot extends Figure {
     super(parent, height, `${y.title} by ${x.title}`, viewer);
     this.scales = [x.scale, y.scale];
     this.offScale = 0;
-    const labels = y.scale.ticks(Math.floor(height / 55)).map((v) => [v, formatValue(v, 8)]);
+    const labels = y.scale.ticks(5).map((value) => [value, formatValue(value, 8)]);
     this.left = 30 + 6.5 * Math.max(3, ...labels.map(([, text]) => text.length));
     this.right = this.width - 12;
     this.bottom = height - 42;
