@@ -52,32 +52,60 @@ static void print_verdict(Rows *rows, const Detector *detector, const char *path
     rows_number(rows, round(verdict.probability * 1e6) / 1e6);
 }
 
-static void judge_run(Rows *rows, Detector *detector, const char *path, const NewRun *run) {
-    float *inputs = detector_encode(detector, run->dag, run->features);
-    float *probabilities = detector_predict(detector, &(EncodedRun){run->dag, inputs}, 1);
-    int count = detector_case_count(detector, run->dag);
-    int first = per_run ? detector_most_suspect(detector, probabilities, count) : 0;
-    for (int c = first; c < (per_run ? first + 1 : count); c++) {
-        print_verdict(rows, detector, path, detector->workflows[run->dag].dag->keys[c],
-                      detector_verdict(detector, probabilities + c * detector->output_count));
+// Runs are judged in batches, since preparing the network costs as much as judging one.
+enum { BATCH_RUNS = 32 };
+
+typedef struct {
+    const char *paths[BATCH_RUNS];
+    float *inputs[BATCH_RUNS];
+    EncodedRun runs[BATCH_RUNS];
+    int count;
+} Batch;
+
+// Leaves the batch empty.
+static void judge_batch(Rows *rows, Detector *detector, Batch *batch) {
+    float *probabilities = detector_predict(detector, batch->runs, batch->count);
+    const float *next = probabilities;
+    for (int r = 0; r < batch->count; r++) {
+        int workflow = batch->runs[r].workflow;
+        int count = detector_case_count(detector, workflow);
+        int first = per_run ? detector_most_suspect(detector, next, count) : 0;
+        for (int c = first; c < (per_run ? first + 1 : count); c++) {
+            print_verdict(rows, detector, batch->paths[r],
+                          detector->workflows[workflow].dag->keys[c],
+                          detector_verdict(detector, next + c * detector->output_count));
+        }
+        next += count * detector->output_count;
+        free(batch->inputs[r]);
     }
     free(probabilities);
-    free(inputs);
+    batch->count = 0;
 }
 
 // A run that does not fit is reported, and the others are still judged.
 static bool judge_runs(Detector *detector, const Invocation *invocation, Error *error) {
     RunReader *reader = detector_run_reader(detector);
     Rows *rows = open_rows(detector, invocation->format);
+    Batch batch = {0};
     int refused = 0;
     for (const char *const *path = invocation->operands + 1; *path != NULL; path++) {
         NewRun run;
-        if (run_reader_read(reader, *path, &run, error)) {
-            judge_run(rows, detector, *path, &run);
-        } else {
+        if (!run_reader_read(reader, *path, &run, error)) {
             log_error(error);
             refused++;
+            continue;
         }
+        if (batch.count == BATCH_RUNS) {
+            judge_batch(rows, detector, &batch);
+            rows_flush(rows);
+        }
+        int r = batch.count++;
+        batch.paths[r] = *path;
+        batch.inputs[r] = detector_encode(detector, run.dag, run.features);
+        batch.runs[r] = (EncodedRun){run.dag, batch.inputs[r]};
+    }
+    if (batch.count > 0) {
+        judge_batch(rows, detector, &batch);
     }
     rows_close(rows);
     run_reader_free(reader);
