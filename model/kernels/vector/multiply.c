@@ -27,9 +27,9 @@ typedef struct {
 
 typedef Vector Sums[MAX_HEIGHT][MAX_VECTORS];
 
-#define FOR_EACH_SUM(patch, r, v)                                                                  \
-    UNROLL for (int r = 0; (r) < (patch).height; (r)++)                                            \
-        UNROLL for (int v = 0; (v) < (patch).vectors; (v)++)
+// Loops over the rows r and the vectors v of a patch.
+#define FOR_EACH_SUM(patch)                                                                        \
+    UNROLL for (int r = 0; r < (patch).height; r++) UNROLL for (int v = 0; v < (patch).vectors; v++)
 
 INLINE int smaller(int a, int b) {
     return a < b ? a : b;
@@ -63,7 +63,7 @@ INLINE void accumulate(Sums sums, const Product *product, Patch patch, int start
         if (patch.fetch) {
             __builtin_prefetch(right + patch.fetch, 0, SECOND_LEVEL);
         }
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             sums[r][v] += left[r][k] * across[v];
         }
         right += product->right.stride;
@@ -113,19 +113,19 @@ INLINE void accumulate_pairs_of_rows(Sums sums, const Product *product, Patch pa
 
 INLINE void add_terms(Sums sums, const Product *product, Patch patch) {
     if (product->bias) {
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             sums[r][v] += vector_load(product->bias + patch.column + v * LANES);
         }
     }
     if (product->addend_rows) {
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             sums[r][v] += operand_load(product->addend, product->addend_rows[patch.row + r],
                                        patch.column + v * LANES);
         }
     } else if (product->addend.values) {
         const float *addend[MAX_HEIGHT];
         find_rows(addend, product->addend.values + patch.column, product->addend.stride, patch);
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             sums[r][v] += vector_load(addend[r] + v * LANES);
         }
     }
@@ -133,14 +133,14 @@ INLINE void add_terms(Sums sums, const Product *product, Patch patch) {
 
 INLINE void activate(Sums sums, const Product *product, Patch patch) {
     if (product->relu) {
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             sums[r][v] = vector_relu(sums[r][v]);
         }
     }
     if (product->gate.values) {
         const float *gate[MAX_HEIGHT];
         find_rows(gate, product->gate.values + patch.column, product->gate.stride, patch);
-        FOR_EACH_SUM(patch, r, v) {
+        FOR_EACH_SUM(patch) {
             IntVector open = vector_load(gate[r] + v * LANES) > 0;
             sums[r][v] = vector_where(open, sums[r][v] * product->gate_scale);
         }
@@ -151,7 +151,7 @@ INLINE void activate(Sums sums, const Product *product, Patch patch) {
 INLINE void fetch_result(const Product *product, Patch patch) {
     const float *rows[MAX_HEIGHT];
     find_rows(rows, product->result.values + patch.column, product->result.stride, patch);
-    FOR_EACH_SUM(patch, r, v) {
+    FOR_EACH_SUM(patch) {
         __builtin_prefetch(rows[r] + v * LANES, 0, SECOND_LEVEL);
     }
 }

@@ -30,7 +30,11 @@ typedef uint32_t BitVector __attribute__((vector_size(LANES * sizeof(float))));
 
 // Inlined with constant counts and unrolled, loops over arrays of vectors stay in registers.
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 INLINE Vector vector_load(const float *values) {
     Vector vector;
