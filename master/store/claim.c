@@ -25,7 +25,7 @@ static ClaimOutcome lock(int descriptor, const char *path, Error *error) {
         if (errno != EAGAIN && errno != EACCES && errno != EINTR) {
             error_set(error, ERROR_FAILURE,
                       "%s: its file system has no file locks (%s). Choose another with --store, "
-                      "or have it mounted with locks (Lustre: flock; NFS: without nolock)",
+                      "or have it mounted with locks (on Lustre, the option flock)",
                       path, strerror(errno));
             return CLAIM_FAILED;
         }

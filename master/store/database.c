@@ -8,12 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-Database *database_open(const char *file, const char *name) {
+static Database *open_with(const char *file, const char *name, int access) {
     Database *database = memory_new(1, sizeof *database);
     database->name = text_copy(name);
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    int flags = access | SQLITE_OPEN_NOMUTEX;
     database_note(database, sqlite3_open_v2(file, &database->handle, flags, NULL));
     return database;
+}
+
+Database *database_open(const char *file, const char *name) {
+    return open_with(file, name, SQLITE_OPEN_READWRITE);
+}
+
+Database *database_open_read_only(const char *file, const char *name) {
+    return open_with(file, name, SQLITE_OPEN_READONLY);
 }
 
 void database_close(Database *database) {
@@ -117,13 +125,11 @@ sqlite3_stmt *database_prepare(Database *database, const char *sql, const cJSON 
 }
 
 void database_bind(sqlite3_stmt *statement, int position, const cJSON *value) {
-    if (!value) {
-        sqlite3_bind_null(statement, position);
-    } else if (cJSON_IsString(value)) {
+    if (value && cJSON_IsString(value)) {
         sqlite3_bind_text(statement, position, value->valuestring, -1, SQLITE_STATIC);
     } else if (cJSON_IsBool(value)) {
         sqlite3_bind_int(statement, position, cJSON_IsTrue(value));
-    } else if (!cJSON_IsNumber(value) || !isfinite(value->valuedouble)) {
+    } else if (!value || !cJSON_IsNumber(value) || !isfinite(value->valuedouble)) {
         sqlite3_bind_null(statement, position);
     } else if (value->valuedouble == value->valueint) {
         sqlite3_bind_int(statement, position, value->valueint);

@@ -19,6 +19,8 @@ typedef struct {
 // Never creates `file`, and opens it read-only if it cannot be written. An empty `file` makes a
 // temporary database. Failure to open is remembered like any other.
 ALLOCATES Database *database_open(const char *file, const char *name);
+// The same, for a connection that never writes to the file, not even to recover it.
+ALLOCATES Database *database_open_read_only(const char *file, const char *name);
 // Rolls back an open transaction.
 void database_close(Database *database);
 

@@ -15,10 +15,7 @@
 
 enum { COMMIT_WAIT_MILLISECONDS = 30000 };
 
-// The file is opened for writing where allowed, because that is how SQLite rolls back the commit of
-// a master that was killed in the middle of one.
-static Database *begin_reading(const char *file, const char *name) {
-    Database *database = database_open(file, name);
+static Database *begin_reading(Database *database) {
     sqlite3_busy_timeout(database->handle, COMMIT_WAIT_MILLISECONDS);
     database_run(database, "BEGIN; SELECT count(*) FROM sqlite_master");
     return database;
@@ -40,7 +37,8 @@ static bool copy_file(const char *from, const char *to, Error *error) {
     return ok;
 }
 
-// For a reader who may not write: the rollback happens in a copy of the store and its journal.
+// An unfinished commit is rolled back in a copy, never in the store: where locks do not reach other
+// hosts, a live master's commit looks the same as a killed one's.
 static Database *begin_reading_recovered(const char *file, const char *name, Error *error) {
     const char *temporary = getenv("TMPDIR");
     char *folder = text_format("%s/wfhps-XXXXXX", temporary ? temporary : P_tmpdir);
@@ -53,7 +51,7 @@ static Database *begin_reading_recovered(const char *file, const char *name, Err
     char *copy = text_format("%s/store", folder);
     char *journal_copy = text_format("%s-journal", copy);
     bool copied = copy_file(journal, journal_copy, error) && copy_file(file, copy, error);
-    Database *database = copied ? begin_reading(copy, name) : NULL;
+    Database *database = copied ? begin_reading(database_open(copy, name)) : NULL;
     unlink(journal_copy);
     unlink(copy);
     rmdir(folder);
@@ -62,11 +60,6 @@ static Database *begin_reading_recovered(const char *file, const char *name, Err
     free(journal);
     free(folder);
     return database;
-}
-
-static bool cannot_roll_back(const Database *database) {
-    return database->failure == SQLITE_READONLY_ROLLBACK ||
-           database->failure == SQLITE_IOERR_DELETE;
 }
 
 // The caller's read transaction keeps the master from emptying the spool meanwhile.
@@ -87,8 +80,8 @@ static Database *copy_up_to_date(Database *source, const Spool *spool, Error *er
 }
 
 static Database *open_file(const char *file, const char *name, Error *error) {
-    Database *database = begin_reading(file, name);
-    if (cannot_roll_back(database)) {
+    Database *database = begin_reading(database_open_read_only(file, name));
+    if (database->failure == SQLITE_READONLY_ROLLBACK) {
         database_close(database);
         database = begin_reading_recovered(file, name, error);
     }

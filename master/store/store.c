@@ -132,14 +132,16 @@ static bool await_silence(const char *path, const StoredRun *run, Error *error) 
     return true;
 }
 
+// Comes before opening the store for writing, which would roll back that master's commit.
+static bool check_other_hosts(const char *path, Error *error) {
+    StoredRun run;
+    Error new_or_faulty; // the writer will tell which
+    return !read_latest_run(path, &run, &new_or_faulty) || run.state != RUN_LIVE ||
+           text_equal(run.host, claim_host().text) || await_silence(path, &run, error);
+}
+
 static bool resume(Store *store, const DataSummary *data, History *history, Error *error) {
     Results *results = results_open(store->path, error);
-    if (results && results->run.state == RUN_LIVE &&
-        !text_equal(results->run.host, claim_host().text)) {
-        StoredRun run = results->run;
-        results_close(results);
-        results = await_silence(store->path, &run, error) ? results_open(store->path, error) : NULL;
-    }
     bool ok =
         results && resume_load(results, store->experiment, data, history, &store->progress, error);
     if (ok) {
@@ -167,6 +169,9 @@ static bool start_run(Store *store, const DataSummary *data, History *history, E
     ClaimOutcome outcome = claim_take(store->path, &store->claim, error);
     if (outcome != CLAIM_TAKEN) {
         return outcome == CLAIM_HELD_BY_ANOTHER && refuse_second_master(store->path, error);
+    }
+    if (!check_other_hosts(store->path, error)) {
+        return false;
     }
     FormatAge age;
     store->writer = writer_open(store->path, &age, error);

@@ -126,6 +126,10 @@ TEST(a_commit_cut_short_is_rolled_back_for_any_reader) {
     free(rows);
     assert_int_equal(chmod(STAGED_STORE, 0644), 0);
     assert_string_equal(staged_query("SELECT trial FROM results"), "1");
+    // Only a master may touch the store.
+    assert_int_equal(access(STAGED_STORE "-journal", F_OK), 0);
+    make_store_of_one_trial();
+    assert_string_equal(staged_plain_sql("SELECT trial FROM results"), "1;2");
 }
 
 TEST(a_second_master_is_refused_and_a_dead_one_is_no_obstacle) {

@@ -1,3 +1,4 @@
+#include "common/clock.h"
 #include "common/text.h"
 #include "tests/master/store/staged_search.h"
 
@@ -70,10 +71,12 @@ TEST(another_attempt_replaces_the_curve_and_a_result_is_final) {
     int number = staged_start(&search, "{'x': 0, 'kind': 'a'}");
     store_trial_step(search.store, number, 1, &first);
     store_trial_step(search.store, number, 2, &first);
+    clock_sleep(0.002);
     store_trial_interrupted(search.store, number, "its worker was lost");
     store_worker_left(search.store, 1);
     store_trial_started(search.store, number, 2, (double[]){0, 0});
     store_trial_step(search.store, number, 1, &second);
+    clock_sleep(0.002);
     store_trial_finished(search.store, number, TRIAL_COMPLETE, &second, NULL, "fine");
     store_trial_finished(search.store, number, TRIAL_FAILED, &first, "late", "again");
     staged_trial(&search, "{'x': 1, 'kind': 'a'}", TRIAL_FAILED, "{}");
@@ -85,7 +88,7 @@ TEST(another_attempt_replaces_the_curve_and_a_result_is_final) {
     assert_rows("SELECT * FROM failures", "2,exit status 3,out of memory");
     assert_rows("SELECT * FROM logs", "1,fine;2,out of memory");
     assert_rows("SELECT trial, reason FROM interruptions", "1,its worker was lost;3,done");
-    assert_rows("SELECT worker, host, trials, busy_seconds > 0, idle_seconds >= 0 FROM workers",
+    assert_rows("SELECT worker, host, trials, busy_seconds > 0.001, idle_seconds >= 0 FROM workers",
                 "1,node1,1,1,1;2,node2,1,1,1");
     assert_rows("SELECT run, reason, version FROM runs", "1,done," WFHPS_VERSION);
 }
