@@ -227,7 +227,7 @@ void autoencoder_backward(Autoencoder *network, const float *weights, int batch,
         }
         lstm_backward(&network->layers[i], weights, input_of(network, i), batch, gradients);
         if (i == network->shape.depth) {
-            bridge_backward(gradients.input, network->shape.window, batch);
+            bridge_backward(network->hidden_gradients[i - 1], network->shape.window, batch);
         }
     }
 }
