@@ -255,7 +255,6 @@ float decision_tolerance(const Profile *profile, const TelemetrySettings *settin
     if (settings->decision == DECISION_PER_FEATURE) {
         return usual->largest_error * usual->scale;
     }
-    float standard = joint_threshold(profile, settings) * sqrtf((float)profile->shape.features);
-    float level = usual->level + standard * usual->level_spread;
+    float level = usual->level + joint_threshold(profile, settings) * usual->level_spread;
     return sqrtf(expf(level) - LEVEL_FLOOR) * usual->usual_error * usual->scale;
 }

@@ -34,5 +34,6 @@ static inline bool score_alerts(float score) {
 void decision_calibrate(Profile *profile, const TelemetrySettings *settings, const Series *series,
                         bool doubtful);
 
-// The error, in the sensor's units, at which this feature alone raises an alert if it lasts.
+// The error, in the sensor's units, beyond which a feature speaks for an alert. The joint decision
+// alerts when the features are that far out on average, for as long as it smooths.
 float decision_tolerance(const Profile *profile, const TelemetrySettings *settings, int feature);

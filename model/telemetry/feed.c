@@ -263,6 +263,9 @@ static bool follow(Follower *follower, Error *error) {
     log_note("Scored %ld of %ld rows and raised %ld alert%s.", monitor->rows_scored,
              monitor->rows_scored + monitor->rows_unscored, monitor->alerts,
              monitor->alerts == 1 ? "" : "s");
+    if (feed->state_path) {
+        log_note("Saved %s, where the last few rows wait for those after them.", feed->state_path);
+    }
     return true;
 }
 

@@ -139,9 +139,9 @@ TEST(mistakes_are_refused_and_damage_nothing) {
 }
 
 TEST(the_starter_finds_its_simulated_faults) {
-    const char *out = shell_ok("wfhps monitor " STARTER);
-    assert_contains(out, "sim01");
-    assert_contains(out, "sim02");
+    const char *out = shell_ok("wfhps monitor " STARTER " --set data.simulate.nodes=1");
+    assert_contains(out, "sim01  2025-01-01T10:3");
+    assert_contains(out, "cpu0_temp");
 }
 
 TEST(a_search_under_mpi_ends_in_a_model_that_monitors) {
