@@ -29,9 +29,11 @@ TOLERANCE = 1e-4
 
 
 class Wfhps:
-    """Runs epoch.c on a problem that has been written to a folder."""
+    """Runs epoch.c on a problem that has been written to a folder. `threads` may be "cuda"."""
 
-    def __init__(self, problem: Problem, folder: Path, threads: int = 1, kernels: str = "") -> None:
+    def __init__(
+        self, problem: Problem, folder: Path, threads: int | str = 1, kernels: str = ""
+    ) -> None:
         self.problem, self.folder, self.threads, self.kernels = problem, folder, threads, kernels
         self.megabytes = 0.0  # resident, apart from the data
         self.peak = 0.0  # GFLOP/s, in the turn where it was highest

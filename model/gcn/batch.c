@@ -141,6 +141,10 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
         memset(gcn->weights.gradient, 0, gcn->weights.padded_count * sizeof(float));
         return false;
     }
+    if (gcn->device) {
+        *loss = gcn->device->find_gradient(gcn, batch, count, training, (float)(1 / total_weight));
+        return true;
+    }
     Pass pass = {.gcn = gcn,
                  .batch = batch,
                  .training = training,
@@ -156,18 +160,25 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
 
 double gcn_step(Gcn *gcn, const int *batch, int count, const GcnTraining *training) {
     double loss;
-    if (find_gradient(gcn, batch, count, training, &loss)) {
+    if (!find_gradient(gcn, batch, count, training, &loss)) {
+        return 0;
+    }
+    if (gcn->device) {
+        gcn->device->update(gcn, &training->adam);
+    } else {
         adam_step(gcn->adam, gcn->weights.values, gcn->weights.gradient, &training->adam);
         gcn->weights.version++;
-        gcn->steps++;
     }
+    gcn->steps++;
     return loss;
 }
 
 double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *training,
                     float *gradient) {
     double loss;
-    find_gradient(gcn, batch, count, training, &loss);
+    if (find_gradient(gcn, batch, count, training, &loss) && gcn->device) {
+        gcn->device->fetch(gcn);
+    }
     weights_export(&gcn->weights, gcn->weights.gradient, gradient);
     return loss;
 }
@@ -188,6 +199,10 @@ static void predict_shard(void *context, int index, int thread) {
 }
 
 void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities) {
+    if (gcn->device) {
+        gcn->device->predict(gcn, batch, count, probabilities);
+        return;
+    }
     GcnTraining no_dropout = {0};
     Pass pass = {
         .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};
