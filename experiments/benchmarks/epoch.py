@@ -43,8 +43,8 @@ class Wfhps:
         environment = os.environ | {"WFHPS_KERNELS": self.kernels}
         return json.loads(subprocess.check_output(command, env=environment))
 
-    def turn(self) -> float:
-        report = self.run(TURN_SECONDS)
+    def turn(self, seconds: float = TURN_SECONDS) -> float:
+        report = self.run(seconds)
         self.kernels, self.megabytes = report["kernels"], report["megabytes"]
         self.peak = max(self.peak, median(report["peaks"]))
         return median(report["seconds"])
@@ -80,9 +80,9 @@ class Reference:
         return max(errors)
 
 
-def peer_turn(peer: Trainer, seconds: float = TURN_SECONDS) -> float:
+def peer_turn(peer: Trainer) -> float:
     times: list[float] = []
-    while not times or sum(times) < seconds:
+    while sum(times) < TURN_SECONDS:
         start = time.perf_counter()
         peer.epoch()
         times.append(time.perf_counter() - start)
@@ -179,11 +179,15 @@ def compare_kernels(*cases: Case) -> None:
 
 
 def compare_threads(*cases: Case) -> None:
-    print_header("case", "one thread, ms", "two threads, ms", "speed-up")
+    """Two cores are quiet at once less often than one, so this takes medians of paired turns."""
+    print_header("case", "one thread, ms", "two threads, ms", "speed-up", "its quartiles")
     for case in cases:
         with written(case) as task:
-            one, two = best_turns(Wfhps(*task).turn, Wfhps(*task, threads=2).turn)
-        print_row(case, f"{1e3 * one:.1f}", f"{1e3 * two:.1f}", f"{one / two:.2f}x")
+            teams = [Wfhps(*task, threads=threads) for threads in (1, 2)]
+            pairs = np.array([[team.turn(0.1) for team in teams] for _ in range(3 * ROUNDS)])
+        times = [f"{1e3 * seconds:.1f}" for seconds in np.median(pairs, axis=0)]
+        low, middle, high = np.percentile(pairs[:, 0] / pairs[:, 1], [25, 50, 75])
+        print_row(case, *times, f"{middle:.2f}x", f"{low:.2f} to {high:.2f}")
 
 
 PAPER = [Case("Genome A", width) for width in (16, 64, 256)]
