@@ -2,13 +2,15 @@
 
 #include "common/tree.h"
 
+#include <gsl/gsl_cblas.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
 // Categories have no order, so each is given to the trees in several random ones.
 enum { CATEGORY_ORDERS = 3, MAX_FEATURES = CATEGORY_ORDERS * SPACE_MAX_PARAMETERS };
 
-enum { FEATURES_TRIED = 16 };
+enum { FEATURES_TRIED = 16, TREND_SWEEPS = 4 };
 
 typedef struct {
     double squares; // of the targets about the leaf's mean
@@ -22,7 +24,8 @@ typedef struct {
     uint64_t order_seed;
     int tree_count, leaf_stride;
     Tree *trees;
-    Leaf *leaves; // [tree][leaf]
+    Leaf *leaves;                        // [tree][leaf]
+    double slopes[SPACE_MAX_PARAMETERS]; // of the trend; 0 without one
 } Forest;
 
 // Returns the number of features.
@@ -43,14 +46,49 @@ static int encode(const Forest *forest, const double *point, float *features) {
     return count;
 }
 
+// Trees cannot extrapolate, so every other one learns what is left by a linear trend.
+static bool follows_trend(int tree) {
+    return tree % 2 == 1;
+}
+
+static double trend_at(const Forest *forest, const double *point) {
+    return cblas_ddot(forest->space->count, forest->slopes, 1, point, 1);
+}
+
+// Ridge regression on the numbers, one parameter at a time.
+static void fit_trend(Forest *forest, const Observations *observations) {
+    int count = observations->count, dimension = forest->space->count;
+    double *residuals = memory_copy(forest->regressor.fitted, count, sizeof(double));
+    double *column = memory_new(count, sizeof(double));
+    for (int turn = 0; turn < TREND_SWEEPS * dimension; turn++) {
+        int i = turn % dimension;
+        cblas_dcopy(count, &observations->points[i], dimension, column, 1);
+        double mean = gsl_stats_mean(column, 1, count);
+        for (int row = 0; row < count; row++) {
+            column[row] -= mean;
+        }
+        double squares = cblas_ddot(count, column, 1, column, 1);
+        if (forest->space->parameters[i].type == PARAMETER_CATEGORICAL || squares < 1e-20) {
+            continue;
+        }
+        double ridge = squares * dimension / count;
+        double change = (cblas_ddot(count, column, 1, residuals, 1) - ridge * forest->slopes[i]) /
+                        (squares + ridge);
+        forest->slopes[i] += change;
+        cblas_daxpy(count, -change, column, 1, residuals, 1);
+    }
+    free(column);
+    free(residuals);
+}
+
 static Prediction predict_point(const Forest *forest, const double *point) {
     float features[MAX_FEATURES];
     encode(forest, point, features);
-    double sum = 0, squares = 0, open = 0;
+    double sum = 0, squares = 0, open = 0, trend = trend_at(forest, point);
     for (int tree = 0; tree < forest->tree_count; tree++) {
         int number = tree_leaf(&forest->trees[tree], features);
         const Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
-        double value = forest->trees[tree].values[number];
+        double value = forest->trees[tree].values[number] + (follows_trend(tree) ? trend : 0);
         sum += value;
         squares += value * value + leaf->squares / leaf->rows;
         open += !leaf->settled;
@@ -91,22 +129,41 @@ static void forest_free(Regressor *self) {
     free(forest);
 }
 
-static void grow_trees(Forest *forest, const TreeData *data, Rng *rng) {
+static void grow_tree(Forest *forest, int tree, const TreeData *data, Rng *rng) {
     TreeOptions options = {.random_splits = true, .max_features = FEATURES_TRIED};
-    for (int tree = 0; tree < forest->tree_count; tree++) {
-        forest->trees[tree] = tree_fit(data, &options, rng);
-        for (int row = 0; row < data->row_count; row++) {
-            int number = tree_leaf(&forest->trees[tree], &data->features[row * data->row_stride]);
-            Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
-            double residual = data->targets[row] - forest->trees[tree].values[number];
-            leaf->squares += residual * residual;
-            leaf->rows++;
-        }
+    forest->trees[tree] = tree_fit(data, &options, rng);
+    for (int row = 0; row < data->row_count; row++) {
+        int number = tree_leaf(&forest->trees[tree], &data->features[row * data->row_stride]);
+        Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
+        double residual = data->targets[row] - forest->trees[tree].values[number];
+        leaf->squares += residual * residual;
+        leaf->rows++;
     }
 }
 
-Regressor *forest_regressor_create(const Observations *observations, int tree_count, Rng *rng) {
-    int count = observations->count, dimension = observations->space->count;
+static void grow_trees(Forest *forest, const Observations *observations, Rng *rng) {
+    int count = observations->count, dimension = forest->space->count;
+    size_t stride = (size_t)CATEGORY_ORDERS * dimension;
+    float *features = memory_new(count * stride, sizeof(float));
+    float *plain = memory_new(2 * (size_t)count, sizeof(float)), *detrended = plain + count;
+    TreeData data = {features, stride, 1, .row_count = count, .output_count = 1};
+    for (int row = 0; row < count; row++) {
+        const double *point = &observations->points[row * dimension];
+        data.feature_count = encode(forest, point, &features[row * stride]);
+        plain[row] = (float)forest->regressor.fitted[row];
+        detrended[row] = (float)(plain[row] - trend_at(forest, point));
+    }
+    for (int tree = 0; tree < forest->tree_count; tree++) {
+        data.targets = follows_trend(tree) ? detrended : plain;
+        grow_tree(forest, tree, &data, rng);
+    }
+    free(features);
+    free(plain);
+}
+
+Regressor *forest_regressor_create(const Observations *observations, int tree_count,
+                                   bool extrapolate, Rng *rng) {
+    int count = observations->count;
     Forest *forest = memory_new(1, sizeof *forest);
     *forest = (Forest){
         .regressor = {.warp = warp_make(observations->values, count),
@@ -124,18 +181,12 @@ Regressor *forest_regressor_create(const Observations *observations, int tree_co
     Regressor *regressor = &forest->regressor;
     // Differences among the better half matter most.
     regressor->warp.bend = 1 / regressor->warp.median;
-    size_t stride = (size_t)CATEGORY_ORDERS * dimension;
-    float *features = memory_new(count * stride, sizeof(float));
-    float *targets = memory_new(count, sizeof(float));
-    TreeData data = {features, stride, 1, targets, .row_count = count, .output_count = 1};
     for (int row = 0; row < count; row++) {
-        data.feature_count =
-            encode(forest, &observations->points[row * dimension], &features[row * stride]);
         regressor->fitted[row] = warp_apply(&regressor->warp, observations->values[row]);
-        targets[row] = (float)regressor->fitted[row];
     }
-    grow_trees(forest, &data, rng);
-    free(features);
-    free(targets);
+    if (extrapolate) {
+        fit_trend(forest, observations);
+    }
+    grow_trees(forest, observations, rng);
     return regressor;
 }

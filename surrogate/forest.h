@@ -4,6 +4,7 @@
 
 #include "surrogate/regressor.h"
 
-// Keeps nothing of the observations but their space.
+// Keeps nothing of the observations but their space. To extrapolate, half the trees follow a linear
+// trend.
 ALLOCATES Regressor *forest_regressor_create(const Observations *observations, int tree_count,
-                                             Rng *rng);
+                                             bool extrapolate, Rng *rng);

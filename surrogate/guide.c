@@ -26,7 +26,11 @@ static Regressor *learn(const Guide *guide, const View *view, int target) {
     Observations observations = targets_observe(&view->workset, target, view->weights_seed);
     Regressor *regressor = NULL;
     if (observations.count > 0 && !guide->tuner) {
-        regressor = forest_regressor_create(&observations, guide->effort.trees, guide->rng);
+        // A front tends to run out to the ends of ranges; a lone optimum is only blurred by a
+        // trend.
+        bool extrapolate = guide->archive->goals->objective_count > 1;
+        regressor =
+            forest_regressor_create(&observations, guide->effort.trees, extrapolate, guide->rng);
     } else if (observations.count > 0) {
         Hypers hypers = *tuner_hypers(guide->tuner, target);
         if (view->centre && view->workset.count < guide->archive->usable_count) {

@@ -151,7 +151,8 @@ TEST(both_regressors_are_accurate_and_honest) {
     Hypers hypers = fitted_hypers(&observations);
     Rng rng = rng_make(1, 0);
     check_regressor(gp_create(&observations, &hypers), 0.02);
-    check_regressor(forest_regressor_create(&observations, 32, &rng), 0.15);
+    check_regressor(forest_regressor_create(&observations, 32, false, &rng), 0.15);
+    check_regressor(forest_regressor_create(&observations, 32, true, &rng), 0.15);
     observations_free(&observations);
 }
 
