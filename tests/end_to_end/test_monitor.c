@@ -30,7 +30,8 @@ static int set_up(void **state) {
     int status = scratch_enter(state);
     write_rows("history.csv", 0, 800);
     write_rows("today.csv", 800, 1400);
-    write_json("e.json", "{'model': {'type': 'lstm_autoencoder', 'interval': '1h', 'epochs': 8},"
+    write_json("e.json", "{'model': {'type': 'lstm_autoencoder', 'interval': '1h', 'epochs': 8,"
+                         " 'hidden_size': 16},"
                          " 'data': {'train': 'history.csv', 'files': 'today.csv'}}");
     return status;
 }
@@ -111,7 +112,8 @@ TEST(a_live_alert_shows_while_it_lasts_and_survives_a_restart) {
 }
 
 TEST(a_fast_pipe_without_history_is_scored_after_its_first_interval) {
-    write_json("bare.json", "{'model': {'type': 'lstm_autoencoder', 'interval': 300}}");
+    write_json("bare.json",
+               "{'model': {'type': 'lstm_autoencoder', 'interval': 300, 'epochs': 2}}");
     assert_string_equal(shell_ok("grep -v n1 history.csv | cut -d, -f3,4 | wfhps monitor bare.json "
                                  "- --scores --format csv | awk -F, '$3 > 0 && NR > 1 {n++} END "
                                  "{print n, $2}'"),
@@ -139,7 +141,8 @@ TEST(mistakes_are_refused_and_damage_nothing) {
 }
 
 TEST(the_starter_finds_its_simulated_faults) {
-    const char *out = shell_ok("wfhps monitor " STARTER " --set data.simulate.nodes=1");
+    const char *out = shell_ok("wfhps monitor " STARTER
+                               " --set data.simulate.nodes=1 --set model.hidden_size=16");
     assert_contains(out, "sim01  2025-01-01T10:3");
     assert_contains(out, "cpu0_temp");
 }
