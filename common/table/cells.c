@@ -69,7 +69,7 @@ static inline void add_cell(Cells *cells, char *start, char *end) {
     cells->items[cells->count++] = start;
 }
 
-// Most rows have no quotes, and this is several times as fast on them as libcsv.
+// Most rows have no quotes, and need neither libcsv's byte-by-byte parsing nor its copy.
 static void split_plain(Cells *cells, char *text, size_t length, char separator) {
     char *end = text + length;
     for (char *next; (next = memchr(text, separator, end - text)); text = next + 1) {
