@@ -98,10 +98,11 @@ TEST(the_docs_name_every_key) {
     const char *missing =
         shell_ok("cat '" WFHPS_SOURCE_DIR "'/docs/*.md > docs.txt\n"
                  "sqlite3 :memory: \"select distinct key from json_tree(readfile(" SCHEMA "))"
-                 " where path like '%%properties'\" > keys.txt\n"
+                 " where path like '%%.properties'\" > keys.txt\n"
                  "grep -qx hidden_size keys.txt || echo no keys\n"
                  "while read -r key; do\n"
-                 "  grep -qF -e \"\\`$key\\`\" -e \".$key\\`\" docs.txt || echo $key\n"
+                 "  grep -qF -e \"\\`$key\\`\" -e \".$key\\`\" -e \"\\`\\\"$key\" docs.txt ||\n"
+                 "    echo $key\n"
                  "done < keys.txt");
     assert_string_equal(missing, "");
 }
