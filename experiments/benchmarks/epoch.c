@@ -1,4 +1,4 @@
-// The wfhps side of epoch.py. Usage: epoch FOLDER THREADS|cuda SECONDS
+// The wfhps side of epoch.py. Usage: epoch FOLDER THREADS|cuda SECONDS [bfloat16]
 //
 // Reads FOLDER/case.json, and the arrays beside it. Writes the initial weights and their
 // gradient without dropout there, times epochs for about SECONDS, and prints the figures as JSON.
@@ -137,7 +137,6 @@ static Bench bench_load(const cJSON *spec, int threads) {
         shape.vector_count = number(spec, "jobs");
     }
     Bench bench = {
-
         .training = {.adam = {.learning_rate = 1e-3, .weight_decay = 1e-4},
                      .dropout = (float)cJSON_GetNumberValue(json_get(spec, "dropout")),
                      .layer_dropout = (float)cJSON_GetNumberValue(json_get(spec, "layer_dropout"))},
@@ -158,8 +157,8 @@ static void report_gradient(const Bench *bench, cJSON *report) {
     float *values = memory_new(count, sizeof *values);
     gcn_get_weights(bench->gcn, values);
     write_array("weights.bin", values, count);
-    double loss =
-        gcn_gradient(bench->gcn, bench->order, bench->batch_size, &(GcnTraining){0}, values);
+    GcnTraining plain = {.precision = bench->training.precision};
+    double loss = gcn_gradient(bench->gcn, bench->order, bench->batch_size, &plain, values);
     write_array("gradient.bin", values, count);
     free(values);
     cJSON_AddNumberToObject(report, "loss", loss);
@@ -193,13 +192,16 @@ static void report_times(const Bench *bench, double seconds, cJSON *report) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4 || chdir(argv[1]) != 0) {
-        log_note("Usage: epoch FOLDER THREADS|cuda SECONDS; epoch.py writes the folder.");
+    bool bfloat16 = argc == 5 && strcmp(argv[4], "bfloat16") == 0;
+    if (argc != 4 + bfloat16 || chdir(argv[1]) != 0) {
+        log_note(
+            "Usage: epoch FOLDER THREADS|cuda SECONDS [bfloat16]; epoch.py writes the folder.");
         return ERROR_USAGE;
     }
     Error error;
     cJSON *spec = must(json_read_file("case.json", INT32_MAX, &error), &error);
     Bench bench = bench_load(spec, (int)strtol(argv[2], NULL, 10));
+    bench.training.precision = bfloat16 ? GCN_BFLOAT16 : GCN_FLOAT32;
     if (strcmp(argv[2], "cuda") == 0) {
         must(gpu_prepare(&error) ? bench.gcn : NULL, &error);
         gpu_attach(bench.gcn);

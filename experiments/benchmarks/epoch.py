@@ -1,7 +1,7 @@
 """Times one training epoch in wfhps, stock PyTorch Geometric and tuned PyTorch, on one core each.
 
 Usage: peers.sh epoch.py [TABLE...], where a table is paper, default, graphs, widths, sizes,
-kernels or threads (default: all). WFHPS_DATA names the folder that holds flowgad/.
+kernels, bfloat16 or threads (default: all). WFHPS_DATA names the folder that holds flowgad/.
 """
 
 import json
@@ -32,14 +32,20 @@ class Wfhps:
     """Runs epoch.c on a problem that has been written to a folder. `threads` may be "cuda"."""
 
     def __init__(
-        self, problem: Problem, folder: Path, threads: int | str = 1, kernels: str = ""
+        self,
+        problem: Problem,
+        folder: Path,
+        threads: int | str = 1,
+        kernels: str = "",
+        bfloat16: bool = False,
     ) -> None:
         self.problem, self.folder, self.threads, self.kernels = problem, folder, threads, kernels
+        self.options = ["bfloat16"] if bfloat16 else []
         self.megabytes = 0.0  # resident, apart from the data
         self.peak = 0.0  # GFLOP/s, in the turn where it was highest
 
     def run(self, seconds: float) -> dict[str, Any]:
-        command = [str(PROGRAM), str(self.folder), str(self.threads), str(seconds)]
+        command = [str(PROGRAM), str(self.folder), str(self.threads), str(seconds), *self.options]
         environment = os.environ | {"WFHPS_KERNELS": self.kernels}
         return json.loads(subprocess.check_output(command, env=environment))
 
@@ -178,6 +184,20 @@ def compare_kernels(*cases: Case) -> None:
                 print_row(case, each.kernels, f"{1e3 * seconds:.1f}", each.share(seconds))
 
 
+def compare_arithmetic(*cases: Case) -> None:
+    print_header("case", "float32, ms", "bfloat16, ms", "speed-up", "gradients differ by")
+    for case in cases:
+        with written(case) as task:
+            both = [Wfhps(*task, bfloat16=choice) for choice in (False, True)]
+            exact, rounded = (
+                np.concatenate(list(Reference(each).gradient.values()), None) for each in both
+            )
+            seconds = best_turns(*(each.turn for each in both))
+        times = [f"{1e3 * each:.1f}" for each in seconds]
+        error = np.linalg.norm(rounded - exact) / np.linalg.norm(exact)
+        print_row(case, *times, f"{seconds[0] / seconds[1]:.2f}x", f"{error:.0e}")
+
+
 def compare_threads(*cases: Case) -> None:
     """Two cores are quiet at once less often than one, so this takes medians of paired turns."""
     print_header("case", "one thread, ms", "two threads, ms", "speed-up", "its quartiles")
@@ -203,6 +223,10 @@ TABLES: dict[str, Callable[[], None]] = {
         *(Case("Montage", w, True, n) for w in (64, 256) for n in (1, 10))
     ),
     "kernels": lambda: compare_kernels(*PAPER[1:]),
+    "bfloat16": lambda: compare_arithmetic(
+        *(Case("Genome A", w, rich) for rich in (False, True) for w in (16, 32, 64, 128, 256)),
+        *DEFAULT[1:],
+    ),
     "threads": lambda: compare_threads(*PAPER, *DEFAULT),
 }
 

@@ -52,6 +52,7 @@ typedef struct {
     Schedule schedule;
     Keep keep;
     Device device;
+    GcnPrecision arithmetic;
     double learning_rate, weight_decay, decoupled_decay, averaging;
     double dropout, layer_dropout, vector_dropout, profile_dropout;
 } TrainingSettings;

@@ -170,6 +170,7 @@ static double run_epoch(Trainer *trainer, int network, int epoch) {
         .dropout = (float)settings->dropout,
         .layer_dropout = (float)settings->layer_dropout,
         .vector_dropout = (float)settings->vector_dropout,
+        .precision = settings->arithmetic,
     };
     long count = trainer->syllabus.training_count;
     int steps = trainer->steps_per_epoch;

@@ -1,11 +1,13 @@
 // A batch is cut into shards, which threads take in turn, and each shard into tiles. The cuts
 // depend on the batch alone and the shards are summed in order, so threads change no result.
+#include "common/log.h"
 #include "common/rng.h"
 #include "model/gcn/arena.h"
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"
 #include "model/gcn/network.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 // Each shard costs a pass over the gradient, which is worth about as much as ten rows.
@@ -89,7 +91,7 @@ static void train_shard(void *context, int index, int thread) {
     unsigned state = kernels_flush_subnormals();
     Tile *tile = network_tile(gcn, thread);
     tile->gradient = shard_gradient(gcn, index);
-    tile_transpose_weights(tile);
+    tile_prepare(tile, pass->training);
     memset(tile->gradient, 0, gcn->weights.padded_count * sizeof(float));
     Shard *shard = &pass->shards[index];
     double loss = 0;
@@ -132,6 +134,14 @@ static double total_label_weight(const Gcn *gcn, const int *batch, int count,
     return total;
 }
 
+static void warn_if_without_bfloat16(const Gcn *gcn) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if ((gcn->device || !kernels_bfloat16(kernels_get())) && !atomic_flag_test_and_set(&warned)) {
+        log_warning("training in float32: bfloat16 needs device cpu, a processor with AVX-512 BF16 "
+                    "and the avx512 kernels");
+    }
+}
+
 // Leaves the gradient in the network. Returns false, with a loss of zero, if no label has weight.
 static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *training,
                           double *loss) {
@@ -140,6 +150,9 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
     if (total_weight == 0) {
         memset(gcn->weights.gradient, 0, gcn->weights.padded_count * sizeof(float));
         return false;
+    }
+    if (training->precision == GCN_BFLOAT16) {
+        warn_if_without_bfloat16(gcn);
     }
     if (gcn->device) {
         *loss = gcn->device->find_gradient(gcn, batch, count, training, (float)(1 / total_weight));

@@ -35,6 +35,10 @@ typedef enum {
 // At node level the head sees the pooled run beside the job. Graph level needs some pooling.
 typedef enum { GCN_POOL_NONE, GCN_POOL_MEAN, GCN_POOL_MAX, GCN_POOL_BOTH } GcnPooling;
 
+// Of the factors in a training step's dense products. Weights and sums are always float32, as is
+// all of prediction.
+typedef enum { GCN_FLOAT32, GCN_BFLOAT16 } GcnPrecision;
+
 // The caller checks the ranges: sizes are positive, and the parameters number under 2^31.
 typedef struct {
     int feature_count, hidden_size, class_count;
@@ -71,6 +75,7 @@ typedef struct {
     float dropout;              // in the head; each rate is below 1
     float layer_dropout;        // after each convolution
     float vector_dropout;       // the chance that a run goes without its job vectors
+    GcnPrecision precision; // bfloat16 gives way to float32, with one warning, where it cannot run
 } GcnTraining;
 
 // A named part of the block of weights: rows x columns, row-major, with no gaps. Inputs run along

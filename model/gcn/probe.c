@@ -84,8 +84,7 @@ double gcn_probe(Gcn *gcn, const GcnProbe *probe) {
 
     Tile *tile = network_tile(gcn, 0);
     tile_clear(tile);
-    tile_transpose_weights(tile);
-    tile->training = &no_dropout;
+    tile_prepare(tile, &no_dropout);
     tile->gradient = gcn->weights.gradient; // only as scratch: a step clears it first
     tile_add_run(tile, &weighted, probe->features, probe->labels, true);
     network_forward(tile);

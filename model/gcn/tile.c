@@ -40,7 +40,11 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
 
 Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows, int max_runs) {
     Tile *tile = memory_new(1, sizeof *tile);
-    *tile = (Tile){.shape = shape, .weights = weights, .kernels = kernels_get()};
+    *tile = (Tile){.shape = shape,
+                   .weights = weights,
+                   .kernels = kernels_get(),
+                   .bfloat16 = kernels_bfloat16(kernels_get()),
+                   .row_capacity = max_rows};
     Arena arena = {0};
     take_arrays(tile, &arena, max_rows, max_runs);
     arena_open(&arena);
@@ -52,6 +56,7 @@ Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows, i
 void tile_destroy(Tile *tile) {
     if (tile) {
         free(tile->memory);
+        free(tile->paired_memory);
         free(tile);
     }
 }
@@ -60,18 +65,52 @@ static Matrix transposed(const Tile *tile, const Part *part) {
     return (Matrix){tile->transposes + part->transposed_offset, part->transposed_stride};
 }
 
-void tile_transpose_weights(Tile *tile) {
+static bool uses_bfloat16(const Tile *tile) {
+    return tile->training->precision == GCN_BFLOAT16 && tile->bfloat16;
+}
+
+static void take_pairs(Tile *tile, Arena *arena) {
+    const GcnShape *shape = tile->shape;
+    int rows = tile->row_capacity;
+    int columns =
+        shape->feature_count > shape->hidden_size ? shape->feature_count : shape->hidden_size;
+    tile->paired_weights = arena_take(arena, tile->weights->padded_count, sizeof(float));
+    // Pairs of columns or of rows: the whole size has room for either.
+    tile->paired_left = take_matrix(arena, rows, columns).values;
+    tile->paired_right = take_matrix(arena, kernel_pairs(rows), shape->hidden_size).values;
+}
+
+static void prepare_part(const Tile *tile, const Part *part) {
+    Operand values = weights_of(tile->weights, part);
+    Matrix transpose = transposed(tile, part);
+    tile->kernels->transpose(transpose, values, part->rows, part->columns);
+    if (uses_bfloat16(tile)) {
+        tile->bfloat16->pair_rows(part_in(tile->paired_weights, part), values, part->rows,
+                                  part->columns);
+        tile->bfloat16->pair_rows(transpose, matrix_operand(transpose), part->columns, part->rows);
+    }
+}
+
+void tile_prepare(Tile *tile, const GcnTraining *training) {
     const Weights *weights = tile->weights;
-    if (tile->transposed_version == weights->version) {
+    tile->training = training;
+    if (tile->prepared_version == weights->version && tile->prepared_pairs == uses_bfloat16(tile)) {
         return;
+    }
+    if (uses_bfloat16(tile) && !tile->paired_memory) {
+        Arena arena = {0};
+        take_pairs(tile, &arena);
+        arena_open(&arena);
+        take_pairs(tile, &arena);
+        tile->paired_memory = arena.memory;
     }
     for (const Part *part = weights->parts; part < weights->parts + weights->part_count; part++) {
         if (part->is_multiplied) {
-            tile->kernels->transpose(transposed(tile, part), weights_of(weights, part), part->rows,
-                                     part->columns);
+            prepare_part(tile, part);
         }
     }
-    tile->transposed_version = weights->version;
+    tile->prepared_version = weights->version;
+    tile->prepared_pairs = uses_bfloat16(tile);
 }
 
 void tile_clear(Tile *tile) {
@@ -108,33 +147,60 @@ void tile_add_run(Tile *tile, const Topology *topology, const float *features, c
     tile->row_count += jobs;
 }
 
+static Operand paired_rows(const Tile *tile, float *room, Operand source, int rows, int columns) {
+    Matrix pairs = {room, kernel_stride(columns)};
+    tile->bfloat16->pair_rows(pairs, source, rows, columns);
+    return matrix_operand(pairs);
+}
+
+// A transposed `left` makes a gradient of weights. Otherwise `right` is the tile's prepared
+// weights.
+static void multiply(const Tile *tile, Product *product) {
+    if (!uses_bfloat16(tile)) {
+        tile->kernels->multiply(product);
+        return;
+    }
+    int depth = product->depth;
+    product->depth = kernel_pairs(depth);
+    if (product->transpose_left) {
+        product->left = paired_rows(tile, tile->paired_left, product->left, depth, product->rows);
+        product->right =
+            paired_rows(tile, tile->paired_right, product->right, depth, product->columns);
+    } else {
+        Matrix pairs = {tile->paired_left, kernel_stride(product->depth)};
+        tile->bfloat16->pair_columns(pairs, product->left, product->rows, depth);
+        product->left = matrix_operand(pairs);
+    }
+    tile->bfloat16->multiply(product);
+}
+
 void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int count, bool backward) {
     // A result that is its own gate cannot hold the partial sums.
     Matrix partial = whole.gate.values ? tile->partial : whole.result;
+    float *weights = uses_bfloat16(tile) ? tile->paired_weights : tile->weights->values;
     for (int i = 0; i < count; i++) {
         const Part *part = terms[i].part;
         Product product = i + 1 == count ? whole : (Product){.rows = whole.rows, .result = partial};
         product.addend = i == 0 ? whole.addend : matrix_operand(partial);
         product.addend_rows = i == 0 ? whole.addend_rows : NULL;
         product.left = matrix_operand(terms[i].input);
-        product.right =
-            backward ? matrix_operand(transposed(tile, part)) : weights_of(tile->weights, part);
+        product.right = matrix_operand(backward ? transposed(tile, part) : part_in(weights, part));
         product.depth = backward ? part->columns : part->rows;
         product.columns = backward ? part->rows : part->columns;
-        tile->kernels->multiply(&product);
+        multiply(tile, &product);
     }
 }
 
 void tile_add_gradient(const Tile *tile, Term term, Matrix slopes, int rows) {
     Matrix gradient = part_in(tile->gradient, term.part);
-    tile->kernels->multiply(&(Product){.rows = term.part->rows,
-                                       .columns = term.part->columns,
-                                       .depth = rows,
-                                       .left = matrix_operand(term.input),
-                                       .transpose_left = true,
-                                       .right = matrix_operand(slopes),
-                                       .result = gradient,
-                                       .addend = matrix_operand(gradient)});
+    multiply(tile, &(Product){.rows = term.part->rows,
+                              .columns = term.part->columns,
+                              .depth = rows,
+                              .left = matrix_operand(term.input),
+                              .transpose_left = true,
+                              .right = matrix_operand(slopes),
+                              .result = gradient,
+                              .addend = matrix_operand(gradient)});
 }
 
 void tile_add_bias_gradient(const Tile *tile, const Part *bias, Matrix slopes, int rows) {

@@ -14,6 +14,7 @@ typedef struct {
     const GcnShape *shape;
     const Weights *weights;
     const Kernels *kernels;
+    const Bfloat16Kernels *bfloat16; // NULL where there are none
 
     // Set by whoever uses the tile.
     const GcnTraining *training; // a zeroed one to predict
@@ -40,7 +41,14 @@ typedef struct {
     float *transposes;                     // of the weights
     void *memory;                          // behind all of these
 
-    long transposed_version;
+    // For bfloat16, and made on its first use.
+    float *paired_weights;             // laid out as the weights
+    float *paired_left, *paired_right; // the factors of the product in hand
+    void *paired_memory;
+
+    int row_capacity;
+    long prepared_version;
+    bool prepared_pairs; // `transposes` holds pairs of bfloat16 too
 } Tile;
 
 // The shape and the weights outlive the tile.
@@ -48,9 +56,10 @@ ALLOCATES Tile *tile_create(const GcnShape *shape, const Weights *weights, int m
                             int max_runs);
 void tile_destroy(Tile *tile);
 
-// Must precede a backward pass whenever the weights have changed. Each thread makes its own
-// transposes, which is quicker than fetching them from another core's cache.
-void tile_transpose_weights(Tile *tile);
+// Sets `training` for passes that go forward and backward, and brings the transposed and rounded
+// weights up to date. Each thread makes its own, which is quicker than fetching them from another
+// core's cache.
+void tile_prepare(Tile *tile, const GcnTraining *training);
 
 void tile_clear(Tile *tile);
 void tile_add_run(Tile *tile, const Topology *topology, const float *features, const int *labels,

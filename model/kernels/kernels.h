@@ -147,6 +147,25 @@ const Kernels *kernels_get(void);
 // The tables that this processor runs, from the portable one up; NULL after the last.
 const Kernels *kernels_supported(int index);
 
+// Products of factors that are rounded to bfloat16, with sums in float32. Two factors that are
+// neighbours in the depth share the place of one float, and an odd one out is paired with zero.
+typedef struct {
+    // result (kernel_pairs(rows) x columns) = source, for a `right` or a transposed `left`. The
+    // result may be the source itself.
+    void (*pair_rows)(Matrix result, Operand source, int rows, int columns);
+    // result (rows x kernel_pairs(columns)) = source, for a `left`.
+    void (*pair_columns)(Matrix result, Operand source, int rows, int columns);
+    // As in Kernels, but `left` and `right` hold pairs, and `depth` counts those.
+    void (*multiply)(const Product *product);
+} Bfloat16Kernels;
+
+static inline int kernel_pairs(int count) {
+    return (count + 1) / 2;
+}
+
+// Those that go with the table on this processor, or NULL: they need avx512 and AVX-512 BF16.
+const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels);
+
 // Makes this thread treat subnormal floats as zero until the returned state is restored. Decayed
 // weights and moments reach that range, where x86 arithmetic is a hundred times slower.
 unsigned kernels_flush_subnormals(void);

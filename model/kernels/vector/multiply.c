@@ -31,6 +31,24 @@ typedef Vector Sums[MAX_HEIGHT][MAX_VECTORS];
 #define FOR_EACH_SUM(patch)                                                                        \
     UNROLL for (int r = 0; r < (patch).height; r++) UNROLL for (int v = 0; v < (patch).vectors; v++)
 
+// This file is compiled once more as the product of Bfloat16Kernels, where each lane of a factor is
+// a pair. Nothing else does arithmetic on the factors.
+#ifdef BFLOAT16_FACTORS
+
+#include <immintrin.h>
+
+INLINE Vector multiply_add(Vector sum, Vector left, Vector right) {
+    return _mm512_dpbf16_ps(sum, (__m512bh)left, (__m512bh)right);
+}
+
+#else
+
+INLINE Vector multiply_add(Vector sum, Vector left, Vector right) {
+    return sum + left * right;
+}
+
+#endif
+
 INLINE int smaller(int a, int b) {
     return a < b ? a : b;
 }
@@ -64,7 +82,7 @@ INLINE void accumulate(Sums sums, const Product *product, Patch patch, int start
             __builtin_prefetch(right + patch.fetch, 0, SECOND_LEVEL);
         }
         FOR_EACH_SUM(patch) {
-            sums[r][v] += left[r][k] * across[v];
+            sums[r][v] = multiply_add(sums[r][v], vector_fill_bits(left[r] + k), across[v]);
         }
         right += product->right.stride;
     }
@@ -81,8 +99,8 @@ INLINE void accumulate_pairs_in_depth(Sums sums, const Product *product, Patch p
         Vector second = vector_load(right + right_stride);
         UNROLL for (int r = 0; r < patch.height; r++) {
             Vector pair = vector_fill_pair(left[r] + k);
-            sums[r][0] += pair * vector_zip_low(first, second);
-            sums[r][1] += pair * vector_zip_high(first, second);
+            sums[r][0] = multiply_add(sums[r][0], pair, vector_zip_low(first, second));
+            sums[r][1] = multiply_add(sums[r][1], pair, vector_zip_high(first, second));
         }
     }
     UNROLL for (int r = 0; r < patch.height; r++) {
@@ -100,8 +118,8 @@ INLINE void accumulate_pairs_of_rows(Sums sums, const Product *product, Patch pa
         Vector across = operand_load(product->right, k, patch.column);
         UNROLL for (int r = 0; r < patch.height; r += 2) {
             Vector pair = vector_fill_pair(left + r);
-            sums[r][0] += pair * vector_zip_low(across, across);
-            sums[r + 1][0] += pair * vector_zip_high(across, across);
+            sums[r][0] = multiply_add(sums[r][0], pair, vector_zip_low(across, across));
+            sums[r + 1][0] = multiply_add(sums[r + 1][0], pair, vector_zip_high(across, across));
         }
     }
     UNROLL for (int r = 0; r < patch.height; r += 2) {

@@ -85,6 +85,13 @@ INLINE Vector vector_odds(Vector a, Vector b) {
     return SHUFFLE(a, b, PICK_ODD);
 }
 
+// *value in every lane, bit for bit, even if it is no number.
+INLINE Vector vector_fill_bits(const float *value) {
+    uint32_t bits;
+    memcpy(&bits, value, sizeof bits);
+    return (Vector)(bits + (BitVector){0});
+}
+
 // values[0], values[1], values[0], values[1] and so on, in one load.
 INLINE Vector vector_fill_pair(const float *values) {
     typedef uint64_t PairVector __attribute__((vector_size(sizeof(Vector))));

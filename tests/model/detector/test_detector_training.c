@@ -1,4 +1,5 @@
 #include "model/detector/training.h"
+#include "model/kernels/kernels.h"
 #include "tests/model/detector/simulated_runs.h"
 #include "tests/support/testing.h"
 
@@ -85,6 +86,19 @@ TEST(results_depend_on_neither_threads_nor_earlier_trials) {
         assert_same_metrics(&first, &again);
         corpus_close(corpus);
     }
+}
+
+TEST(bfloat16_learns_as_float32_does) {
+    Corpus *corpus = test_corpus(DETECTOR_GCN, "{" SMALL ", 'arithmetic': 'bfloat16'}");
+    DetectorSettings settings = corpus->detector->settings;
+    Metrics rounded = train(corpus);
+    settings.training.arithmetic = GCN_FLOAT32;
+    corpus_prepare(corpus, &settings);
+    Metrics exact = train(corpus);
+    double change = metrics_get(&rounded, "loss") - metrics_get(&exact, "loss");
+    assert_close(change, 0, 0.02);
+    assert_int_equal(change != 0, kernels_bfloat16(kernels_get()) != NULL);
+    corpus_close(corpus);
 }
 
 TEST(training_never_touches_the_test_runs) {
@@ -174,6 +188,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_model_learns_and_survives_its_file),
         cmocka_unit_test(results_depend_on_neither_threads_nor_earlier_trials),
+        cmocka_unit_test(bfloat16_learns_as_float32_does),
         cmocka_unit_test(training_never_touches_the_test_runs),
         cmocka_unit_test(keeps_the_best_epoch_and_stops_when_told_or_out_of_patience),
         cmocka_unit_test(the_paper_preset_weighs_classes_as_published),

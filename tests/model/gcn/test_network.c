@@ -1,3 +1,4 @@
+#include "model/kernels/kernels.h"
 #include "tests/model/gcn/network_reference.h"
 #include "tests/support/testing.h"
 
@@ -90,17 +91,23 @@ static double train(Problem *problem, const GcnTraining *training, int steps) {
     return loss;
 }
 
-TEST(training_learns_random_labels_by_heart) {
+static void check_learning(GcnPrecision precision) {
     Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 20), (int[]){9, 4, 6}, 6, 1);
-    GcnTraining training = {.adam = {.learning_rate = 0.02, .weight_decay = 1e-5}};
+    GcnTraining training = {.adam = {.learning_rate = 0.02, .weight_decay = 1e-5},
+                            .precision = precision};
     assert_true(train(&problem, &training, 1) > 1);
     assert_true(train(&problem, &training, 100) < 0.02);
     assert_predicts_as_reference(&problem);
     problem_release(&problem);
 }
 
-TEST(threads_change_no_bit_of_the_result) {
-    GcnTraining training = {{.learning_rate = 0.01}, NULL, 0.3F, 0.1F, 0.2F};
+TEST(training_learns_random_labels_by_heart) {
+    check_learning(GCN_FLOAT32);
+    check_learning(GCN_BFLOAT16);
+}
+
+static void check_threads(GcnPrecision precision) {
+    GcnTraining training = {{.learning_rate = 0.01}, NULL, 0.3F, 0.1F, 0.2F, precision};
     Problem alone = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 120, 1);
     double loss = train(&alone, &training, 3);
     for (int threads = 2; threads <= 5; threads += 3) {
@@ -111,6 +118,59 @@ TEST(threads_change_no_bit_of_the_result) {
         problem_release(&team);
     }
     problem_release(&alone);
+}
+
+TEST(threads_change_no_bit_of_the_result) {
+    check_threads(GCN_FLOAT32);
+    check_threads(GCN_BFLOAT16);
+}
+
+static float *gradient_in(const Problem *problem, GcnPrecision precision) {
+    float *gradient = memory_new(gcn_weight_count(problem->gcn), sizeof *gradient);
+    GcnTraining training = {.dropout = 0.2F, .layer_dropout = 0.1F, .precision = precision};
+    gcn_gradient(problem->gcn, problem->batch, problem->run_count, &training, gradient);
+    return gradient;
+}
+
+static double relative_distance(const GcnTensor *tensor, const float *values, const float *truth) {
+    double distance = 0;
+    double length = 0;
+    for (int i = tensor->offset; i < tensor->offset + tensor->rows * tensor->columns; i++) {
+        distance += pow(values[i] - truth[i], 2);
+        length += pow(truth[i], 2);
+    }
+    return sqrt(distance / length);
+}
+
+// Rounding flips a few ReLUs, which moves a gradient by more than the rounding itself.
+static void check_bfloat16_gradient(GcnShape shape) {
+    Problem problem = problem_make(shape, MIXED_GRAPHS, 30, 1);
+    float *exact = gradient_in(&problem, GCN_FLOAT32);
+    float *rounded = gradient_in(&problem, GCN_BFLOAT16);
+    int count;
+    const GcnTensor *tensors = gcn_tensors(problem.gcn, &count);
+    for (int i = 0; i < count; i++) {
+        double distance = relative_distance(&tensors[i], rounded, exact);
+        assert_close(distance, 0, 0.15);
+        assert_int_equal(distance > 0, kernels_bfloat16(kernels_get()) != NULL);
+    }
+    // Nothing that was rounded is left for the next use in float32.
+    assert_predicts_as_reference(&problem);
+    float *again = gradient_in(&problem, GCN_FLOAT32);
+    assert_memory_equal(again, exact, gcn_weight_count(problem.gcn) * sizeof *exact);
+    free(again);
+    free(rounded);
+    free(exact);
+    problem_release(&problem);
+}
+
+TEST(bfloat16_nearly_finds_the_gradient_or_gives_way_to_float32) {
+    check_bfloat16_gradient(PAPER);
+    check_bfloat16_gradient(rich_shape(GCN_GRAPH_LEVEL, 33));
+    GcnShape many_features = rich_shape(GCN_NODE_LEVEL, 7);
+    many_features.feature_count = 131;
+    many_features.skip = GCN_SKIP_IDENTITY;
+    check_bfloat16_gradient(many_features);
 }
 
 TEST(each_step_draws_new_masks) {
@@ -136,15 +196,20 @@ TEST(a_batch_without_labels_changes_nothing) {
     problem_release(&problem);
 }
 
-TEST(divergence_shows_and_good_weights_undo_it) {
+static void check_divergence(GcnPrecision precision) {
     Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 6, 1);
-    GcnTraining training = {.adam = {.learning_rate = 0.01}};
+    GcnTraining training = {.adam = {.learning_rate = 0.01}, .precision = precision};
     problem.features[2][0] = NAN;
     assert_true(isnan(gcn_step(problem.gcn, problem.batch, problem.run_count, &training)));
     problem.features[2][0] = 0;
     gcn_set_weights(problem.gcn, problem.weights);
     assert_predicts_as_reference(&problem);
     problem_release(&problem);
+}
+
+TEST(divergence_shows_and_good_weights_undo_it) {
+    check_divergence(GCN_FLOAT32);
+    check_divergence(GCN_BFLOAT16);
 }
 
 int main(void) {
@@ -154,6 +219,7 @@ int main(void) {
         cmocka_unit_test(predictions_keep_their_order_over_tiles_and_threads),
         cmocka_unit_test(training_learns_random_labels_by_heart),
         cmocka_unit_test(threads_change_no_bit_of_the_result),
+        cmocka_unit_test(bfloat16_nearly_finds_the_gradient_or_gives_way_to_float32),
         cmocka_unit_test(each_step_draws_new_masks),
         cmocka_unit_test(a_batch_without_labels_changes_nothing),
         cmocka_unit_test(divergence_shows_and_good_weights_undo_it),

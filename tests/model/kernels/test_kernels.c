@@ -74,14 +74,58 @@ enum {
     RECTIFIED = 8,
     GATED = 16,
     PICKED = 32,
-    ALL_OPTIONS = 64
+    ALL_OPTIONS = 64,
+    BFLOAT16 = 64
 };
+
+// The nearest bfloat16, with ties to the even one: it has eight significant bits.
+static float rounded(float value) {
+    int exponent;
+    float fraction = frexpf(value, &exponent);
+    return ldexpf(rintf(256 * fraction), exponent - 8);
+}
+
+static void round_all(Matrix matrix, int rows) {
+    for (int i = 0; i < rows * matrix.stride; i++) {
+        matrix.values[i] = rounded(matrix.values[i]);
+    }
+}
+
+// Rounds the factors afterwards, so that plain loops find the same. The pairs are written over
+// other values, and those of `right` in place.
+static void multiply_in_bfloat16(const Bfloat16Kernels *kernels, Product product, Matrix left,
+                                 Matrix right, Rng *rng) {
+    int rows = product.rows;
+    int depth = product.depth;
+    product.depth = kernel_pairs(depth);
+    Matrix left_pairs;
+    if (product.transpose_left) {
+        left_pairs = random_matrix(product.depth, rows, rng);
+        kernels->pair_rows(left_pairs, product.left, depth, rows);
+    } else {
+        left_pairs = random_matrix(rows, product.depth, rng);
+        kernels->pair_columns(left_pairs, product.left, rows, depth);
+    }
+    Matrix right_pairs = copy_of(right, depth);
+    product.left = matrix_operand(left_pairs);
+    product.right = matrix_operand(right_pairs);
+    kernels->pair_rows(right_pairs, product.right, depth, product.columns);
+    kernels->multiply(&product);
+    round_all(left, product.transpose_left ? depth : rows);
+    round_all(right, depth);
+    free(left_pairs.values);
+    free(right_pairs.values);
+}
+
+static Matrix random_left(int rows, int columns, int options, Rng *rng) {
+    return random_rows(rows, columns, options & BFLOAT16 ? kernel_padded(columns) : columns, rng);
+}
 
 // The addend and the gate are the result itself, which is the harder case.
 static void check_product(const Kernels *kernels, int rows, int columns, int depth, int options,
                           Rng *rng) {
-    Matrix left = options & TRANSPOSED ? random_rows(depth, rows, rows, rng)
-                                       : random_rows(rows, depth, depth, rng);
+    Matrix left = options & TRANSPOSED ? random_left(depth, rows, options, rng)
+                                       : random_left(rows, depth, options, rng);
     Matrix right = random_matrix(depth, columns, rng);
     Matrix bias = random_matrix(1, columns, rng);
     Matrix result = random_rows(rows, columns, kernel_stride(columns), rng);
@@ -104,7 +148,11 @@ static void check_product(const Kernels *kernels, int rows, int columns, int dep
         product.addend_rows = picks;
         product.addend = matrix_operand(before);
     }
-    kernels->multiply(&product);
+    if (options & BFLOAT16) {
+        multiply_in_bfloat16(kernels_bfloat16(kernels), product, left, right, rng);
+    } else {
+        kernels->multiply(&product);
+    }
     product.addend.values = product.addend.values ? before.values : NULL;
     product.gate.values = options & GATED ? before.values : NULL;
     for (int row = 0; row < rows; row++) {
@@ -142,6 +190,25 @@ TEST(products_match_across_blocks) {
         check_product(kernels_supported(set), 245, 128, 400, TRANSPOSED | ADDED, &rng);
         check_product(kernels_supported(set), 31, 130, 128, BIASED, &rng);
     }
+}
+
+static void check_bfloat16_products(const Kernels *kernels, int rows, int columns, Rng *rng) {
+    static const int depths[] = {1, 2, 7, 16, 17, 32, 33, 57, 801};
+    for (int i = 0; kernels_bfloat16(kernels) && i < COUNT_OF(depths); i++) {
+        int options = BFLOAT16 | rng_below(rng, ALL_OPTIONS);
+        check_product(kernels, rows, columns, depths[i], options, rng);
+    }
+}
+
+TEST(bfloat16_products_match_those_of_rounded_factors) {
+    const Kernels *fastest = NULL;
+    for (int set = 0; kernels_supported(set); set++) {
+        fastest = kernels_supported(set);
+    }
+    if (!kernels_bfloat16(fastest)) {
+        skip();
+    }
+    at_every_size(check_bfloat16_products);
 }
 
 static void check_dot_rows(const Kernels *kernels, int columns, int depth, Rng *rng) {
@@ -434,6 +501,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_match),
         cmocka_unit_test(products_match_across_blocks),
+        cmocka_unit_test(bfloat16_products_match_those_of_rounded_factors),
         cmocka_unit_test(dot_products_of_rows_match),
         cmocka_unit_test(rows_are_padded_with_zeros),
         cmocka_unit_test(transposes_match_and_leave_padding_alone),

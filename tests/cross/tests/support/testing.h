@@ -32,6 +32,7 @@ static inline int testing_run(const struct CMUnitTest *tests, size_t count) {
 #define cmocka_run_group_tests(tests, setup, teardown)                                             \
     testing_run(tests, sizeof(tests) / sizeof((tests)[0]))
 
+#define skip() return (void)puts("skipped:")
 #define assert_true(condition) testing_check(condition, __FILE__, __LINE__)
 #define assert_int_equal(actual, expected) assert_true((actual) == (expected))
 #define assert_string_equal(actual, expected) assert_true(strcmp(actual, expected) == 0)
