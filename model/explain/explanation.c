@@ -82,17 +82,30 @@ static float *encode_usual_run(Explanation *explanation, const Detector *detecto
     return inputs;
 }
 
-static void share_among_jobs(Explanation *explanation) {
+// A glaring feature needs less of its mask than a doubtful one, so the masks alone would rank the
+// doubtful job first. Each job counts by how far from usual its kept inputs are.
+static void share_among_jobs(Explanation *explanation, const Scaler *scaler,
+                             const MaskProblem *problem) {
     int job_count = explanation->dag->job_count;
     int quantity_count = explanation->quantities->count;
+    int input_count = scaler_input_count(scaler);
+    float kept = 0;
     float total = 0;
-    for (int i = 0; i < job_count * quantity_count; i++) {
-        explanation->jobs[i / quantity_count] += explanation->features[i];
-        total += explanation->features[i];
+    size_t i = 0;
+    for (int job = 0; job < job_count; job++) {
+        const float *mask = explanation->features + (size_t)job * quantity_count;
+        for (int quantity = 0; quantity < quantity_count; quantity++) {
+            kept += mask[quantity];
+        }
+        for (int input = 0; input < input_count; input++, i++) {
+            explanation->jobs[job] += mask[scaler_input_quantity(scaler, input)] *
+                                      fabsf(problem->inputs[i] - problem->usual[i]);
+        }
+        total += explanation->jobs[job];
     }
     // Less than one whole feature in all is weak evidence, and must not look like more.
-    for (int job = 0; job < job_count; job++) {
-        explanation->jobs[job] /= fmaxf(total, 1);
+    for (int job = 0; job < job_count && total > 0; job++) {
+        explanation->jobs[job] *= fminf(kept, 1) / total;
     }
 }
 
@@ -121,7 +134,7 @@ Explanation *explanation_new(Detector *detector, const Question *question) {
     MaskProblem problem = {run->dag, inputs, usual, labels, explanation->in_scope};
     explanation->fidelity =
         masks_learn(detector, &problem, explanation->features, explanation->edges);
-    share_among_jobs(explanation);
+    share_among_jobs(explanation, &detector->scaler, &problem);
     free(labels);
     free(usual);
     free(inputs);
