@@ -13,23 +13,20 @@ from statistics import mean, stdev
 ROOT = Path(__file__).resolve().parents[2]
 WFHPS = str(ROOT / "build/wfhps")
 EXPERIMENT = ROOT / "experiments/paper/all.json"
-SEEDS = range(1, 7)  # each gives another split, as well as other initial weights
+SEEDS = range(1, 9)  # each gives another split, as well as other initial weights
 METRICS = ("accuracy", "roc_auc")
-# A workflow's place in the experiment, and the model.
-CASES: dict[str, tuple[int, dict[str, str]]] = {
-    "Genome A, default": (0, {}),
-    "Nowcast 8, default": (1, {}),
-    "Wind, default": (3, {}),
-    "Genome A, paper": (0, {"preset": "paper"}),
-}
+CASES = [("Genome A", "default"), ("Nowcast 8", "default"), ("Genome A", "paper")]
 
 
-def validate(workflow: int, model: dict[str, str], seed: int) -> dict[str, float]:
+def validate(workflow: str, model: dict[str, str], seed: int) -> dict[str, float]:
+    root = Path(os.environ["WFHPS_DATA"]).resolve() / "flowgad"
+    workflows = json.loads(EXPERIMENT.read_text())["data"]["workflows"]
+    files = next(each for each in workflows if each["name"] == workflow)
     settings = {
         "seed": seed,
         "model": {"type": "gcn", "classes": "multi"} | model,
-        "data.root": str(Path(os.environ["WFHPS_DATA"]).resolve() / "flowgad"),
-        "data.workflows": [json.loads(EXPERIMENT.read_text())["data"]["workflows"][workflow]],
+        "data.root": str(root),
+        "data.workflows": [{key: str(root / files[key]) for key in ("dag", "runs")}],
     }
     options = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
     command = [WFHPS, "train", str(EXPERIMENT), "--threads=1", "--format=json", *options]
@@ -50,10 +47,13 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     print("| case |", *(f"{name} in float32 | change ± standard error |" for name in METRICS))
     print("| --- " * (1 + 2 * len(METRICS)) + "|")
-    for case, (workflow, model) in CASES.items():
+    for workflow, preset in CASES:
         both = [
-            [validate(workflow, model | {"arithmetic": arithmetic}, seed) for seed in SEEDS]
+            [
+                validate(workflow, {"preset": preset, "arithmetic": arithmetic}, seed)
+                for seed in SEEDS
+            ]
             for arithmetic in ("float32", "bfloat16")
         ]
         cells = [compare(*([row[name] for row in rows] for rows in both)) for name in METRICS]
-        print("|", " | ".join([case, *cells]), "|", flush=True)
+        print("|", " | ".join([f"{workflow}, {preset}", *cells]), "|", flush=True)
