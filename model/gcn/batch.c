@@ -85,6 +85,42 @@ static float *shard_gradient(Gcn *gcn, int index) {
     return *gradient;
 }
 
+// Fetches into cache one share of the features of the runs that the next tile will take. All at
+// once, that would stall as long as reading them does.
+static void fetch_ahead(const Pass *pass, int place, int end, int share, int shares) {
+    enum { LINE = 16, SECOND_LEVEL = 2 };
+    const Gcn *gcn = pass->gcn;
+    for (int room = network_tile_rows(gcn); place < end && rows_at(pass, place) <= room; place++) {
+        room -= rows_at(pass, place);
+        const float *features = gcn->runs[pass->batch[place]].features;
+        size_t count = (size_t)rows_at(pass, place) * gcn->shape.feature_count;
+        size_t last = count * (share + 1) / shares;
+        for (size_t i = count * share / shares; i < last; i += LINE) {
+            __builtin_prefetch(features + i, 0, SECOND_LEVEL);
+        }
+    }
+}
+
+// Takes a loaded tile forward and backward, and returns its loss. The next one starts at `place`.
+static double train_tile(const Pass *pass, Tile *tile, int place, int end) {
+    int layers = tile->shape->layer_count;
+    int share = 0;
+    int shares = 2 * layers + 2;
+    for (int layer = 0; layer < layers; layer++) {
+        fetch_ahead(pass, place, end, share++, shares);
+        convolution_forward(tile, layer);
+    }
+    fetch_ahead(pass, place, end, share++, shares);
+    head_forward(tile);
+    fetch_ahead(pass, place, end, share++, shares);
+    double loss = head_backward(tile, pass->loss_scale);
+    for (int layer = layers - 1; layer >= 0; layer--) {
+        fetch_ahead(pass, place, end, share++, shares);
+        convolution_backward(tile, layer);
+    }
+    return loss;
+}
+
 static void train_shard(void *context, int index, int thread) {
     Pass *pass = context;
     Gcn *gcn = pass->gcn;
@@ -97,11 +133,7 @@ static void train_shard(void *context, int index, int thread) {
     double loss = 0;
     for (int place = shard->start; place < shard->end;) {
         place = load_tile(pass, tile, place, shard->end);
-        network_forward(tile);
-        loss += head_backward(tile, pass->loss_scale);
-        for (int layer = gcn->shape.layer_count - 1; layer >= 0; layer--) {
-            convolution_backward(tile, layer);
-        }
+        loss += train_tile(pass, tile, place, shard->end);
     }
     shard->loss = loss;
     kernels_restore_subnormals(state);
