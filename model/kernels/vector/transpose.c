@@ -4,7 +4,8 @@
 // Lane i of the result is the sum of the lanes of vectors[i], which are overwritten.
 INLINE Vector sum_each(Vector vectors[LANES]) {
     UNROLL for (int level = 1; level <= LANE_BITS; level++) {
-        UNROLL for (int i = 0; i < LANES >> level; i++) {
+        int count = LANES >> level;
+        UNROLL for (int i = 0; i < count; i++) {
             vectors[i] = vector_evens(vectors[2 * i], vectors[2 * i + 1]) +
                          vector_odds(vectors[2 * i], vectors[2 * i + 1]);
         }
