@@ -35,9 +35,8 @@ TEST(bad_usage_under_mpirun_is_told_once) {
 }
 
 TEST(every_starter_searches) {
-    static const char *const starters[][2] = {{"gcn", "--set model.epochs=2"},
-                                              {"command", ""},
-                                              {"telemetry", "--set model.epochs=1"}};
+    static const char *const starters[][2] = {
+        {"gcn", "--set model.epochs=2"}, {"command", ""}, {"telemetry", "--set model.epochs=1"}};
     for (int i = 0; i < COUNT_OF(starters); i++) {
         shell_ok("wfhps init %s > e.json && wfhps search e.json --store %d.db --workers 1"
                  " --set search.trials=2 %s",

@@ -27,7 +27,7 @@ TEST(the_debian_package_names_its_dependencies_and_runs) {
     }
     shell_ok("cpack --config '" WFHPS_BINARY_DIR "/CPackConfig.cmake' -B .");
     const char *depends = shell_ok("dpkg-deb --field wfhps_*.deb Depends");
-    static const char *const needed[] = {"openmpi-bin", "libsqlite3", "libgsl", "libopenblas",
+    static const char *const needed[] = {"openmpi-bin", "libsqlite3", "libgsl",  "libopenblas",
                                          "libcjson",    "libcsv",     "libpopt", "zlib1g"};
     for (int i = 0; i < COUNT_OF(needed); i++) {
         assert_contains(depends, needed[i]);
