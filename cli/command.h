@@ -33,3 +33,14 @@ extern const Command *const commands[];
 
 // Loads the first operand, with the overrides.
 Experiment *invocation_load_experiment(const Invocation *invocation, Error *error);
+
+typedef struct {
+    const char *name; // of the option; NULL ends a list
+    const char *path; // NULL if it was not given
+    bool replaced;    // the command writes it anew
+} FileOption;
+
+// For before any work. Fails if a file to be replaced cannot be written, or is also another of
+// `files`, an operand, or among the data of `experiment`, which may be NULL.
+bool invocation_check_outputs(const Invocation *invocation, const Experiment *experiment,
+                              const FileOption *files, Error *error);

@@ -162,6 +162,11 @@ static bool run(const Invocation *invocation, Error *error) {
     if (hops < 0 || top < 0) {
         return error_usage(error, "%s: expected 0 or more", hops < 0 ? "--hops" : "--top");
     }
+    const FileOption files[] = {
+        {"--svg", svg_path, true}, {"--dot", dot_path, true}, {"--dag", dag_path, false}, {0}};
+    if (!invocation_check_outputs(invocation, NULL, files, error)) {
+        return false;
+    }
     Detector *detector = detector_load(invocation->operands[0], 1, error);
     bool ok = detector && explain(detector, invocation, error);
     detector_free(detector);

@@ -1,7 +1,6 @@
 // wfhps monitor: alerts on node telemetry, from files or a live stream.
 #include "cli/command.h"
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/signals.h"
@@ -162,31 +161,11 @@ static bool on_end(void *context, const Monitor *monitor, Error *error) {
            (!plot_path || plot_write(&output->plot, monitor, plot_path, error));
 }
 
-// Before any training, so that none is wasted.
-static bool check_output(const Invocation *invocation, const char *option, const char *path,
-                         Error *error) {
-    for (int i = 0; path && i < invocation->operand_count; i++) {
-        if (path_same_file(path, invocation->operands[i])) {
-            return error_usage(error, "%s %s would overwrite an input", option, path);
-        }
-    }
-    FileDraft draft;
-    bool ok = !path || file_begin(&draft, path, error);
-    if (path && ok) {
-        file_abandon(&draft);
-    }
-    return ok;
-}
-
-static bool check_options(const Invocation *invocation, Error *error) {
+static bool check_options(Error *error) {
     if (threads != UNSET && (threads < 1 || threads > MAX_THREADS)) {
         return error_usage(error, "--threads: expected a number from 1 to %d", MAX_THREADS);
     }
-    if (plot_node && !plot_path) {
-        return error_usage(error, "--plot-node needs --plot FILE");
-    }
-    return check_output(invocation, "--plot", plot_path, error) &&
-           check_output(invocation, "--state", state_path, error);
+    return !plot_node || plot_path || error_usage(error, "--plot-node needs --plot FILE");
 }
 
 static bool watch(const Invocation *invocation, const Experiment *experiment, Error *error) {
@@ -216,12 +195,14 @@ static bool watch(const Invocation *invocation, const Experiment *experiment, Er
 }
 
 static bool run(const Invocation *invocation, Error *error) {
-    Experiment *experiment =
-        check_options(invocation, error) ? invocation_load_experiment(invocation, error) : NULL;
+    Experiment *experiment = check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
     if (!experiment) {
         return false;
     }
-    bool ok = watch(invocation, experiment, error);
+    const FileOption files[] = {
+        {"--plot", plot_path, true}, {"--state", state_path, true}, {"--store", store_path, false}, {0}};
+    bool ok = invocation_check_outputs(invocation, experiment, files, error) &&
+              watch(invocation, experiment, error);
     experiment_free(experiment);
     return ok;
 }

@@ -1,6 +1,5 @@
 // wfhps train: trains one configuration, reports its figures on the test data, and saves it.
 #include "cli/command.h"
-#include "common/file.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -32,21 +31,7 @@ static bool check_count(const char *option, int value, int limit, Error *error) 
            error_usage(error, "%s: expected a number from 1 to %d", option, limit);
 }
 
-// Before any training, so that none is wasted.
-static bool check_output(const char *experiment_path, Error *error) {
-    if (path_same_file(model_path, experiment_path) ||
-        (store_path != NULL && path_same_file(model_path, store_path))) {
-        return error_usage(error, "-o %s would overwrite an input", model_path);
-    }
-    FileDraft draft;
-    if (!file_begin(&draft, model_path, error)) {
-        return false;
-    }
-    file_abandon(&draft);
-    return true;
-}
-
-static bool check_options(const Invocation *invocation, Error *error) {
+static bool check_options(Error *error) {
     if (store_path == NULL && (trial_number != UNSET || top != UNSET)) {
         return error_usage(error, "--trial and --top need --from STORE");
     }
@@ -56,8 +41,7 @@ static bool check_options(const Invocation *invocation, Error *error) {
     return check_count("--trial", trial_number, INT_MAX, error) &&
            check_count("--top", top, MAX_TOP, error) &&
            check_count("--repeats", repeats, MAX_REPEATS, error) &&
-           check_count("--threads", threads, MAX_THREADS, error) &&
-           (model_path == NULL || check_output(invocation->operands[0], error));
+           check_count("--threads", threads, MAX_THREADS, error);
 }
 
 static void print_metrics(const Confirmation *confirmation, RowFormat format) {
@@ -180,12 +164,13 @@ static bool train(const Experiment *experiment, RowFormat format, Error *error) 
 }
 
 static bool run(const Invocation *invocation, Error *error) {
-    Experiment *experiment =
-        check_options(invocation, error) ? invocation_load_experiment(invocation, error) : NULL;
+    Experiment *experiment = check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
     if (experiment == NULL) {
         return false;
     }
-    bool ok = train(experiment, invocation->format, error);
+    const FileOption files[] = {{"-o", model_path, true}, {"--from", store_path, false}, {0}};
+    bool ok = invocation_check_outputs(invocation, experiment, files, error) &&
+              train(experiment, invocation->format, error);
     experiment_free(experiment);
     return ok;
 }

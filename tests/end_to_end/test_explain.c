@@ -38,6 +38,11 @@ TEST(bad_requests_are_refused) {
     shell_ok("echo '{\"model\": {\"type\": \"forest\", \"trees\": 2}}' > forest.json");
     shell_ok("wfhps train forest.json --set data.simulate.jobs=6 -o forest");
     assert_refused(shell_run("wfhps explain forest out/runs/run-0001.csv"), "needs a gcn model");
+    assert_refused(shell_run("wfhps explain forest out/runs/run-0001.csv --svg ./forest"),
+                   "would overwrite");
+    assert_refused(shell_run("wfhps train out/experiment.json -o out/dag.json"), "would overwrite");
+    assert_refused(shell_run("wfhps train out/experiment.json -o out/runs/run-0002.csv"),
+                   "would overwrite");
 }
 
 int main(void) {

@@ -128,6 +128,8 @@ TEST(mistakes_are_refused_and_damage_nothing) {
         {"--state today.csv", "today.csv"},
         {"--store today.csv", "today.csv"},
         {"today.csv --plot today.csv", "would overwrite an input"},
+        {"--plot today.csv", "would overwrite an input"},
+        {"--plot same --store same", "or another output"},
         {"--plot p.svg --plot-node n9", "no rows of n9"},
         {"--set 'data={\"files\":\"today.csv\"}' --set model.interval=4h", "nothing was scored"},
     };
