@@ -75,6 +75,8 @@ static void fit_feature(FeatureProfile *feature, const float *values, int count,
     for (int i = 0; i < count; i++) {
         mean += (double)clamp(values[i], low, high) / count;
     }
+    // Rounding must not give a constant sensor a deviation, which errors are divided by.
+    mean = low == high ? low : mean;
     for (int i = 0; i < count; i++) {
         double difference = clamp(values[i], low, high) - mean;
         variance += difference * difference / count;

@@ -185,8 +185,12 @@ TEST(the_papers_threshold_is_each_features_largest_error_of_the_previous_interva
         for (int row = 0; row < INTERVAL; row++) {
             largest = fmaxf(largest, fabsf(verdicts.errors[row * verdicts.features + i]));
         }
+        const FeatureProfile *feature = &watch->profile->features[i];
         if (watch->profile->columns[i] != VOLTS) {
-            assert_close(watch->profile->features[i].largest_error, largest, 0);
+            assert_close(feature->largest_error, largest, 0);
+        } else {
+            assert_true(feature->deviation == 0);
+            assert_true(feature->largest_error >= feature->resolution / 2);
         }
     }
     verdicts_free(&verdicts);
