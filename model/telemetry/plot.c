@@ -9,7 +9,7 @@
 
 enum {
     MAX_FEATURE_PANELS = 6,
-    TIME_TICKS = 5,
+    TIME_TICKS = 4, // the labels of more would overlap
     // In pixels.
     LEFT = 70,
     PLOT_WIDTH = 900,
@@ -133,9 +133,12 @@ static void draw_feature(FILE *out, const Sketch *sketch, int column, const char
     const SketchValue *values = sketch->values[column];
     Panel panel = {.out = out, .sketch = sketch, .top = top, .low = INFINITY, .high = -INFINITY};
     for (int point = 0; point < sketch->count; point++) {
-        double reconstruction = values[point].reconstruction / values[point].scored;
-        panel.low = fmin(panel.low, fmin(values[point].low, reconstruction));
-        panel.high = fmax(panel.high, fmax(values[point].high, reconstruction));
+        // With the band in view, errors that mean nothing do not fill the panel.
+        const SketchValue *value = &values[point];
+        double below = (value->reconstruction - value->tolerance) / value->scored;
+        double above = (value->reconstruction + value->tolerance) / value->scored;
+        panel.low = fmin(panel.low, fmin(value->low, below));
+        panel.high = fmax(panel.high, fmax(value->high, above));
     }
     double room =
         panel.high > panel.low ? (panel.high - panel.low) / 8 : fmax(fabs(panel.low) / 8, 1);
