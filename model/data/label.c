@@ -59,20 +59,21 @@ bool label_parse(const char *text, Label *label, Error *error) {
     return true;
 }
 
-bool label_of_folder(const char *path, Label *label) {
+bool label_is_usual(const Label *label) {
     static const char *const known[] = {"normal",  "cpu",       "hdd", "loss",
                                         "anomaly", "anomalous", NULL};
+    Label category = label_category(label);
+    return text_find(known, category.text) >= 0;
+}
+
+bool label_of_folder(const char *path, Label *label) {
     char *folder = path_folder(path);
     const char *name = path_name(folder);
     Error ignored;
     bool parsed = isalpha((uint8_t)name[0]) && label_parse(name, label, &ignored);
     free(folder);
-    if (!parsed) {
-        return false;
-    }
     // Any other folder, such as "my_runs", would silently become a class of its own.
-    Label category = label_category(label);
-    return text_find(known, category.text) >= 0 || isdigit((uint8_t)label_level(label)[0]);
+    return parsed && (label_is_usual(label) || isdigit((uint8_t)label_level(label)[0]));
 }
 
 int label_set_add(LabelSet *set, const Label *label) {

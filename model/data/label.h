@@ -20,6 +20,8 @@ typedef struct {
 bool label_parse(const char *text, Label *label, Error *error);
 // The label that the file's folder stands for, if its name is one.
 bool label_of_folder(const char *path, Label *label);
+// Whether it is "normal" or of a category that the published data or the simulator has.
+bool label_is_usual(const Label *label);
 
 bool label_is_normal(const Label *label);
 Label label_category(const Label *label);

@@ -195,7 +195,11 @@ static bool check_mix(const Dataset *dataset, Error *error) {
         return error_usage(error, "data: every chosen run is normal, and a detector learns from "
                                   "faults too: `wfhps simulate` can inject some into normal runs");
     }
-    return has_normal || error_usage(error, "data: every job has a fault: add some normal runs");
+    return has_normal ||
+           error_usage(error,
+                       "data: every job has a fault, such as \"%s\", by its anomaly_type or else "
+                       "its folder's name: add some normal runs",
+                       dataset->class_names[1]);
 }
 
 bool selection_apply(Dataset *dataset, const Filters *filters, Error *error) {

@@ -68,7 +68,9 @@ static bool find_labels(Reading *reading, Trace *trace, const char *path, Error 
         return true;
     }
     Label label;
-    if (!label_of_folder(path, &label)) {
+    // Runs that are said to be normal may well lie in a folder such as "june_2024".
+    if (!label_of_folder(path, &label) ||
+        (trace->unlabelled_is_normal && !label_is_usual(&label))) {
         return trace->unlabelled_is_normal ||
                error_usage(error,
                            "%s: no label: expected the column %s, or a folder named \"normal\" or "

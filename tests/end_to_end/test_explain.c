@@ -28,6 +28,14 @@ TEST(faults_injected_into_normal_runs_are_learned_and_explained) {
                    "merge_ID0000003");
 }
 
+TEST(a_dated_folder_is_no_fault_of_runs_said_to_be_normal) {
+    shell_ok("wfhps simulate --jobs 6 --runs 1 --anomalous 0 -o out; mkdir june_2024 cpu_2;"
+             "cut -d, -f1,3- out/runs/*.csv | tee june_2024/run.csv >cpu_2/run.csv");
+    shell_ok("wfhps simulate --dag out/dag.json june_2024/run.csv --runs 2 -o injected");
+    assert_refused(shell_run("wfhps simulate --dag out/dag.json cpu_2/run.csv -o other"),
+                   "already has the fault cpu_2");
+}
+
 TEST(bad_requests_are_refused) {
     assert_refused(shell_run("wfhps simulate"), "-o DIR");
     assert_refused(shell_run("wfhps simulate run.csv -o out"), "--dag");
@@ -48,6 +56,7 @@ TEST(bad_requests_are_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(faults_injected_into_normal_runs_are_learned_and_explained),
+        scratch_test(a_dated_folder_is_no_fault_of_runs_said_to_be_normal),
         scratch_test(bad_requests_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
