@@ -195,12 +195,15 @@ static bool watch(const Invocation *invocation, const Experiment *experiment, Er
 }
 
 static bool run(const Invocation *invocation, Error *error) {
-    Experiment *experiment = check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
+    Experiment *experiment =
+        check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
     if (!experiment) {
         return false;
     }
-    const FileOption files[] = {
-        {"--plot", plot_path, true}, {"--state", state_path, true}, {"--store", store_path, false}, {0}};
+    const FileOption files[] = {{"--plot", plot_path, true},
+                                {"--state", state_path, true},
+                                {"--store", store_path, false},
+                                {0}};
     bool ok = invocation_check_outputs(invocation, experiment, files, error) &&
               watch(invocation, experiment, error);
     experiment_free(experiment);

@@ -164,7 +164,8 @@ static bool train(const Experiment *experiment, RowFormat format, Error *error) 
 }
 
 static bool run(const Invocation *invocation, Error *error) {
-    Experiment *experiment = check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
+    Experiment *experiment =
+        check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
     if (experiment == NULL) {
         return false;
     }

@@ -143,7 +143,9 @@ bool buckets_add(Buckets *buckets, const BucketRules *rules, const Sample *sampl
                 sample->column >= buckets->width ? sample->column + 1 : buckets->width);
     }
     BucketCell *cell = cell_at(buckets, step, sample->column);
-    if (cell->count == 0 || cell->last_time != sample->time || cell->last_value != sample->value) {
+    bool same_time = cell->count > 0 && cell->last_time == sample->time;
+    if (!same_time || cell->last_value != sample->value) {
+        buckets->clashes += same_time;
         *cell =
             (BucketCell){cell->sum + sample->value, cell->count + 1, sample->time, sample->value};
     }

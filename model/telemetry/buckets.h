@@ -37,6 +37,7 @@ typedef struct {
     bool continues; // the row before `front` is finished and has values
     bool any_finished;
     int64_t finished; // the latest finished step
+    long clashes;     // samples with the time of their sensor's last one, but another value
 } Buckets;
 
 void buckets_free(Buckets *buckets);

@@ -25,7 +25,7 @@ typedef struct {
     TelemetrySettings settings;
     Inputs inputs;
     Monitor monitor;
-    bool stopped;
+    bool stopped, clashes_reported;
     long samples, samples_saved, late_reported;
     double next_catch_up, next_save;
 } Follower;
@@ -61,6 +61,12 @@ static void report_late_samples(Follower *follower) {
                                                  : "; model.lateness sets how long a row waits");
 }
 
+static void report_clashes(Follower *follower) {
+    follower->clashes_reported =
+        follower->clashes_reported ||
+        inputs_warn_of_clashes(follower->monitor.clashing_samples, follower->samples);
+}
+
 static bool pause_feed(Follower *follower) {
     const Feed *feed = follower->feed;
     follower->stopped = !feed->on_pause(feed->sink.context, &follower->monitor);
@@ -75,6 +81,7 @@ static bool attend_stream(void *context) {
     if (follower->monitor.late_samples > 10 * follower->late_reported) {
         report_late_samples(follower);
     }
+    report_clashes(follower);
     // The results are out before the state says that they are.
     bool go_on = pause_feed(follower);
     Error error;
@@ -97,8 +104,9 @@ static bool follow_stream(Follower *follower, Error *error) {
     SampleSink sink = {
         .on_sample = take_live_sample, .on_idle = attend_stream, .context = follower};
     follower->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
-    return telemetry_read(follower->feed->paths[0], &follower->inputs.catalog, &sink, error) ||
-           follower->stopped;
+    bool ok = telemetry_read(follower->feed->paths[0], &follower->inputs.catalog, &sink, error);
+    report_clashes(follower);
+    return ok || follower->stopped;
 }
 
 static void replay(Follower *follower) {
@@ -195,6 +203,7 @@ static bool start(Follower *follower, Error *error) {
     if (inputs->catalog.nodes.count > 0) {
         note_features(&inputs->catalog);
     }
+    follower->clashes_reported = inputs_warn_of_mixing(inputs);
     if (inputs->history.count > 0 && !inputs->catalog.resumed) {
         return learn_history(follower, error);
     }

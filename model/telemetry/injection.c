@@ -41,10 +41,11 @@ static void disturb(Series *faulty, const Series *healthy, Run run, int column, 
     }
 }
 
-static void inject(Series *faulty, const Series *healthy, Run run, Injection kind, Rng *rng) {
+static void inject(Series *faulty, const Series *healthy, const int *columns, int column_count,
+                   Run run, Injection kind, Rng *rng) {
     for (int attempt = 0; attempt < FEATURE_TRIES; attempt++) {
-        int column = LABEL_COLUMN + 1 + rng_below(rng, healthy->width - 1);
-        double deviation = column_deviation(healthy, column);
+        int column = columns[rng_below(rng, column_count)];
+        double deviation = column < healthy->width ? column_deviation(healthy, column) : 0;
         if (deviation > 0) {
             // Mostly within the sensor's usual range, where a range check would miss it.
             double size = deviation * (0.2 + 0.8 * rng_uniform(rng)) * (rng_below(rng, 2) ? 1 : -1);
@@ -57,7 +58,8 @@ static void inject(Series *faulty, const Series *healthy, Run run, Injection kin
     }
 }
 
-Series inject_faults(const Series *rows, int from, int to, uint64_t seed) {
+Series inject_faults(const Series *rows, int from, int to, const int *columns, int column_count,
+                     uint64_t seed) {
     Series healthy = {0};
     Series faulty = {0};
     series_append_rows(&healthy, rows, from, to);
@@ -70,11 +72,12 @@ Series inject_faults(const Series *rows, int from, int to, uint64_t seed) {
     int stretch = faulty.count < STRETCH_ROWS ? faulty.count : STRETCH_ROWS;
     int kind = rng_below(&rng, INJECTION_KINDS);
     for (int start = 0;
-         faulty.width > 1 && stretch > MAX_FAULT_ROWS && start + stretch <= faulty.count;
+         column_count > 0 && stretch > MAX_FAULT_ROWS && start + stretch <= faulty.count;
          start += stretch) {
         int length = MIN_FAULT_ROWS + rng_below(&rng, MAX_FAULT_ROWS - MIN_FAULT_ROWS + 1);
         int first = start + rng_below(&rng, stretch - length);
-        inject(&faulty, &healthy, (Run){first, first + length}, kind++ % INJECTION_KINDS, &rng);
+        inject(&faulty, &healthy, columns, column_count, (Run){first, first + length},
+               kind++ % INJECTION_KINDS, &rng);
     }
     series_free(&healthy);
     return faulty;

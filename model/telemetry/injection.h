@@ -4,6 +4,8 @@
 
 #include "model/telemetry/series.h"
 
-// A copy of the rows from `from` up to `to`, about a tenth of them faulty and labelled so. Rows
-// that were already labelled as anomalous lose their label. The caller frees the copy.
-Series inject_faults(const Series *rows, int from, int to, uint64_t seed);
+// A copy of the rows from `from` up to `to`, about a tenth of them faulty in one of `columns`
+// and labelled so. Rows that were already labelled as anomalous lose their label. The caller frees
+// the copy.
+Series inject_faults(const Series *rows, int from, int to, const int *columns, int column_count,
+                     uint64_t seed);

@@ -1,6 +1,9 @@
 #include "model/telemetry/inputs.h"
 
+#include "common/log.h"
 #include "model/telemetry/simulation.h"
+
+enum { MIN_CLASHES = 20, MAX_SAMPLES_A_CLASH = 10 };
 
 bool inputs_init(Inputs *inputs, const Experiment *experiment, Error *error) {
     *inputs = (Inputs){0};
@@ -53,4 +56,20 @@ void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *se
         error_prepend(error, "samples are about %gs apart and model.bucket averages them over %gs",
                       spacing, settings->bucket);
     }
+}
+
+bool inputs_warn_of_clashes(size_t clashes, size_t samples) {
+    bool many = clashes >= MIN_CLASHES && samples <= MAX_SAMPLES_A_CLASH * clashes;
+    if (many) {
+        log_warning("%zu of %zu samples give a sensor a second value at the same time, and are "
+                    "averaged; if they are of other nodes or metrics, name what tells them apart "
+                    "in data.node, data.node_pattern or data.metric",
+                    clashes, samples);
+    }
+    return many;
+}
+
+bool inputs_warn_of_mixing(const Inputs *inputs) {
+    return inputs_warn_of_clashes(recording_clashes(&inputs->history), inputs->history.count) ||
+           inputs_warn_of_clashes(recording_clashes(&inputs->scored), inputs->scored.count);
 }

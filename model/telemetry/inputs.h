@@ -23,3 +23,9 @@ bool inputs_read_scored(Inputs *inputs, const Experiment *experiment, Error *err
 // Adds to an error about missing rows the likely cause, if the recording shows one.
 void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *settings,
                          Error *error);
+
+// Warns, and returns true, if so many samples give one sensor several values at one time that
+// different nodes or metrics must have been taken for one.
+bool inputs_warn_of_clashes(size_t clashes, size_t samples);
+// The same for the recordings.
+bool inputs_warn_of_mixing(const Inputs *inputs);

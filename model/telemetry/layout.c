@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "model/telemetry/timestamp.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +50,23 @@ static bool holds_times(const Table *table, int column) {
     return timestamp_is_date(text) ||
            (hinted && timestamp_from_epoch(strtod(text, NULL), &seconds, &ignored) &&
             seconds > 9.5e8 && seconds < 4.1e9);
+}
+
+// Under a usual name, or else text under one such as "Compute Node".
+static int find_node(const Table *table) {
+    int found = find_any(table, node_names);
+    for (int column = 0; found < 0 && column < table_column_count(table); column++) {
+        const char *name = table_column_name(table, column);
+        const char *last_word = name + strlen(name);
+        while (last_word > name && !strchr(" -_.", last_word[-1])) {
+            last_word--;
+        }
+        if (text_find_any_case(node_names, last_word) >= 0 && !table_is_missing(table, column) &&
+            isalpha((unsigned char)table_text(table, column)[0])) {
+            found = column;
+        }
+    }
+    return found;
 }
 
 static bool find_time(TableLayout *layout, const Table *table, const TelemetryData *data,
@@ -153,8 +171,8 @@ static bool find_sources(TableLayout *layout, const Table *table, Catalog *catal
 
 bool layout_find(TableLayout *layout, const Table *table, Catalog *catalog, Error *error) {
     const TelemetryData *data = &catalog->data;
-    *layout = (TableLayout){.node = find_any(table, node_names),
-                            .measurement = table_find(table, "_measurement")};
+    *layout =
+        (TableLayout){.node = find_node(table), .measurement = table_find(table, "_measurement")};
     return (!data->node || find_named(table, "node", data->node, &layout->node, error)) &&
            find_time(layout, table, data, error) && find_metric(layout, table, data, error) &&
            find_sources(layout, table, catalog, error);

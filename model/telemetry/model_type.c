@@ -100,15 +100,18 @@ static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retra
 static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMode retraining,
                      Appraisal *appraisal, Error *error) {
     *appraisal = (Appraisal){.skipped = memory_new(attempt->node_count, sizeof(int))};
+    const Catalog *catalog = &attempt->model->inputs.catalog;
+    int *columns = catalog_sorted_columns(catalog);
     Series *rows = memory_new(attempt->node_count, sizeof *rows);
     for (int node = 0; node < attempt->node_count; node++) {
         Run run = part_rows(attempt, node, part);
         appraisal->skipped[node] = run.from;
         series_append_rows(&rows[node], &attempt->scored[node], 0, injected ? run.from : run.to);
         if (injected) {
-            const char *name = attempt->model->inputs.catalog.nodes.items[node];
-            Series faulty = inject_faults(&attempt->scored[node], run.from, run.to,
-                                          rng_derive(hash_text(attempt->model->seed, name), part));
+            uint64_t seed =
+                rng_derive(hash_text(attempt->model->seed, catalog->nodes.items[node]), part);
+            Series faulty = inject_faults(&attempt->scored[node], run.from, run.to, columns,
+                                          catalog->features.count - 1, seed);
             series_append_rows(&rows[node], &faulty, 0, faulty.count);
             series_free(&faulty);
         }
@@ -118,6 +121,7 @@ static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMo
     }
     bool ok = replay(attempt, rows, retraining, appraisal, error);
     series_free_all(rows, attempt->node_count);
+    free(columns);
     return ok;
 }
 
@@ -289,6 +293,9 @@ static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummar
     }
     const Inputs *inputs = &model->inputs;
     const Catalog *catalog = &inputs->catalog;
+    if (!quiet) {
+        inputs_warn_of_mixing(inputs);
+    }
     summary->fingerprint =
         fingerprint(fingerprint(0, &inputs->history, catalog), &inputs->scored, catalog);
     snprintf(summary->description, sizeof summary->description,

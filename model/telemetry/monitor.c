@@ -286,7 +286,9 @@ void monitor_add_sample(Monitor *monitor, const Sample *sample) {
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
     int before = watch->rows.count;
     watch->heard = true;
+    long clashes = watch->buckets.clashes;
     monitor->late_samples += !buckets_add(&watch->buckets, &rules, sample, &watch->rows);
+    monitor->clashing_samples += watch->buckets.clashes - clashes;
     if (watch->rows.count > before) {
         advance_in_batches(monitor, watch);
     }

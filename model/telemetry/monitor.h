@@ -60,7 +60,7 @@ struct Monitor {
     size_t watch_capacity;
     bool lends; // a new node starts from the profile of node 0 instead of learning its own
     Workshop *workshop;
-    long rows_scored, rows_unscored, late_samples, alerts;
+    long rows_scored, rows_unscored, late_samples, clashing_samples, alerts;
 };
 
 // Abandons any retraining.

@@ -134,3 +134,14 @@ double recording_spacing(const Recording *recording) {
     }
     return count > 0 ? quantile_select(gaps, count, 0.5) : 0;
 }
+
+size_t recording_clashes(const Recording *recording) {
+    size_t clashes = 0;
+    for (size_t i = 1; i < recording->count; i++) {
+        const Sample *a = &recording->samples[i - 1];
+        const Sample *b = &recording->samples[i];
+        clashes += a->time == b->time && a->node == b->node && a->column == b->column &&
+                   a->value != b->value;
+    }
+    return clashes;
+}

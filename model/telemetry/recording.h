@@ -34,3 +34,5 @@ void series_free_all(Series *series, int count);
 
 // The usual time between a sensor's samples.
 double recording_spacing(const Recording *recording);
+// The samples that have the time, node and feature of the one before, but another value.
+size_t recording_clashes(const Recording *recording);

@@ -71,6 +71,13 @@ TEST(every_way_to_give_the_files_gives_the_same_scores) {
              monitor);
 }
 
+TEST(the_order_of_columns_changes_no_metric) {
+    const char *train = "wfhps train e.json --set model.epochs=1 --format csv";
+    shell_ok("%s >before; grep injected_roc_auc before", train);
+    shell_ok("awk -F, -v OFS=, '{print $5, $4, $3, $2, $1}' history.csv >moved.csv");
+    shell_ok("%s --set data.train=moved.csv | cmp - before", train);
+}
+
 TEST(scored_files_may_be_older_than_the_history) {
     write_rows("later.csv", 5000, 5800);
     assert_contains(shell_ok("wfhps monitor e.json --set data.train=later.csv"), "2023-11-15T00:5");
@@ -87,6 +94,20 @@ TEST(what_is_not_watched_is_named) {
     ShellResult result = shell_run("wfhps monitor e.json new.csv --set data.train=slow.csv");
     assert_contains(result.err, "n1: slow has no value in most rows");
     assert_contains(result.err, "n3 is new");
+}
+
+TEST(nodes_that_are_taken_for_one_bring_a_warning) {
+    static const char *const commands[] = {
+        "wfhps monitor e.json", "wfhps train e.json",
+        "cat today.csv | wfhps monitor e.json - --set data.train=one.csv"};
+    shell_ok("sed -i 1s/node/blade/ history.csv today.csv; grep -v n1 history.csv >one.csv");
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        assert_contains(shell_run("%s --set model.epochs=1", commands[i]).err, "data.node");
+    }
+    ShellResult named =
+        shell_run("wfhps monitor e.json --set model.epochs=1 --set data.node=blade");
+    assert_contains(named.err, "2 nodes");
+    assert_null(strstr(named.err, "warning"));
 }
 
 TEST(a_live_alert_shows_while_it_lasts_and_survives_a_restart) {
@@ -173,9 +194,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         monitor_test(an_alert_goes_to_the_terminal_the_store_and_the_plot),
         monitor_test(every_way_to_give_the_files_gives_the_same_scores),
+        monitor_test(the_order_of_columns_changes_no_metric),
         monitor_test(scored_files_may_be_older_than_the_history),
         monitor_test(a_history_of_one_node_serves_any),
         monitor_test(what_is_not_watched_is_named),
+        monitor_test(nodes_that_are_taken_for_one_bring_a_warning),
         monitor_test(a_live_alert_shows_while_it_lasts_and_survives_a_restart),
         monitor_test(a_fast_pipe_without_history_is_scored_after_its_first_interval),
         monitor_test(mistakes_are_refused_and_damage_nothing),

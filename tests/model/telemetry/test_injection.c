@@ -10,7 +10,7 @@ TEST(exactly_the_labelled_rows_change_and_true_anomalies_do_not_count) {
         float values[] = {row >= 600 && row < 620 ? 1 : NAN, 7, sinf((float)row)};
         series_append(&rows, row, 0, values, COUNT_OF(values));
     }
-    Series faulty = inject_faults(&rows, 500, 2500, 1);
+    Series faulty = inject_faults(&rows, 500, 2500, (int[]){1, 2}, 2, 1);
     int labelled = 0;
     int changed = 0;
     for (int row = 0; row < faulty.count; row++) {

@@ -44,6 +44,7 @@ static const char expected[] = "n1/temp@1700000000=40.5 n1/power@1700000000=120 
 TEST(every_form_of_table_gives_the_same_samples) {
     static const char *const forms[] = {
         "time,node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n",
+        "time,Compute Node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n",
         "Time (UTC),node,temp,power\n1700000010000,n1,41,125\n1700000000000,n1,40.5,120\n",
         "\xEF\xBB\xBFRack 4\r\n\r\n Timestamp ;HOST;temp;note;power\r\n"
         "14.11.2023 22:13:20;n1;40,5;fine;120\r\n;;;;\r\n14.11.2023 22:13:30;\"n1\";41;NA;125\r\n",
