@@ -70,13 +70,19 @@ void model_file_add(ModelFile *file, const char *name, TensorType type, size_t r
     };
 }
 
+static int compare_name(const void *name, const void *tensor) {
+    return strcmp(name, ((const StoredTensor *)tensor)->name);
+}
+
+static int compare_tensors(const void *a, const void *b) {
+    return compare_name(((const StoredTensor *)a)->name, b);
+}
+
+// A monitor's state holds several tensors for each of thousands of nodes.
 static const StoredTensor *find_tensor(const ModelFile *file, const char *name) {
-    for (size_t i = 0; i < file->count; i++) {
-        if (text_equal(file->tensors[i].name, name)) {
-            return &file->tensors[i];
-        }
-    }
-    return NULL;
+    return file->count == 0
+               ? NULL
+               : bsearch(name, file->tensors, file->count, sizeof *file->tensors, compare_name);
 }
 
 const void *model_file_get(const ModelFile *file, const char *name, TensorType type, size_t rows,
@@ -136,13 +142,27 @@ static char *print_header(const ModelFile *file) {
     return text;
 }
 
-bool model_file_write(const ModelFile *file, const char *path, Error *error) {
-    FileDraft draft;
-    if (!file_begin(&draft, path, error)) {
-        return false;
+static bool check_size(const ModelFile *file, uint64_t header_size, const char *path,
+                       Error *error) {
+    size_t size = sizeof header_size + header_size;
+    for (size_t i = 0; i < file->count; i++) {
+        size += tensor_size(&file->tensors[i]);
     }
+    return (size <= max_file_size && header_size <= max_header_size) ||
+           error_fail(error,
+                      "%s: not written, since it could not be read back: the limits are 4 GB, and "
+                      "100 MB of header",
+                      path);
+}
+
+bool model_file_write(const ModelFile *file, const char *path, Error *error) {
     char *header = print_header(file);
     uint64_t padded_size = (strlen(header) + 7) / 8 * 8;
+    FileDraft draft;
+    if (!check_size(file, padded_size, path, error) || !file_begin(&draft, path, error)) {
+        free(header);
+        return false;
+    }
     fwrite(&padded_size, sizeof padded_size, 1, draft.stream);
     fprintf(draft.stream, "%-*s", (int)padded_size, header);
     free(header);
@@ -225,6 +245,9 @@ static bool read_contents(ModelFile *file, const cJSON *header, const char *data
         if (entry != metadata && !read_tensor(file, entry, data, size, &unclaimed, error)) {
             return false;
         }
+    }
+    if (file->count > 0) {
+        qsort(file->tensors, file->count, sizeof *file->tensors, compare_tensors);
     }
     const char *description = member_text(metadata, "description");
     // Someone who edits a model on purpose drops the checksum.

@@ -27,6 +27,8 @@ cJSON *model_file_description(const ModelFile *file);
 // Copies a row-major matrix.
 void model_file_add(ModelFile *file, const char *name, TensorType type, size_t rows, size_t columns,
                     const void *values);
+
+// These two are for a file that was read.
 // The values, owned by the file. Fails unless the tensor has exactly this type and shape, so that
 // sizes taken from the description are known to be no larger than the file once it succeeds.
 const void *model_file_get(const ModelFile *file, const char *name, TensorType type, size_t rows,
