@@ -1,7 +1,10 @@
 #include "tests/fuzz/harness.h"
 
+#include "common/memory.h"
+
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,6 +17,34 @@ const char *harness_file(const void *bytes, size_t size) {
     }
     harness_require(ftruncate(descriptor, 0) == 0 &&
                     pwrite(descriptor, bytes, size, 0) == (ssize_t)size);
+    return path;
+}
+
+// Any insertion would break the header's length, so this mends it, except in files that start with
+// an odd byte, which real ones never do.
+static void mend_length(char *bytes, size_t size) {
+    static const char tensor_key[] = "data_offsets";
+    uint64_t length;
+    char *key =
+        size > sizeof length && bytes[0] % 2 == 0
+            ? memmem(bytes + sizeof length, size - sizeof length, tensor_key, strlen(tensor_key))
+            : NULL;
+    char *end = key ? memmem(key, bytes + size - key, "}}", 2) : NULL;
+    if (end) {
+        end += 2;
+        while (end < bytes + size && *end == ' ') {
+            end++;
+        }
+        length = (uint64_t)(end - bytes) - sizeof length;
+        memcpy(bytes, &length, sizeof length);
+    }
+}
+
+const char *harness_model_file(const void *bytes, size_t size) {
+    char *mended = memory_copy(bytes, size, 1);
+    mend_length(mended, size);
+    const char *path = harness_file(mended, size);
+    free(mended);
     return path;
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes the readers with libFuzzer, under ASan and UBSan. Needs clang with its runtime libraries.
-# Usage: tests/fuzz/run.sh [SECONDS [READER...]]    The default is 60 seconds for each of the six.
+# Usage: tests/fuzz/run.sh [SECONDS [READER...]]    The default is 60 seconds for each reader.
 # What it learns stays in build-fuzz/corpus. An input that fails is saved in build-fuzz/failures,
 # and `build-fuzz/tests/fuzz/fuzz_READER FILE` replays it.
 set -euo pipefail
@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(experiment dag trace telemetry protocol model)
+[ ${#readers[@]} -gt 0 ] || readers=(experiment dag trace telemetry protocol model state)
 build="build-fuzz"
 
 # The seeds for the model file are made here, so that they are always of the current format.
@@ -34,6 +34,10 @@ for reader in "${readers[@]}"; do
         seed_model node '"type": "gcn", "hidden_size": 2, "epochs": 1'
         seed_model graph '"type": "gcn", "preset": "paper", "level": "graph", "hidden_size": 2'
         seed_model forest '"type": "forest", "trees": 2, "max_depth": 2'
+    elif [ "$reader" = state ]; then
+        for stored in tests/model/telemetry/format_1/*.safetensors; do
+            LC_ALL=C sed 's/"checksum"/"unsummed"/' "$stored" >"${corpora[0]}/${stored##*/}"
+        done
     else
         corpora+=("tests/fuzz/seeds/$reader")
     fi
