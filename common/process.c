@@ -18,7 +18,8 @@ enum { CHILD_DESCRIPTORS = 4 };
 
 static void reset_signals(void) {
     for (int number = 1; number < NSIG; number++) {
-        signal(number, SIG_DFL);
+        // A batch system sends the request to drain to every process of the job.
+        signal(number, number == SIGUSR1 ? SIG_IGN : SIG_DFL);
     }
     sigset_t none;
     sigemptyset(&none);
@@ -26,27 +27,33 @@ static void reset_signals(void) {
 }
 
 // In two passes, since a source may itself be one of the targets.
-static void place_descriptors(const int *sources) {
+static bool place_descriptors(const int *sources) {
     int copies[CHILD_DESCRIPTORS];
     for (int i = 0; i < CHILD_DESCRIPTORS; i++) {
         int source = sources[i] >= 0 ? sources[i] : open("/dev/null", O_RDWR | O_CLOEXEC);
-        copies[i] = fcntl(source, F_DUPFD_CLOEXEC, CHILD_DESCRIPTORS);
+        copies[i] = source >= 0 ? fcntl(source, F_DUPFD_CLOEXEC, CHILD_DESCRIPTORS) : -1;
+        if (copies[i] < 0) {
+            return false;
+        }
     }
     for (int i = 0; i < CHILD_DESCRIPTORS; i++) {
         dup2(copies[i], i);
     }
+    return true;
 }
 
 // Runs between fork and exec, so it allocates nothing. On failure it writes errno to `report`.
 static _Noreturn void become_child(const ProcessPlan *plan, int report) {
-    report = fcntl(report, F_DUPFD_CLOEXEC, CHILD_DESCRIPTORS);
+    if (report < CHILD_DESCRIPTORS) {
+        report = fcntl(report, F_DUPFD_CLOEXEC, CHILD_DESCRIPTORS);
+    }
     setsid();
     if (plan->dies_with_parent) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     }
     reset_signals();
-    place_descriptors(plan->descriptors);
-    if (plan->folder == NULL || chdir(plan->folder) == 0) {
+    if (place_descriptors(plan->descriptors) &&
+        (plan->folder == NULL || chdir(plan->folder) == 0)) {
         // exec changes none of the strings, whatever its prototype says.
         union {
             const char *const *given;
@@ -79,6 +86,7 @@ pid_t process_start(const ProcessPlan *plan, Error *error) {
     }
     if (cause != 0) {
         error_set(error, ERROR_FAILURE, "cannot start %s: %s", plan->arguments[0], strerror(cause));
+        errno = cause;
         return -1;
     }
     return child;
@@ -131,7 +139,7 @@ static bool kill_children(const pid_t *spared, int spared_count) {
     bool found = false;
     for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && parent_of(process) == getpid() &&
+        if (process > 0 && parent_of(process) == getpid() && getsid(process) != getsid(0) &&
             !is_among(process, spared, spared_count) && kill(process, SIGKILL) == 0) {
             waitpid(process, NULL, 0);
             found = true;

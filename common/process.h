@@ -19,13 +19,14 @@ typedef struct {
 } ProcessPlan;
 
 // Starts the child in a session of its own, out of reach of signals meant for our process group.
-// From then on we adopt its orphaned descendants. Returns -1 on failure.
+// From then on we adopt its orphaned descendants. Returns -1 on failure, with errno set.
 pid_t process_start(const ProcessPlan *plan, Error *error);
 
 // Whether the child ends within `seconds`. It is left for waitpid() to collect.
 bool process_await(pid_t child, double seconds);
 
 // Kills and collects every descendant of this process, except the `spared` children and theirs.
+// Those in our own session stay too: they came with the shell that became us, as in `> >(tee log)`.
 void process_kill_descendants(const pid_t *spared, int spared_count);
 
 // poll() with a timeout in seconds.

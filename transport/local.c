@@ -42,7 +42,7 @@ static bool start_worker(LocalTransport *local, int worker, Error *error) {
     close(ends[1]);
     if (process < 0) {
         close(ends[0]);
-        return false;
+        return error_context(error, "worker %d", worker + 1);
     }
     local->workers[worker] = (LocalWorker){.channel = {.socket = ends[0]}};
     local->processes[worker] = process;

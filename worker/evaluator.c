@@ -71,7 +71,6 @@ static bool evaluate(const Evaluator *evaluator, const char *line, Metrics *resu
 
 bool evaluator_run(Error *error) {
     prctl(PR_SET_NAME, "wfhps-evaluate");
-    signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, note_interruption);
     Evaluator evaluator = {0};
     if (!briefing_read_file(&evaluator.briefing, EVALUATOR_BRIEFING, error)) {

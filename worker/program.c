@@ -1,5 +1,6 @@
 #include "worker/program.h"
 
+#include "common/file.h"
 #include "common/json.h"
 #include "common/process.h"
 #include "common/text.h"
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,6 +135,27 @@ static void close_descriptor(int *descriptor) {
     }
 }
 
+// The system's "No such file or directory" does not say which file.
+static void explain_failed_start(const char *name, const char *folder, Error *error) {
+    char *path = path_resolve(folder, name);
+    struct stat status;
+    if (access(folder, X_OK) != 0) {
+        error_set(error, ERROR_FAILURE, "cannot enter the experiment's folder %s: %s", folder,
+                  strerror(errno));
+    } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+        const char *hint = "check its #! line: the interpreter must exist, and the line must not "
+                           "end in a carriage return";
+        if (strchr(name, '/') == NULL) {
+            hint = "it is not on the PATH: put ./ or its interpreter before it";
+        } else if (access(path, X_OK) != 0) {
+            hint = "make it executable, or put its interpreter before it";
+        }
+        Error cause = *error;
+        error_set(error, ERROR_FAILURE, "%s (%s)", cause.message, hint);
+    }
+    free(path);
+}
+
 bool program_start(Program *program, const Briefing *briefing, int trial, const cJSON *parameters,
                    Error *error) {
     const Experiment *experiment = briefing->experiment;
@@ -150,6 +173,9 @@ bool program_start(Program *program, const Briefing *briefing, int trial, const 
     pid_t process = make_descriptors(program, briefing, plan.descriptors, error)
                         ? process_start(&plan, error)
                         : -1;
+    if (process < 0 && plan.folder != NULL && (errno == ENOENT || errno == EACCES)) {
+        explain_failed_start(plan.program, plan.folder, error);
+    }
     for (int i = 0; i < COUNT_OF(plan.descriptors); i++) {
         close_descriptor(&plan.descriptors[i]);
     }

@@ -203,7 +203,7 @@ static void send_result(Supervisor *supervisor) {
         fail(attempt, attempt->malformed.message);
     }
     if (!attempt->has_reported) {
-        fail(attempt, "no result: it printed no line such as wfhps: {\"loss\": 0.5}");
+        fail(attempt, "no result: its standard output has no line such as wfhps: {\"loss\": 0.5}");
     }
     utf8_repair(attempt->failure.message, strlen(attempt->failure.message));
     char *log = trial_log_text(&supervisor->log);

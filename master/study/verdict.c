@@ -27,10 +27,13 @@ bool verdict_is_result(const Goals *goals, const Metrics *metrics, Error *reason
         size_t length = 0;
         for (int j = 0; j < metrics->count && length + METRIC_NAME_SIZE + 2 < sizeof reported;
              j++) {
-            length += sprintf(reported + length, "%s%s", j > 0 ? ", " : "", metrics->items[j].name);
+            const char *other = metrics->items[j].name;
+            if (strcmp(other, "seconds") != 0) {
+                length += sprintf(reported + length, "%s%s", length > 0 ? ", " : "", other);
+            }
         }
-        return error_fail(reason, "the metric \"%s\" is missing (its last report has %s)", name,
-                          reported);
+        return error_fail(reason, "the metric \"%s\" is missing (numbers in its last report: %s)",
+                          name, length > 0 ? reported : "none");
     }
     return verdict_is_finite(goals, metrics, reason);
 }

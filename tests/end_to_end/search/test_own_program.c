@@ -122,6 +122,19 @@ TEST(a_search_whose_first_trials_all_fail_stops_and_shows_why) {
     assert_contains(result.err, "cannot start ./absent: No such file");
 }
 
+TEST(a_program_that_cannot_start_is_explained) {
+    write_script_experiment("#!/bin/sh\r\n", "'trials': 1");
+    static const char *const cases[][2] = {
+        {"wfhps check e.json --set folder=gone", "cannot enter"},
+        {"wfhps check e.json --set model.run=trial.sh", "put ./"},
+        {"wfhps check e.json --set model.run=./trial.sh", "make it executable"},
+        {"chmod +x trial.sh; wfhps check e.json --set model.run=./trial.sh", "carriage return"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(shell_run("%s", cases[i][0]).err, cases[i][1]);
+    }
+}
+
 TEST(a_trial_leaves_no_descendants) {
     write_script_experiment("if [ -e daemon ] && kill -0 $(cat daemon); then exit 1; fi\n"
                             "sleep 600 &\n"
@@ -199,6 +212,7 @@ int main(void) {
         search_test(a_report_is_found_after_a_progress_bar_of_any_length),
         search_test(retries_are_honoured),
         search_test(a_search_whose_first_trials_all_fail_stops_and_shows_why),
+        search_test(a_program_that_cannot_start_is_explained),
         search_test(a_trial_leaves_no_descendants),
         search_test(a_persistent_command_starts_once_a_worker),
         search_test(a_persistent_command_is_started_again_only_when_it_must_be),

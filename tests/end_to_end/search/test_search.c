@@ -59,6 +59,21 @@ TEST(a_resumed_search_may_change_its_method_but_not_its_meaning) {
     assert_string_equal(query("select count(*) from results"), "20");
 }
 
+TEST(processes_that_the_shell_left_us_are_not_ours_to_end) {
+    write_branin_experiment(0, "'trials': 2");
+    write_text("job.sh", "exec " SEARCH " > >(" WAIT_FOR_GO "cat >answer)\n");
+    shell_ok("bash job.sh >/dev/null 2>&1; touch go");
+    await_shell("grep -q value answer");
+}
+
+TEST(more_workers_than_open_files_are_refused_once) {
+    write_branin_experiment(0, "'trials': 2");
+    ShellResult result = shell_run("ulimit -n 24; " SEARCH " --workers 30");
+    assert_int_equal(result.status, 1);
+    assert_int_equal(count_occurrences(result.err, "wfhps: error"), 1);
+    assert_contains(result.err, "Too many open files");
+}
+
 TEST(a_finite_space_ends_the_search) {
     write_script_experiment(REPORT_X, "'trials': 50");
     ShellResult result =
@@ -126,6 +141,8 @@ int main(void) {
         search_test(one_worker_gives_the_same_results_however_it_is_started),
         search_test(a_bad_experiment_is_refused_once_and_leaves_no_rank),
         search_test(a_resumed_search_may_change_its_method_but_not_its_meaning),
+        search_test(processes_that_the_shell_left_us_are_not_ours_to_end),
+        search_test(more_workers_than_open_files_are_refused_once),
         search_test(a_finite_space_ends_the_search),
         search_test(a_second_master_is_refused_by_name),
         search_test(a_full_disk_stops_the_search_and_it_resumes),

@@ -87,13 +87,27 @@ TEST(ctrl_c_does_not_wait_for_the_data_to_load) {
     await_no_processes();
 }
 
+// As Slurm does, and with the trials first.
+static void signal_every_process(const char *name) {
+    shell_run("for folder in /proc/[0-9]*; do process=${folder#/proc/};"
+              " case $process in $$ | $PPID) ;;"
+              " *) [ $folder/cwd -ef . ] && job=\"$process $job\" ;; esac; done; kill -%s $job",
+              name);
+}
+
+TEST(sigusr1_to_every_process_of_the_job_lets_the_trials_finish) {
+    pid_t master;
+    start_and_await_two_waiting(SEARCH " --workers 2", &master);
+    signal_every_process("USR1");
+    write_text("go", "");
+    assert_int_equal(background_wait(), 0);
+    assert_string_equal(query(STATES), "complete,4");
+}
+
 TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
     pid_t master;
     start_and_await_two_waiting(SEARCH " --workers 2", &master);
-    // As Slurm does, and with the trials first.
-    shell_run("for folder in /proc/[0-9]*; do process=${folder#/proc/};"
-              " case $process in $$ | $PPID) ;;"
-              " *) [ $folder/cwd -ef . ] && job=\"$process $job\" ;; esac; done; kill $job");
+    signal_every_process("TERM");
     assert_int_equal(background_wait(), 1);
     assert_string_equal(query(STATES), "complete,2;interrupted,2");
     assert_resumes("To resume: " SEARCH);
@@ -107,6 +121,7 @@ int main(void) {
         search_test(sigterm_to_mpirun_stops_with_everything_stored),
         search_test(ctrl_c_stops_a_local_search),
         search_test(ctrl_c_does_not_wait_for_the_data_to_load),
+        search_test(sigusr1_to_every_process_of_the_job_lets_the_trials_finish),
         search_test(a_signal_to_every_process_of_the_job_fails_no_trial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
