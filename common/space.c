@@ -109,6 +109,18 @@ bool parameter_allows(const Parameter *parameter, double value) {
     return nearest_allowed(parameter, value) == value;
 }
 
+bool parameter_is_real(const Parameter *parameter) {
+    bool has_fraction = parameter->type == PARAMETER_FLOAT;
+    for (int i = 0; i < parameter->value_count; i++) {
+        const cJSON *value = parameter->values[i];
+        if (!cJSON_IsNumber(value)) {
+            return false;
+        }
+        has_fraction |= value->valuedouble != rint(value->valuedouble);
+    }
+    return has_fraction;
+}
+
 bool space_is_active(const Space *space, const double *config, int parameter) {
     const Parameter *child = &space->parameters[parameter];
     for (int i = 0; i < child->condition_count; i++) {
@@ -159,7 +171,8 @@ cJSON *space_to_json(const Space *space, const double *config) {
     return object;
 }
 
-bool space_from_json(const Space *space, const cJSON *json, double *config, Error *error) {
+static bool read_config(const Space *space, const cJSON *json, bool is_earlier, double *config,
+                        Error *error) {
     for (int i = 0; i < space->count; i++) {
         int at = space->order[i];
         const Parameter *parameter = &space->parameters[at];
@@ -168,10 +181,23 @@ bool space_from_json(const Space *space, const cJSON *json, double *config, Erro
             config[at] = NAN;
         } else if (!value) {
             return error_usage(error, "%s: missing", parameter->name);
-        } else if (!parameter_from_json(parameter, value, &config[at])) {
+        } else if (parameter_from_json(parameter, value, &config[at])) {
+            continue;
+        } else if (is_earlier && parameter->type == PARAMETER_ORDINAL &&
+                   parameter->value_count == 1) {
+            config[at] = -1;
+        } else {
             setting_refuse(parameter->values ? "one of its values" : "a number", value, error);
             return error_context(error, "%s", parameter->name);
         }
     }
     return true;
+}
+
+bool space_from_json(const Space *space, const cJSON *json, double *config, Error *error) {
+    return read_config(space, json, false, config, error);
+}
+
+bool space_from_result(const Space *space, const cJSON *json, double *config, Error *error) {
+    return read_config(space, json, true, config, error);
 }

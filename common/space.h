@@ -71,6 +71,8 @@ ALLOCATES cJSON *parameter_to_json(const Parameter *parameter, double value);
 bool parameter_from_json(const Parameter *parameter, const cJSON *json, double *value);
 // Whether the parameter can take exactly this value.
 bool parameter_allows(const Parameter *parameter, double value);
+// Whether it is a float, or a list of numbers that are not all whole.
+bool parameter_is_real(const Parameter *parameter);
 
 // Whether its conditions hold. The parents' entries must already be NaN where inactive.
 bool space_is_active(const Space *space, const double *config, int parameter);
@@ -83,3 +85,6 @@ bool space_equal(const Space *space, const double *a, const double *b);
 ALLOCATES cJSON *space_to_json(const Space *space, const double *config);
 // Fails if an active parameter is missing or fails parameter_from_json. Ignores other keys.
 bool space_from_json(const Space *space, const cJSON *json, double *config, Error *error);
+// Likewise for a finished trial. An ordinal of one value is how a parameter is held fixed, so its
+// earlier values are accepted too, as position -1: outside the range, but still of use to a model.
+bool space_from_result(const Space *space, const cJSON *json, double *config, Error *error);

@@ -51,7 +51,13 @@ static bool take_range(Parameter *parameter, const Declaration *declared, Error 
     if (is_int && !(is_whole(low) && is_whole(high) && is_whole(declared->step))) {
         return error_usage(error, "an int needs whole numbers, of at most %g", LARGEST_INT);
     }
-    if (low > high || (low == high && !is_int)) {
+    if (low == high && !is_int) {
+        return error_usage(error,
+                           "the range is empty: low must be below high. To hold it fixed, write "
+                           "{\"type\": \"ordinal\", \"values\": [%s]}",
+                           text_number(low).text);
+    }
+    if (low > high) {
         return error_usage(error, "the range is empty: low (%g) must be below high (%g)", low,
                            high);
     }

@@ -168,6 +168,15 @@ NumberText text_number(double value) {
     return number;
 }
 
+NumberText text_real(double value) {
+    NumberText number = text_number(value);
+    size_t length = strlen(number.text);
+    if (strspn(number.text, "-0123456789") == length) {
+        snprintf(number.text + length, sizeof number.text - length, ".0");
+    }
+    return number;
+}
+
 void text_write_markup(FILE *out, const char *text) {
     static const char special[] = "&<>\"'";
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};

@@ -42,6 +42,8 @@ typedef struct {
 
 // The shortest decimal that reads back as exactly `value`.
 NumberText text_number(double value);
+// Likewise, but a whole number ends in ".0".
+NumberText text_real(double value);
 
 // Writes text for an HTML or SVG element or quoted attribute.
 void text_write_markup(FILE *out, const char *text);

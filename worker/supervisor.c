@@ -238,7 +238,7 @@ static void launch(Supervisor *supervisor) {
 void supervisor_start(Supervisor *supervisor, int trial, const char *parameters) {
     supervisor->attempt = (Attempt){
         .trial = trial,
-        .parameters = memory_check(cJSON_Parse(parameters)),
+        .parameters = protocol_parameters(&supervisor->briefing->experiment->space, parameters),
         .kill_time = INFINITY,
     };
     supervisor->log.size = 0;

@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static Rows *open_rows(const TrialSet *set, FILE *out) {
     static const char *const own[] = {"job_id", "job_status", "m:timestamp_submit",
@@ -40,10 +39,7 @@ static Rows *open_rows(const TrialSet *set, FILE *out) {
 
 // DeepHyper takes an objective that pandas reads as an integer for a failure.
 static void write_float(Rows *rows, double value) {
-    NumberText number = text_number(value);
-    char *text = text_format("%s%s", number.text, strpbrk(number.text, ".e") ? "" : ".0");
-    rows_text(rows, text);
-    free(text);
+    rows_text(rows, text_real(value).text);
 }
 
 static void write_bool(Rows *rows, bool value) {
@@ -58,7 +54,7 @@ static void write_parameter(Rows *rows, const Parameter *parameter, const cJSON 
         write_bool(rows, cJSON_IsTrue(value));
     } else if (cJSON_IsString(value)) {
         rows_text(rows, value->valuestring);
-    } else if (parameter->type == PARAMETER_FLOAT) {
+    } else if (parameter_is_real(parameter)) {
         write_float(rows, value->valuedouble);
     } else {
         rows_number(rows, value->valuedouble);

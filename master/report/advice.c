@@ -168,8 +168,8 @@ static void advise_on_idle_parameters(cJSON *advice, const TrialSet *set,
     if (count > 0) {
         char *names = text_alternatives(idle);
         advise(advice, "Search fewer parameters",
-               text_format("Little depends on %s over the whole space. Narrowing a range to one "
-                           "value leaves more trials for the rest.",
+               text_format("Little depends on %s over the whole space. Making a parameter an "
+                           "ordinal of one value leaves more trials for the rest.",
                            names));
         free(names);
     }

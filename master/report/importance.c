@@ -59,7 +59,7 @@ static Sample gather_sample(const TrialSet *set, int objective) {
         double config[SPACE_MAX_PARAMETERS];
         Error ignored;
         if (is_evidence(set, trial, objective) && sample.count * usable < ++seen * MAX_ROWS &&
-            space_from_json(space, trial->parameters, config, &ignored)) {
+            space_from_result(space, trial->parameters, config, &ignored)) {
             encode(space, config, &sample.features[sample.count * space->count]);
             sample.values[sample.count++] = trial->outcomes[objective];
         }

@@ -70,6 +70,7 @@ static void add_parameters(cJSON *data, const Space *space) {
         cJSON_AddNumberToObject(item, "low", parameter->low);
         cJSON_AddNumberToObject(item, "high", parameter->high);
         cJSON_AddBoolToObject(item, "log", parameter->log);
+        cJSON_AddBoolToObject(item, "real", parameter_is_real(parameter));
         cJSON_AddBoolToObject(item, "ordered", parameter->type != PARAMETER_CATEGORICAL);
         cJSON *values = parameter->value_count ? cJSON_AddArrayToObject(item, "values") : NULL;
         for (int j = 0; j < parameter->value_count; j++) {

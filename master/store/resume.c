@@ -62,7 +62,7 @@ bool results_check_comparable(const Results *results, const Experiment *experime
     if (experiment->space.count > 0) {
         list_absent_parameters(out, &experiment->space, before, "is new");
         list_absent_parameters(out, before, &experiment->space,
-                               "is gone (to fix it, narrow it to one value)");
+                               "is gone (to fix it, make it an ordinal of one value)");
     }
     fclose(out);
     bool same =
@@ -158,7 +158,7 @@ bool resume_adopt(const Experiment *experiment, History *history, const StoredTr
                   Error *error) {
     const Space *space = &experiment->space;
     double config[SPACE_MAX_PARAMETERS];
-    if (!space_from_json(space, trial->parameters, config, error)) {
+    if (!space_from_result(space, trial->parameters, config, error)) {
         return false;
     }
     for (int i = 0; i < space->count; i++) {

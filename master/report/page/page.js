@@ -84,17 +84,21 @@ function trainingCommand(search, trial) {
     return ["Train and test", `wfhps train ${search.arguments} ${from} -o model.safetensors`];
   }
   const active = search.parameters.filter(({ of }) => of(trial) !== null);
-  const values = new Map(search.parameters.map(({ name, of }) => [name, of(trial) ?? ""]));
-  const parameters = Object.fromEntries(active.map(({ name, of }) => [name, of(trial)]));
+  const asJson = ({ of, real }) =>
+    real && Number.isSafeInteger(of(trial)) ? of(trial).toFixed(1) : JSON.stringify(of(trial));
+  const json = `{${active.map((p) => `${JSON.stringify(p.name)}:${asJson(p)}`)}}`;
+  const verb = "From the experiment's folder, run";
   if (search.model.persistent) {
-    const request = JSON.stringify({ trial: trial.number, seed: trial.seed, params: parameters });
-    return ["Run", `echo ${shellWord(request)} | ${search.model.run.map(shellWord).join(" ")}`];
+    const request = shellWord(`{"trial":${trial.number},"seed":${trial.seed},"params":${json}}`);
+    return [verb, `printf '%s\\n' ${request} | ${search.model.run.map(shellWord).join(" ")}`];
   }
+  const values = new Map(search.parameters.map(({ name }) => [name, ""]));
+  for (const p of active) values.set(p.name, p.real ? asJson(p) : p.of(trial));
   const words = search.model.run.map((word) =>
     shellWord(word.replace(/\{([^{}]*)\}/g, (whole, name) => values.get(name) ?? whole)),
   );
-  const json = shellWord(JSON.stringify(parameters));
-  return ["Run", `WFHPS_SEED=${trial.seed} WFHPS_PARAMS=${json} ${words.join(" ")}`];
+  const variables = `WFHPS_TRIAL=${trial.number} WFHPS_SEED=${trial.seed} WFHPS_LOCAL_RANK=0`;
+  return [verb, `${variables} WFHPS_PARAMS=${shellWord(json)} ${words.join(" ")}`];
 }
 
 function showChoice(search, trial) {

@@ -33,6 +33,18 @@ TEST(parameters_arrive_exactly_and_never_through_a_shell) {
     assert_string_equal(shell_ok("sort -u folder/seeds | wc -l"), "8\n");
 }
 
+TEST(a_whole_value_of_a_real_parameter_still_reads_as_a_float) {
+    write_text("trial.sh", "echo $* $WFHPS_PARAMS >seen\n" REPORT_X);
+    write_json("e.json",
+               "{'model': {'type': 'command', 'run': ['sh', 'trial.sh', '{x}', '{y}', '{n}']},"
+               " 'space': {'x': {'type': 'float', 'low': 0, 'high': 2},"
+               "           'y': {'type': 'ordinal', 'values': [0.5, 1, 2]},"
+               "           'n': {'type': 'ordinal', 'values': [1]}},"
+               " 'objectives': {'loss': 'minimize'}}");
+    assert_string_equal(shell_ok("wfhps check e.json >/dev/null && cat seen"),
+                        "1.0 1.0 1 {\"x\":1.0,\"y\":1.0,\"n\":1}\n");
+}
+
 TEST(a_command_gets_a_local_rank_and_may_use_mpi_itself) {
     write_script_experiment("touch rank.$WFHPS_LOCAL_RANK\n"
                             "until [ -e rank.0 ] && [ -e rank.1 ]; do sleep 0.05; done\n"
@@ -205,6 +217,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(the_examples_run),
         search_test(parameters_arrive_exactly_and_never_through_a_shell),
+        search_test(a_whole_value_of_a_real_parameter_still_reads_as_a_float),
         search_test(a_command_gets_a_local_rank_and_may_use_mpi_itself),
         search_test(a_lone_worker_gets_every_core_although_mpirun_pins_it),
         search_test(each_bad_trial_fails_alone_with_its_own_reason),

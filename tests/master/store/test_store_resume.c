@@ -66,6 +66,17 @@ TEST(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials) {
     assert_string_equal(staged_plain_sql("SELECT trial FROM results"), "1;3;4;5");
 }
 
+TEST(a_parameter_that_is_now_held_fixed_keeps_the_history) {
+    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    StagedSearch search;
+    staged_open(&search, "'space': {'x': {'type': 'ordinal', 'values': [0.8]},"
+                         " 'kind': {'type': 'ordinal', 'values': ['b']}}, " LOSS);
+    assert_int_equal(search.history.finished_count, 4);
+    assert_int_equal(search.history.pending_count, 0);
+    assert_memory_equal(search.history.trials[1].config, ((double[]){0, -1}), 2 * sizeof(double));
+    staged_close(&search);
+}
+
 TEST(a_new_choice_may_bring_its_own_parameter) {
     staged_crash(STAGED_EXPERIMENT, play_until_killed);
     StagedSearch search;
@@ -152,6 +163,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_killed_search_resumes_with_everything),
         scratch_test(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials),
+        scratch_test(a_parameter_that_is_now_held_fixed_keeps_the_history),
         scratch_test(a_new_choice_may_bring_its_own_parameter),
         scratch_test(objectives_change_among_the_stored_metrics),
         scratch_test(incomparable_changes_are_refused_with_the_difference),
