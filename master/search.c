@@ -41,6 +41,11 @@ static void describe_outcome(const SearchRequest *request, const StudyOutcome *o
         log_warning("no trial was started, because one takes about %s: allow more time",
                     clock_format_duration(outcome->typical_seconds).text);
     }
+    if (outcome->reason == STOP_EXHAUSTED && request->experiment->search.warm_start != NULL) {
+        log_note(
+            "The configurations of search.warm_start count as tried. To run one again, list it "
+            "in search.initial.");
+    }
     if (outcome->reason == STOP_TRIALS && outcome->started == 0) {
         log_note("To search on, raise the budget: --set search.trials=%ld", 2L * finished);
     } else if (outcome->reason != STOP_EXHAUSTED && (budget == 0 || finished < budget)) {

@@ -10,6 +10,7 @@ enum {
     FAILURES_SHOWN = 3,
     // A trial that takes down every worker that tries it must not take them all.
     MAX_WORKERS_LOST = 3,
+    FAILURES_BEFORE_REST = 5,
     MAX_OUTCOMES = GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS,
 };
 
@@ -75,6 +76,24 @@ static void run_again(Study *study, int worker, const char *reason) {
     study_end_attempt(study, worker, TRIAL_INTERRUPTED);
 }
 
+// A worker whose host lacks the data or a GPU fails each trial at once, and would spend the whole
+// budget while the others train.
+static void rest_if_failing(Study *study, int worker) {
+    Slot *slot = &study->slots[worker];
+    int rests = slot->failures_in_a_row - FAILURES_BEFORE_REST + 1;
+    if (rests < 1 || study->durations.median == 0 || study->slot_counts[SLOT_BUSY] == 0) {
+        return;
+    }
+    if (!study->warned_of_resting) {
+        warn(study,
+             "worker %d has failed %d times in a row, and gets fewer trials until one succeeds",
+             worker + 1, slot->failures_in_a_row);
+        study->warned_of_resting = true;
+    }
+    slot->rests_until = study->pool->now(study->pool) + rests * study->durations.median;
+    study_set_slot(study, worker, SLOT_RESTING);
+}
+
 static void take_result(Study *study, const PoolEvent *event) {
     const Goals *goals = &study->experiment->goals;
     Slot *slot = &study->slots[event->worker];
@@ -103,6 +122,8 @@ static void take_result(Study *study, const PoolEvent *event) {
         metrics_set(&duration, "seconds", metrics_get(&metrics, "seconds"));
         fail_trial(study, event->worker, &duration, reason.message, event->log);
     }
+    slot->failures_in_a_row = valid ? 0 : slot->failures_in_a_row + 1;
+    rest_if_failing(study, event->worker);
 }
 
 static void warn_of_missing_metric(Study *study, const Metrics *metrics) {

@@ -7,7 +7,7 @@
 #include "master/study/pruner.h"
 #include "master/study/study.h"
 
-typedef enum { SLOT_EXPECTED, SLOT_FREE, SLOT_BUSY, SLOT_LOST } SlotState;
+typedef enum { SLOT_EXPECTED, SLOT_FREE, SLOT_BUSY, SLOT_RESTING, SLOT_LOST } SlotState;
 
 // A worker, and the attempt at a trial that it is busy with.
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     Climb climb;
     // The step at which the trial was told to stop is its result, whatever it reports afterwards.
     Metrics *final_report;
+    int failures_in_a_row;
+    double rests_until;
 } Slot;
 
 typedef struct {
@@ -38,7 +40,7 @@ typedef struct {
     int started, succeeded, failed;
     double last_loss;   // of a worker
     Error last_failure; // with the end of its log
-    bool warned_of_curves, announced_drain;
+    bool warned_of_curves, warned_of_resting, announced_drain;
 } Study;
 
 void study_set_slot(Study *study, int worker, SlotState state);

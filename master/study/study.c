@@ -94,6 +94,19 @@ static bool take_events(Study *study, double patience) {
     return true;
 }
 
+// Resting is only for others to take the trials.
+static void end_rests(Study *study) {
+    bool others_work = study->slot_counts[SLOT_BUSY] + study->slot_counts[SLOT_FREE] > 0;
+    double now = study->pool->now(study->pool);
+    for (int worker = 0; worker < study->pool->worker_count && study->slot_counts[SLOT_RESTING] > 0;
+         worker++) {
+        const Slot *slot = &study->slots[worker];
+        if (slot->state == SLOT_RESTING && (!others_work || now >= slot->rests_until)) {
+            study_set_slot(study, worker, SLOT_FREE);
+        }
+    }
+}
+
 static void start_trial(Study *study, int worker) {
     Slot *slot = &study->slots[worker];
     if (!agenda_take(study->agenda, study->slot_counts[SLOT_FREE] - 1, &slot->task)) {
@@ -149,6 +162,7 @@ static StopReason run_loop(Study *study, Error *error) {
         if (store_commit_delay(study->store) <= 0 && !store_commit(study->store, error)) {
             return STOP_ERROR;
         }
+        end_rests(study);
         start_trials(study);
         show_progress(study);
         if (has_refining && !had_events && !can_start_trial(study)) {

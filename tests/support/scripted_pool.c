@@ -51,6 +51,7 @@ static void scripted_submit(Pool *pool, int worker, int trial, const cJSON *para
         abort();
     }
     *actor = (Actor){.started = scripted_now(pool), .has_joined = true, .is_busy = true};
+    actor->scene.worker = worker;
     scripted->script(scripted->context, trial, parameters, &actor->scene);
     actor->ends = actor->started + actor->scene.seconds;
     schedule(scripted, worker);

@@ -5,6 +5,7 @@
 
 // How one attempt at a trial goes.
 typedef struct {
+    int worker; // that it was given to; set for the script
     double seconds;
     Metrics metrics;     // the result
     int steps;           // spread evenly over the time, each reporting the result's metrics
@@ -12,7 +13,7 @@ typedef struct {
     bool loses_worker;   // for good, at the end of the time
 } Scene;
 
-// Fills the zeroed scene.
+// Fills the rest of the scene, which is zeroed.
 typedef void Script(void *context, int trial, const cJSON *parameters, Scene *scene);
 
 // With `charge_master`, the real time that the caller takes passes on the pool's clock too.

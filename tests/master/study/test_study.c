@@ -114,6 +114,20 @@ TEST(quick_failures_wait_for_a_slow_success_before_the_search_gives_up) {
     assert_int_equal(run.attempts, 10);
 }
 
+static void one_worker_is_broken(int trial, int attempt, double x, Scene *scene) {
+    (void)trial, (void)attempt, (void)x;
+    if (scene->worker == 3) {
+        *scene = (Scene){.seconds = 1, .failure = "no such GPU"};
+    }
+}
+
+TEST(a_broken_worker_does_not_spend_the_budget) {
+    Run run = run_study(SEARCH("'trials': 100"), 4, one_worker_is_broken);
+    assert_ok(run.succeeded, &run.error);
+    assert_int_equal(run.outcome.complete + run.outcome.failed, 100);
+    assert_in_range(run.outcome.failed, 10, 20);
+}
+
 static void some_lose_their_worker(int trial, int attempt, double x, Scene *scene) {
     (void)trial, (void)x;
     scene->loses_worker = attempt % 5 == 0;
@@ -178,6 +192,7 @@ int main(void) {
         scratch_test(a_trial_that_overruns_is_interrupted_and_comes_first_next_time),
         scratch_test(initial_configurations_come_first_and_only_once),
         scratch_test(quick_failures_wait_for_a_slow_success_before_the_search_gives_up),
+        scratch_test(a_broken_worker_does_not_spend_the_budget),
         scratch_test(lost_workers_cost_no_trial_until_none_is_left),
         scratch_test(pruning_saves_time_and_keeps_the_best),
         scratch_test(a_resumed_pruner_remembers_and_stops_a_diverged_trial),
