@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A sample this far behind the others is no straggler.
+enum { CLOCK_JUMP_ROWS = 1440 };
+
 void buckets_free(Buckets *buckets) {
     free(buckets->cells);
     free(buckets->sensors);
@@ -110,9 +113,20 @@ void buckets_flush(Buckets *buckets, const BucketRules *rules, Series *rows) {
     buckets->continues = false;
 }
 
+// A clock that was far ahead for a while must not make every true sample late from then on.
+static void follow_clock_back(Buckets *buckets, const BucketRules *rules, int64_t step,
+                              Series *rows) {
+    if (step > buckets->gap_from && step < buckets->gap_to - CLOCK_JUMP_ROWS) {
+        buckets->count = 0;
+        buckets_flush(buckets, rules, rows);
+        buckets->finished = buckets->gap_to = buckets->gap_from;
+    }
+}
+
 // Moves the unfinished rows so that they can take `step`. False if they are past it.
 static bool reach(Buckets *buckets, const BucketRules *rules, int64_t step, bool first,
                   Series *rows) {
+    follow_clock_back(buckets, rules, step, rows);
     if (buckets->any_finished && step <= buckets->finished) {
         return false;
     }
@@ -125,6 +139,10 @@ static bool reach(Buckets *buckets, const BucketRules *rules, int64_t step, bool
     }
     if (step > newest_step(buckets) + (first ? 0 : rules->hold + 1)) {
         buckets_flush(buckets, rules, rows);
+        if (buckets->any_finished && step - buckets->finished > CLOCK_JUMP_ROWS) {
+            buckets->gap_from = buckets->finished;
+            buckets->gap_to = step;
+        }
     }
     if (buckets->count == 0) {
         buckets->front = step - rules->lateness;

@@ -36,8 +36,9 @@ typedef struct {
     int64_t front;
     bool continues; // the row before `front` is finished and has values
     bool any_finished;
-    int64_t finished; // the latest finished step
-    long clashes;     // samples with the time of their sensor's last one, but another value
+    int64_t finished;         // the latest finished step
+    int64_t gap_from, gap_to; // the steps on either side of the latest gap of many hours
+    long clashes;             // samples with the time of their sensor's last one, but another value
 } Buckets;
 
 void buckets_free(Buckets *buckets);

@@ -36,7 +36,7 @@ typedef struct {
     const char *name;
     int width, interval_start, scored, lessons;
     bool lesson_due, continues, any_finished, alerting;
-    double rows_read, front, finished;
+    double rows_read, front, finished, gap_from, gap_to;
     double usual_distance, distance_spread;
     double alert_start, alert_end, alert_peak;
 } NodeHeader;
@@ -62,6 +62,8 @@ static const Setting node_keys[] = {
     NUMBER(rows_read),
     NUMBER(front),
     NUMBER(finished),
+    NUMBER(gap_from),
+    NUMBER(gap_to),
     NUMBER(usual_distance),
     NUMBER(distance_spread),
     NUMBER(alert_start),
@@ -255,6 +257,8 @@ static cJSON *save_watch(ModelFile *file, const Monitor *monitor, int node) {
                          .rows_read = (double)monitor->catalog->tallies[node].rows,
                          .front = (double)watch->buckets.front,
                          .finished = (double)watch->buckets.finished,
+                         .gap_from = (double)watch->buckets.gap_from,
+                         .gap_to = (double)watch->buckets.gap_to,
                          .alert_start = (double)watch->episode.start,
                          .alert_end = (double)watch->episode.end,
                          .alert_peak = watch->episode.peak};
@@ -290,7 +294,9 @@ static bool load_watch(ModelFile *file, Monitor *monitor, const cJSON *json, Err
                      .buckets = {.continues = header.continues,
                                  .any_finished = header.any_finished,
                                  .front = (int64_t)header.front,
-                                 .finished = (int64_t)header.finished}};
+                                 .finished = (int64_t)header.finished,
+                                 .gap_from = (int64_t)header.gap_from,
+                                 .gap_to = (int64_t)header.gap_to}};
     if (!load_rows(&shelf, &watch->rows, header.width, error) ||
         !load_buckets(&shelf, &watch->buckets, catalog->features.count, error) ||
         !load_episode(&shelf, &header, catalog->features.count, &watch->episode, error) ||

@@ -69,6 +69,13 @@ TEST(one_sample_from_the_future_does_not_make_the_rest_late) {
     expect_rows("0:a=1 10:a=2 9e9:a=5 20:a=3 30:a=4", "|0:1 1:2|2:3 3:4", 0);
 }
 
+TEST(a_clock_that_was_far_ahead_is_followed_back_but_a_replay_is_not) {
+    expect_rows("0:a=1 90000:a=2 90010:a=3 90020:a=4 90030:a=5 50:a=6 60:a=7",
+                "|0:1|9000:2 9001:3|5:6 6:7", 0);
+    expect_rows("0:a=1 90000:a=2 90010:a=3 90020:a=4 0:a=1 90000:a=2 90030:a=5",
+                "|0:1|9000:2 9001:3 9002:4 9003:5", 2);
+}
+
 TEST(rows_rise_strictly_whatever_arrives) {
     Rng rng = rng_make(1, 0);
     Buckets buckets = {0};
@@ -117,6 +124,7 @@ int main(void) {
         cmocka_unit_test(one_silent_sensor_is_held_only_if_it_returns_soon),
         cmocka_unit_test(late_samples_count_until_their_row_is_finished),
         cmocka_unit_test(one_sample_from_the_future_does_not_make_the_rest_late),
+        cmocka_unit_test(a_clock_that_was_far_ahead_is_followed_back_but_a_replay_is_not),
         cmocka_unit_test(rows_rise_strictly_whatever_arrives),
         cmocka_unit_test(a_quantile_has_its_share_of_the_values_below_it),
     };
