@@ -114,7 +114,7 @@ void scores_confuse(const Predictions *predictions, long (*confusion)[ASSESSMENT
     }
 }
 
-double scores_loss(const Predictions *predictions) {
+static double scores_loss(const Predictions *predictions) {
     const float floor = 1e-7F; // so that one certain mistake does not make the loss infinite
     double sum = 0;
     long count = 0;

@@ -34,9 +34,6 @@ int scores_verdict(const float *probabilities, int class_count);
 // Adds to confusion[true][predicted].
 void scores_confuse(const Predictions *predictions, long (*confusion)[ASSESSMENT_MAX_CLASSES]);
 
-// The mean cross-entropy, without class weights.
-double scores_loss(const Predictions *predictions);
-
 // With two classes, precision, recall, f1, roc_auc and average_precision are those of class 1. With
 // more, each is the mean over the classes that occur, one against the rest.
 void scores_classify(const Predictions *predictions, Metrics *metrics);

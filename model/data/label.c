@@ -10,7 +10,7 @@
 
 static const Label normal = {"normal"};
 
-bool label_is_normal(const Label *label) {
+static bool label_is_normal(const Label *label) {
     return text_equal(label->text, normal.text);
 }
 

@@ -23,7 +23,6 @@ bool label_of_folder(const char *path, Label *label);
 // Whether it is "normal" or of a category that the published data or the simulator has.
 bool label_is_usual(const Label *label);
 
-bool label_is_normal(const Label *label);
 Label label_category(const Label *label);
 // Points into the label; empty if it has no level.
 const char *label_level(const Label *label);

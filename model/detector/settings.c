@@ -156,6 +156,13 @@ const Setting *detector_settings_table(DetectorKind kind) {
     return kind == DETECTOR_GCN ? gcn_settings : forest_settings;
 }
 
+static bool check_split(const DetectorSettings *settings, Error *error) {
+    if (settings->task.split == SPLIT_BY_JOB && settings->task.level == GCN_GRAPH_LEVEL) {
+        return error_usage(error, "model.split: a split by job needs \"level\": \"node\"");
+    }
+    return true;
+}
+
 bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_count,
                             DetectorSettings *settings, Error *error) {
     const Setting *table = detector_settings_table(kind);
@@ -169,15 +176,7 @@ bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_c
         settings->training.vector_dropout = 0.25;
         settings->training.profile_dropout = 0.2;
     }
-    return settings_read(table, json, "model", settings, error) &&
-           detector_settings_check(settings, error);
-}
-
-bool detector_settings_check(const DetectorSettings *settings, Error *error) {
-    if (settings->task.split == SPLIT_BY_JOB && settings->task.level == GCN_GRAPH_LEVEL) {
-        return error_usage(error, "model.split: a split by job needs \"level\": \"node\"");
-    }
-    return true;
+    return settings_read(table, json, "model", settings, error) && check_split(settings, error);
 }
 
 bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b) {

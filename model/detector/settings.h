@@ -84,7 +84,4 @@ const Setting *detector_settings_table(DetectorKind kind);
 bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_count,
                             DetectorSettings *settings, Error *error);
 
-// Refuses settings that contradict each other.
-bool detector_settings_check(const DetectorSettings *settings, Error *error);
-
 bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b);
