@@ -24,5 +24,6 @@ matching '\.(sh|sbatch|bash)$|^\.ci/run$' | xargs -r shellcheck --external-sourc
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet
 matching '\.py$' | { grep -v '^tests/' || true; } | xargs -r mypy --no-error-summary
-matching '\.c$' | xargs -r -n 4 -P "$(nproc)" "$clang_tidy" -p build --quiet \
+# One file a call: given several, clang-tidy 14 reports every later va_list as uninitialised.
+matching '\.c$' | xargs -r -n 1 -P "$(nproc)" "$clang_tidy" -p build --quiet \
     2> >(grep -v 'generated\.$' >&2)
