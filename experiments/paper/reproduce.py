@@ -1,4 +1,4 @@
-"""Runs the paper's Tables 3 to 7 and its two searches, then our own two experiments.
+"""Runs the paper's Tables 3 to 7 and its two searches, then our own experiments.
 
 Usage: WFHPS_DATA=DIR experiments/benchmarks/peers.sh experiments/paper/reproduce.py [PART...]
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import published
 from runner import HERE, WORKFLOWS, Runner, Scores, Settings, print_table
-from unseen import print_unseen
+from unseen import print_new_days, print_unseen
 
 Rows = Iterator[Sequence[object]]
 SIDES = ["paper", "majority", "`paper` preset", "default"]
@@ -158,6 +158,7 @@ PARTS: dict[str, Callable[[Study], None]] = {
     "searches": print_searches,
     "tuned": print_tuned,
     "unseen": lambda study: print_unseen(study.runner),
+    "days": lambda study: print_new_days(study.runner),
 }
 
 

@@ -1,8 +1,10 @@
-"""Trains on five workflows and runs `wfhps detect` on the sixth, each in turn."""
+"""Runs `wfhps detect` on what training never saw: another workflow, or other days' runs."""
 
 import glob
 import io
 import random
+import re
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from runner import WORKFLOWS, Runner, Workflow, print_table, wfhps
 from sklearn import metrics
 
 BASELINE_RUNS = 20
+SCORES = ["binary", "balanced", "ROC-AUC", "multi"]
 
 
 def read_causes(verdicts: pd.DataFrame) -> pd.Series:
@@ -53,7 +56,31 @@ def leave_out(runner: Runner, level: str) -> Iterator[list[object]]:
 
 
 def print_unseen(runner: Runner) -> None:
-    names = ["binary", "balanced", "ROC-AUC", "multi"]
-    columns = ["left out", "majority", *names, f"with baseline: {names[0]}", *names[1:]]
+    columns = ["left out", "majority", *SCORES, f"with baseline: {SCORES[0]}", *SCORES[1:]]
     for level in ("graph", "node"):
         print_table(f"Each workflow left out, {level} level", columns, leave_out(runner, level))
+
+
+def batch_of(run: Path) -> tuple[bool, str, str]:
+    """Runs that were collected together share a label and a stamp. Normal ones sort first."""
+    return run.parent.name != "normal", run.parent.name, re.findall(r"\d{8}T\d{6}", run.name)[0]
+
+
+def print_new_days(runner: Runner) -> None:
+    """Only Genome A's normal runs come from several batches; each fold holds out one of them."""
+    workflow = WORKFLOWS[0]
+    every = sorted(map(Path, glob.glob(workflow["runs"])))
+    batches = sorted(set(map(batch_of, every)))
+    folds = sum(not faulty for faulty, _, _ in batches)
+
+    def fold_scores(level: str, held: list[Path]) -> list[float]:
+        training = [workflow | {"runs": [str(run) for run in every if run not in held]}]
+        model = runner.model({"data.workflows": training, "model.level": level})
+        return score(model, workflow, held, [])
+
+    held_out = [[r for r in every if batch_of(r) in batches[i::folds]] for i in range(folds)]
+    rows = (
+        [level, *map(statistics.mean, zip(*(fold_scores(level, h) for h in held_out), strict=True))]
+        for level in ("graph", "node")
+    )
+    print_table("Genome A, whole batches left out", ["level", "majority", *SCORES], rows)
