@@ -25,8 +25,12 @@ static const Effort hurried_effort = {
 // From so many waiting workers on, their time is worth more than a better proposal.
 enum { HURRY_WAITING = 8 };
 
+// The Gaussian process finds better points in every kind of space. Past this size one of its
+// proposals takes over a tenth of a second, about four times the forest's.
+enum { GP_MAX_PARAMETERS = 128 };
+
 static SurrogateKind choose_kind(const Space *space) {
-    return space->count <= 64 ? SURROGATE_GP : SURROGATE_FOREST;
+    return space->count <= GP_MAX_PARAMETERS ? SURROGATE_GP : SURROGATE_FOREST;
 }
 
 Sampler *sampler_create(SurrogateKind kind, const Space *space, const Goals *goals, uint64_t seed) {

@@ -29,7 +29,7 @@ Results = dict[tuple[str, str], np.ndarray]  # by task and sampler: regrets by s
 
 def search(sampler: str, task: Task, seed: int) -> list[Config]:
     if sampler in OURS:
-        return run_wfhps(task, OURS[sampler], seed)[0]
+        return run_wfhps(task, OURS[sampler], seed)
     peer, configs = make_peer(sampler, task, seed), []
     for _ in range(task.trials):
         configs.append(peer.ask())

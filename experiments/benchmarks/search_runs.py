@@ -10,8 +10,8 @@ from search_tasks import LARGE_TASKS, TASKS, Config, Task
 from searches import WFHPS, measure, search_command
 
 
-def run_wfhps(task: Task, surrogate: str, seed: int) -> tuple[list[Config], float]:
-    """The configurations in the order tried, and the CPU seconds that the search took."""
+def run_wfhps(task: Task, surrogate: str, seed: int) -> list[Config]:
+    """The configurations in the order tried."""
     experiment = {
         "seed": seed,
         "model": {
@@ -26,11 +26,10 @@ def run_wfhps(task: Task, surrogate: str, seed: int) -> tuple[list[Config], floa
     with tempfile.TemporaryDirectory() as folder:
         path, store = Path(folder, "task.json"), Path(folder, "task.db")
         path.write_text(json.dumps(experiment))
-        cost = measure([*search_command(path, store), "--workers=1"])
+        measure([*search_command(path, store), "--workers=1"])
         query = [WFHPS, "query", str(store), "select * from results order by trial"]
         rows = json.loads(subprocess.check_output([*query, "--format=json"]))
-    configs = [{name: row[name] for name in task.space if row[name] is not None} for row in rows]
-    return configs, cost.cpu_seconds
+    return [{name: row[name] for name in task.space if row[name] is not None} for row in rows]
 
 
 def serve(task: Task, seed: int) -> None:

@@ -4,6 +4,8 @@
 #include "tests/surrogate/trials.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #define UNIT "{'type': 'float', 'low': 0, 'high': 1}"
 #define CUBE "'space': {'a': " UNIT ", 'b': " UNIT ", 'c': " UNIT "}"
@@ -260,7 +262,29 @@ TEST(it_spreads_along_a_front) {
                 limit(0.4, 0.36));
 }
 
+static SurrogateKind chosen_for(int parameters) {
+    char json[16384] = "{" MINIMIZE ", 'space': {'x0': " UNIT;
+    size_t used = strlen(json);
+    for (int i = 1; i < parameters; i++) {
+        used += (size_t)snprintf(json + used, sizeof json - used, ", 'x%d': " UNIT, i);
+    }
+    snprintf(json + used, sizeof json - used, "}}");
+    Trials trials = trials_make(SURROGATE_AUTO, json, constant);
+    SurrogateKind chosen = sampler_kind(trials.sampler);
+    trials_free(&trials);
+    return chosen;
+}
+
+TEST(auto_takes_the_forest_only_for_the_largest_spaces) {
+    assert_int_equal(chosen_for(1), SURROGATE_GP);
+    assert_int_equal(chosen_for(128), SURROGATE_GP);
+    assert_int_equal(chosen_for(129), SURROGATE_FOREST);
+}
+
 int main(void) {
+    const struct CMUnitTest choosing[] = {
+        cmocka_unit_test(auto_takes_the_forest_only_for_the_largest_spaces),
+    };
     const struct CMUnitTest every[] = {
         cmocka_unit_test(proposals_depend_only_on_the_seed_and_the_history),
         cmocka_unit_test(a_finite_space_is_used_up_exactly),
@@ -278,7 +302,7 @@ int main(void) {
         cmocka_unit_test(it_uses_a_long_history_from_wider_ranges),
         cmocka_unit_test(it_spreads_along_a_front),
     };
-    int failures = 0;
+    int failures = cmocka_run_group_tests(choosing, NULL, NULL);
     for (kind = SURROGATE_GP; kind <= SURROGATE_RANDOM; kind++) {
         print_message("With the surrogate %s:\n", surrogate_names[kind]);
         failures += cmocka_run_group_tests(every, NULL, NULL);
