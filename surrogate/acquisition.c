@@ -163,13 +163,27 @@ static double success_log(const Regressor *failure, double weight, Prediction pr
     return weight * score;
 }
 
+// Where the model is already surer than one noisy trial can be, another teaches little. This is
+// the factor of augmented expected improvement, 1 - noise / hypot(noise, deviation).
+static double novelty_log(double noise, double weight, Prediction prediction, Prediction *rates) {
+    double own = prediction.deviation, total = hypot(noise, own);
+    rates->deviation += weight * (2 / own - own / total * (1 / total + 1 / (total + noise)));
+    return weight * log(own * own / (total * (total + noise)));
+}
+
 // Fills in the derivatives by each target's prediction.
 static double combine(Acquisition *acquisition, const Prediction *predictions, Prediction *rates) {
     int failure = acquisition->target_count - 1;
     memset(rates, 0, acquisition->target_count * sizeof(Prediction));
-    double score = acquisition->improvement
-                       ? improvement_log(acquisition->improvement, predictions, rates)
-                       : 0;
+    double score = 0;
+    if (acquisition->improvement) {
+        score = improvement_log(acquisition->improvement, predictions, rates);
+        for (int target = 0; target < acquisition->objectives; target++) {
+            score +=
+                novelty_log(acquisition->regressors[target]->noise, 1.0 / acquisition->objectives,
+                            predictions[target], &rates[target]);
+        }
+    }
     for (int target = acquisition->objectives; target < failure; target++) {
         if (acquisition->regressors[target]) {
             score += chance_log(predictions[target], acquisition->lower[target],

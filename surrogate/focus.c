@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { BLUR_ROWS = 200 };
+
 // Distances are for each parameter, in widths of its range.
 typedef struct {
     const Workset *pool;
@@ -73,4 +75,40 @@ Focus focus_choose(const Workset *pool, const double *gains, Rng *rng) {
     free(landscape.losses);
     free(landscape.order);
     return focus;
+}
+
+// What the last of these rows adds to Kendall's sum of concordant less discordant pairs.
+static int concordance(const Workset *pool, const int *rows, int count, int objective) {
+    const Goals *goals = pool->archive->goals;
+    double last = goals_loss(goals, workset_trial(pool, rows[count - 1])->outcomes, objective);
+    int sum = 0;
+    for (int i = 0; i < count - 1; i++) {
+        double loss = goals_loss(goals, workset_trial(pool, rows[i])->outcomes, objective);
+        sum += (last > loss) - (last < loss);
+    }
+    return sum;
+}
+
+double focus_blur(const Workset *pool, int row, const double *gains) {
+    Landscape landscape = {.pool = pool, .gains = gains};
+    double *distances = memory_new(pool->contender_count, sizeof(double));
+    for (int other = 0; other < pool->contender_count; other++) {
+        distances[other] = distance(&landscape, row, other);
+    }
+    int *order = ranking_order(distances, pool->contender_count);
+    // The contender itself was chosen for its value, so it is no evidence.
+    const int *neighbours = order + 1;
+    int sums[GOALS_MAX_OBJECTIVES] = {0}, count = 0;
+    for (bool clear = false; !clear && count < pool->contender_count - 1 && count < BLUR_ROWS;) {
+        count++;
+        double by_chance = sqrt(count * (count - 1.0) * (2 * count + 5) / 18);
+        for (int objective = 0; objective < pool->archive->goals->objective_count; objective++) {
+            sums[objective] += concordance(pool, neighbours, count, objective);
+            clear |= sums[objective] > 2 * by_chance;
+        }
+    }
+    double blur = distances[order[count]];
+    free(order);
+    free(distances);
+    return blur;
 }

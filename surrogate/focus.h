@@ -1,4 +1,4 @@
-// Chooses the trial around which a local proposal looks.
+// Chooses the trial around which a local proposal looks, and tells how closely it is worth looking.
 #pragma once
 
 #include "surrogate/workset.h"
@@ -13,3 +13,7 @@ typedef struct {
 // A leader: the best trial, or any of the front. Once the best has been pinned down, mostly the
 // best trial of a basin that has not. The pool must hold every leader, and there must be one.
 Focus focus_choose(const Workset *pool, const double *gains, Rng *rng);
+
+// How far from a contender one must go before its neighbours get clearly worse with distance.
+// Anything nearer is lost in noise.
+double focus_blur(const Workset *pool, int row, const double *gains);

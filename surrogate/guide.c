@@ -140,6 +140,30 @@ static double draw_radius(const Guide *guide, const Workset *neighbours, const d
     return shrink * fmin(1.5 * reach[rank] / sqrt(dimension), 0.9 * focus.isolation);
 }
 
+// A leader of noisy trials is partly lucky. Moves the focus to one that leads once the Gaussian
+// process has taken out the noise.
+static Focus discount_luck(const Guide *guide, const Workset *pool, Focus focus) {
+    int objectives = guide->archive->goals->objective_count;
+    if (!guide->tuner || !isinf(focus.isolation) || objectives > IMPROVEMENT_MAX_OBJECTIVES) {
+        return focus;
+    }
+    View view = {.workset = workset_overview(guide->archive, guide->history, guide->effort.rows)};
+    Beliefs beliefs = {.workset = &view.workset};
+    for (int target = 0; target < objectives; target++) {
+        beliefs.regressors[target] = learn(guide, &view, target);
+    }
+    int count;
+    int *favourites = front_favourites(&beliefs, &count);
+    int favourite = favourites[objectives > 1 ? rng_below(guide->rng, count) : 0];
+    int row = workset_find_contender(pool, view.workset.positions[favourite]);
+    for (int target = 0; target < objectives; target++) {
+        beliefs.regressors[target]->free(beliefs.regressors[target]);
+    }
+    free(favourites);
+    workset_free(&view.workset);
+    return row < 0 ? focus : (Focus){row, INFINITY};
+}
+
 static bool propose_locally(const Guide *guide, const Workset *pool, Focus focus,
                             const double *gains, double *config) {
     const Space *space = guide->archive->space;
@@ -151,6 +175,9 @@ static bool propose_locally(const Guide *guide, const Workset *pool, Focus focus
                  .incumbent = isinf(focus.isolation) ? -1 : pool->positions[focus.row],
                  .weights_seed = rng_next(guide->rng)};
     double radius = draw_radius(guide, &view.workset, reach, focus);
+    if (isinf(focus.isolation)) {
+        radius = fmax(radius, focus_blur(pool, focus.row, gains));
+    }
     region_set_whole(&view.region, space);
     for (int i = 0; i < space->count; i++) {
         if (space->parameters[i].type != PARAMETER_CATEGORICAL) {
@@ -173,7 +200,7 @@ bool guide_propose(const Guide *guide, double *config) {
         Focus focus = focus_choose(&pool, gains, guide->rng);
         int period = isinf(focus.isolation) ? 2 : 4;
         found = guide->history->count % period >= 1 &&
-                propose_locally(guide, &pool, focus, gains, config);
+                propose_locally(guide, &pool, discount_luck(guide, &pool, focus), gains, config);
     }
     workset_free(&pool);
     return found || propose_globally(guide, gains, config);

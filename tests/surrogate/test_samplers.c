@@ -24,6 +24,32 @@ static double limit(double gp, double forest) {
     return kind == SURROGATE_GP ? gp : forest;
 }
 
+enum { SEEDS = 6 };
+
+static Trials search_cube(SurrogateKind surrogate, int seed, TrialFunction *function, int count) {
+    char json[512];
+    snprintf(json, sizeof json, "{'seed': %d, " CUBE ", " MINIMIZE "}", seed);
+    Trials trials = trials_make(surrogate, json, function);
+    trials_run(&trials, count);
+    return trials;
+}
+
+// Means over seeds, since one search's count varies too much to bound.
+typedef struct {
+    double wasted, best; // `wasted` counts the trials after the first 20 that end in some state
+} Tally;
+
+static Tally tally(TrialFunction *function, int count, TrialState state) {
+    Tally means = {0};
+    for (int seed = 1; seed <= SEEDS; seed++) {
+        Trials trials = search_cube(kind, seed, function, count);
+        means.wasted += (double)trials_count_state(&trials, 20, state) / SEEDS;
+        means.best += trials_best(&trials, 0) / SEEDS;
+        trials_free(&trials);
+    }
+    return means;
+}
+
 static TrialState bowl(const double *x, double *outcomes) {
     outcomes[0] = pow(x[0] - 0.3, 2) + pow(x[1] - 0.8, 2) + pow(x[2] - x[0], 2);
     return TRIAL_COMPLETE;
@@ -178,11 +204,9 @@ static TrialState brittle(const double *x, double *outcomes) {
 }
 
 TEST(it_learns_where_trials_fail) {
-    Trials trials = trials_make(kind, "{" CUBE ", " MINIMIZE "}", brittle);
-    trials_run(&trials, 60);
-    assert_true(trials_count_state(&trials, 20, TRIAL_FAILED) <= 14);
-    assert_true(trials_best(&trials, 0) < 0.04 + limit(0.02, 0.04));
-    trials_free(&trials);
+    Tally means = tally(brittle, 60, TRIAL_FAILED);
+    assert_true(means.wasted <= limit(16, 3)); // random search: 26
+    assert_true(means.best < 0.04 + limit(0.005, 0.04));
 }
 
 // Pruned trials report worse than they would end, but some look better than any complete one.
@@ -196,11 +220,9 @@ static TrialState flattering(const double *x, double *outcomes) {
 }
 
 TEST(pruned_trials_mark_poor_regions) {
-    Trials trials = trials_make(kind, "{" CUBE ", " MINIMIZE "}", flattering);
-    trials_run(&trials, 50);
-    assert_true(trials_count_state(&trials, 20, TRIAL_PRUNED) <= 10);
-    assert_true(trials_best(&trials, 0) < limit(2e-3, 0.02));
-    trials_free(&trials);
+    Tally means = tally(flattering, 50, TRIAL_PRUNED);
+    assert_true(means.wasted <= limit(13, 6)); // random search: 21
+    assert_true(means.best < limit(2e-3, 0.02));
 }
 
 static TrialState diverging(const double *x, double *outcomes) {
@@ -262,6 +284,36 @@ TEST(it_spreads_along_a_front) {
                 limit(0.4, 0.36));
 }
 
+static TrialState noisy_bowl(const double *x, double *outcomes) {
+    Rng rng = rng_make((uint64_t)(x[0] * 1e15), (uint64_t)((x[1] + x[2]) * 1e15));
+    bowl(x, outcomes);
+    outcomes[0] += 0.05 * rng_normal(&rng);
+    return TRIAL_COMPLETE;
+}
+
+static bool nearly_repeats(const History *history, int position) {
+    const double *x = history->trials[position].config;
+    for (int earlier = 0; earlier < position; earlier++) {
+        const double *y = history->trials[earlier].config;
+        if (hypot(hypot(x[0] - y[0], x[1] - y[1]), x[2] - y[2]) < 0.02) {
+            return true;
+        }
+    }
+    return false;
+}
+
+TEST(a_lucky_trial_is_not_repeated_over_and_over) {
+    int repeats = 0;
+    for (int seed = 1; seed <= SEEDS; seed++) {
+        Trials trials = search_cube(SURROGATE_GP, seed, noisy_bowl, 50);
+        for (int position = 0; position < trials.history.count; position++) {
+            repeats += nearly_repeats(&trials.history, position);
+        }
+        trials_free(&trials);
+    }
+    assert_in_range(repeats, 0, 10 * SEEDS); // plain expected improvement: 18 a search
+}
+
 static SurrogateKind chosen_for(int parameters) {
     char json[16384] = "{" MINIMIZE ", 'space': {'x0': " UNIT;
     size_t used = strlen(json);
@@ -282,7 +334,8 @@ TEST(auto_takes_the_forest_only_for_the_largest_spaces) {
 }
 
 int main(void) {
-    const struct CMUnitTest choosing[] = {
+    const struct CMUnitTest once[] = {
+        cmocka_unit_test(a_lucky_trial_is_not_repeated_over_and_over),
         cmocka_unit_test(auto_takes_the_forest_only_for_the_largest_spaces),
     };
     const struct CMUnitTest every[] = {
@@ -302,7 +355,7 @@ int main(void) {
         cmocka_unit_test(it_uses_a_long_history_from_wider_ranges),
         cmocka_unit_test(it_spreads_along_a_front),
     };
-    int failures = cmocka_run_group_tests(choosing, NULL, NULL);
+    int failures = cmocka_run_group_tests(once, NULL, NULL);
     for (kind = SURROGATE_GP; kind <= SURROGATE_RANDOM; kind++) {
         print_message("With the surrogate %s:\n", surrogate_names[kind]);
         failures += cmocka_run_group_tests(every, NULL, NULL);
