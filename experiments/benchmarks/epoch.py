@@ -29,13 +29,13 @@ TOLERANCE = 1e-4
 
 
 class Wfhps:
-    """Runs epoch.c on a problem that has been written to a folder. `threads` may be "cuda"."""
+    """Runs epoch.c on a problem that has been written to a folder."""
 
     def __init__(
         self,
         problem: Problem,
         folder: Path,
-        threads: int | str = 1,
+        threads: int = 1,
         kernels: str = "",
         bfloat16: bool = False,
     ) -> None:
