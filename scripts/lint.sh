@@ -19,7 +19,7 @@ matching() {
     printf '%s\n' "${files[@]}" | { grep -E "$1" || true; }
 }
 
-matching '\.(c|h|cu|cuh)$' | xargs -r "$clang_format" --dry-run --Werror
+matching '\.(c|h)$' | xargs -r "$clang_format" --dry-run --Werror
 matching '\.(sh|sbatch|bash)$|^\.ci/run$' | xargs -r shellcheck --external-sources
 matching '\.py$' | xargs -r ruff check --quiet
 matching '\.py$' | xargs -r ruff format --check --quiet

@@ -12,6 +12,7 @@ struct Acquisition {
     Regressor *regressors[TARGETS_MAX];
     double lower[TARGETS_MAX], upper[TARGETS_MAX]; // warped bounds of the targets that have them
     Improvement *improvement;                      // NULL until some trial is feasible
+    double noise[TARGETS_MAX];                     // of each objective, set with the improvement
     double caution;                                // the weight of the chance of success
     int *favourites;
     int favourite_count;
@@ -72,6 +73,9 @@ static void set_improvement(Acquisition *acquisition, const Beliefs *beliefs) {
         count += seems_feasible(acquisition, predictions);
     }
     acquisition->improvement = front_improvement(beliefs, expected, count);
+    for (int target = 0; target < objectives; target++) {
+        acquisition->noise[target] = beliefs->regressors[target]->noise;
+    }
     free(expected);
     free(all);
 }
@@ -179,9 +183,8 @@ static double combine(Acquisition *acquisition, const Prediction *predictions, P
     if (acquisition->improvement) {
         score = improvement_log(acquisition->improvement, predictions, rates);
         for (int target = 0; target < acquisition->objectives; target++) {
-            score +=
-                novelty_log(acquisition->regressors[target]->noise, 1.0 / acquisition->objectives,
-                            predictions[target], &rates[target]);
+            score += novelty_log(acquisition->noise[target], 1.0 / acquisition->objectives,
+                                 predictions[target], &rates[target]);
         }
     }
     for (int target = acquisition->objectives; target < failure; target++) {

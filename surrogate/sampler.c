@@ -25,8 +25,8 @@ static const Effort hurried_effort = {
 // From so many waiting workers on, their time is worth more than a better proposal.
 enum { HURRY_WAITING = 8 };
 
-// The Gaussian process finds better points in every kind of space. Past this size one of its
-// proposals takes over a tenth of a second, about four times the forest's.
+// The Gaussian process's points are about as good as the forest's or better, in every kind of space
+// measured. Past this size one of its proposals takes over a tenth of a second.
 enum { GP_MAX_PARAMETERS = 128 };
 
 static SurrogateKind choose_kind(const Space *space) {
