@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import published
-from runner import HERE, WORKFLOWS, Runner, Scores, Settings, print_table
+from runner import HERE, WORKFLOWS, Runner, Scores, Settings, print_table, settings_of
 from unseen import print_new_days, print_unseen
 
 Rows = Iterator[Sequence[object]]
@@ -99,19 +99,25 @@ def print_models(study: Study) -> None:
 
 
 def print_searches(study: Study) -> None:
+    def cells(scores: Scores) -> list[object]:
+        validation = scores.mean(column="validation")
+        return [scores.majority(), validation, scores, scores.mean("roc_auc")]
+
     def rows() -> Rows:
+        runner = study.runner
         fixed: Settings = {"model.epochs": study.budget.epochs}
+        searched = fixed | {"search.trials": study.budget.trials}
+        yield ["none", "", *cells(runner.train(fixed, [1], HERE / "search-accuracy.json")), ""]
         for name in ("accuracy", "accuracy-roc-auc"):
             experiment = HERE / f"search-{name}.json"
-            best = study.runner.search(experiment, fixed | {"search.trials": study.budget.trials})
-            for label, settings in zip(
-                ("untuned", "accuracy", "ROC-AUC"), [{}, *best], strict=False
-            ):
-                scores = study.runner.train(fixed | settings, [1], experiment)
-                yield [experiment.name, label, scores.majority(), scores, scores.mean("roc_auc")]
+            best = runner.best_trials(experiment, searched)
+            for label, trial in zip(("accuracy", "ROC-AUC"), best, strict=False):
+                own = runner.test_trial(experiment, searched, trial["trial"])
+                again = runner.train(fixed | settings_of(experiment, trial), [1], experiment)
+                yield [experiment.name, label, *cells(own), again]
 
-    columns = ["search", "best by", "majority", "test accuracy", "test ROC-AUC"]
-    print_table("The two searches", columns, rows())
+    columns = ["search", "best by", "majority", "validation accuracy", "test accuracy"]
+    print_table("The two searches", [*columns, "test ROC-AUC", "from other weights"], rows())
 
 
 def tune(study: Study, workflow: object, level: str) -> list[Scores]:
@@ -120,7 +126,8 @@ def tune(study: Study, workflow: object, level: str) -> list[Scores]:
     results = [Scores([]) for _ in CLASSES]
     for seed in study.seeds:
         budget = {"seed": seed, "search.trials": study.budget.tuning_trials}
-        [best] = study.runner.search(experiment, task([workflow], level, "multi") | budget)
+        [trial] = study.runner.best_trials(experiment, task([workflow], level, "multi") | budget)
+        best = settings_of(experiment, trial)
         for scores, classes in zip(results, CLASSES, strict=True):
             settings = task([workflow], level, classes) | best | {"model.ensemble": ENSEMBLE}
             scores.seeds += study.runner.train(settings, [seed], experiment).seeds

@@ -81,17 +81,25 @@ class Runner:
             wfhps("train", ALL, *options(settings), f"--threads={self.cores}", "-o", path)
         return path
 
-    def search(self, experiment: Path, settings: Settings) -> list[Settings]:
-        """Returns the best trial for each objective, as settings for `train`."""
+    def best_trials(self, experiment: Path, settings: Settings) -> list[dict[str, Any]]:
+        """Searches, and returns the best trial for each objective."""
         store = self.place(".db", experiment, settings)
         flags = [f"--store={store}", f"--workers={self.cores}"]
         wfhps("search", experiment, *options(settings), *flags)
-        space: dict[str, Any] = json.loads(experiment.read_text())["space"]
-        return [
-            {"space": {}, "search": {}}
-            | {f"model.{name}": as_given(space[name], row[name]) for name in space}
-            for row in json.loads(wfhps("best", store, "--format=json"))
-        ]
+        return list(json.loads(wfhps("best", store, "--format=json")))
+
+    def test_trial(self, experiment: Path, settings: Settings, trial: int) -> Scores:
+        """The very model that a trial of that search trained."""
+        flags = [f"--from={self.place('.db', experiment, settings)}", f"--trial={trial}"]
+        flags += [f"--threads={self.cores}", "--format=json"]
+        rows = json.loads(wfhps("train", experiment, *options(settings), *flags))
+        return Scores([{row["metric"]: row for row in rows}])
+
+
+def settings_of(experiment: Path, trial: dict[str, Any]) -> Settings:
+    space: dict[str, Any] = json.loads(experiment.read_text())["space"]
+    chosen = {f"model.{name}": as_given(space[name], trial[name]) for name in space}
+    return {"space": {}, "search": {}, **chosen}
 
 
 def as_given(parameter: dict[str, Any], stored: object) -> object:
