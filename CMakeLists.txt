@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(wfhps VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Distributed hyperparameter search over MPI")
 
+option(WFHPS_CUDA "Add the CUDA back end of the graph network" OFF)
 option(WFHPS_STRICT "Treat warnings as errors" OFF)
 option(WFHPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(WFHPS_TESTS "Build the tests and benchmarks, if cmocka is installed" ON)

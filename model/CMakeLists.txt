@@ -1,4 +1,5 @@
 wfhps_folder_library(model common)
+include(gpu/gpu.cmake)
 
 # The glob above compiles kernels/vector/ as the portable set. On x86-64 the same files are
 # compiled again for each wider set.

@@ -1,7 +1,5 @@
 #include "model/optimiser.h"
 
-#include "model/kernels/kernels.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -31,10 +29,7 @@ void adam_destroy(Adam *adam) {
     }
 }
 
-static double clipping_scale(const float *gradient, int count, double max_norm) {
-    if (max_norm <= 0) {
-        return 1;
-    }
+static double length_of(const float *gradient, int count) {
     // Independent sums, which the compiler turns into vectors.
     double squares[KERNEL_PADDING] = {0};
     for (int i = 0; i < count; i += KERNEL_PADDING) {
@@ -46,17 +41,17 @@ static double clipping_scale(const float *gradient, int count, double max_norm) 
     for (int lane = 0; lane < KERNEL_PADDING; lane++) {
         total += squares[lane];
     }
-    return fmin(1, max_norm / sqrt(total));
+    return sqrt(total);
 }
 
-void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSettings *settings) {
-    unsigned state = kernels_flush_subnormals();
+AdamUpdate adam_advance(Adam *adam, const AdamSettings *settings, double gradient_length) {
     adam->beta1_power *= BETA1;
     adam->beta2_power *= BETA2;
     // Both corrections for the moments' start at zero are folded into the step size and epsilon.
     double root = sqrt(1 - adam->beta2_power);
-    AdamUpdate update = {
-        .gradient_scale = (float)clipping_scale(gradient, adam->count, settings->max_norm),
+    double limit = settings->max_norm;
+    return (AdamUpdate){
+        .gradient_scale = (float)(limit > 0 ? fmin(1, limit / gradient_length) : 1),
         .l2 = (float)settings->weight_decay,
         .shrink = (float)(1 - settings->learning_rate * settings->decoupled_decay),
         .beta1 = (float)BETA1,
@@ -64,6 +59,12 @@ void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSett
         .step_size = (float)(settings->learning_rate * root / (1 - adam->beta1_power)),
         .epsilon = (float)(EPSILON * root),
     };
+}
+
+void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSettings *settings) {
+    unsigned state = kernels_flush_subnormals();
+    double length = settings->max_norm > 0 ? length_of(gradient, adam->count) : 0;
+    AdamUpdate update = adam_advance(adam, settings, length);
     kernels_get()->adam(weights, gradient, adam->mean, adam->square, adam->count, &update);
     kernels_restore_subnormals(state);
 }

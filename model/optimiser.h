@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/memory.h"
+#include "model/kernels/kernels.h"
 
 #include <stdbool.h>
 
@@ -20,3 +21,7 @@ void adam_destroy(Adam *adam);
 // Both blocks hold kernel_padded(count) floats. Zero weights with zero gradients stay zero, so
 // padding does. The settings may differ from step to step.
 void adam_step(Adam *adam, float *weights, const float *gradient, const AdamSettings *settings);
+
+// Counts a step and returns its constants, for a caller that keeps the moments elsewhere. The
+// gradient's length matters only with a `max_norm`.
+AdamUpdate adam_advance(Adam *adam, const AdamSettings *settings, double gradient_length);

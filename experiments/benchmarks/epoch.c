@@ -1,4 +1,4 @@
-// The wfhps side of epoch.py. Usage: epoch FOLDER THREADS SECONDS [bfloat16]
+// The wfhps side of epoch.py. Usage: epoch FOLDER THREADS|cuda SECONDS [bfloat16]
 //
 // Reads FOLDER/case.json, and the arrays beside it. Writes the initial weights and their
 // gradient without dropout there, times epochs for about SECONDS, and prints the figures as JSON.
@@ -7,6 +7,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "model/gcn/gcn.h"
+#include "model/gpu/attach.h"
 #include "model/kernels/kernels.h"
 
 #include <stdlib.h>
@@ -193,13 +194,18 @@ static void report_times(const Bench *bench, double seconds, cJSON *report) {
 int main(int argc, char **argv) {
     bool bfloat16 = argc == 5 && strcmp(argv[4], "bfloat16") == 0;
     if (argc != 4 + bfloat16 || chdir(argv[1]) != 0) {
-        log_note("Usage: epoch FOLDER THREADS SECONDS [bfloat16]; epoch.py writes the folder.");
+        log_note(
+            "Usage: epoch FOLDER THREADS|cuda SECONDS [bfloat16]; epoch.py writes the folder.");
         return ERROR_USAGE;
     }
     Error error;
     cJSON *spec = must(json_read_file("case.json", INT32_MAX, &error), &error);
     Bench bench = bench_load(spec, (int)strtol(argv[2], NULL, 10));
     bench.training.precision = bfloat16 ? GCN_BFLOAT16 : GCN_FLOAT32;
+    if (strcmp(argv[2], "cuda") == 0) {
+        must(gpu_prepare(&error) ? bench.gcn : NULL, &error);
+        gpu_attach(bench.gcn);
+    }
     cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "kernels", kernels_get()->name);
     report_gradient(&bench, report);

@@ -29,13 +29,13 @@ TOLERANCE = 1e-4
 
 
 class Wfhps:
-    """Runs epoch.c on a problem that has been written to a folder."""
+    """Runs epoch.c on a problem that has been written to a folder. `threads` may be "cuda"."""
 
     def __init__(
         self,
         problem: Problem,
         folder: Path,
-        threads: int = 1,
+        threads: int | str = 1,
         kernels: str = "",
         bfloat16: bool = False,
     ) -> None:

@@ -2,6 +2,7 @@
 
 #include "common/experiment.h"
 #include "model/detector/training.h"
+#include "model/gpu/attach.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,8 @@ static bool read_fixed_settings(const Experiment *experiment, int workflow_count
 static bool validate(const Experiment *experiment, Error *error) {
     DetectorSettings settings;
     return read_fixed_settings(experiment, 1, &settings, error) &&
+           (settings.training.device == DEVICE_CPU || gpu_check_build(error) ||
+            error_context(error, "model.device")) &&
            dataset_validate(experiment->data, error);
 }
 

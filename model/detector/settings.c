@@ -85,6 +85,9 @@ const Setting gcn_settings[] = {
      .help = "Stop after this many epochs with no better one to keep, or 0 never (the default)."},
     {KEY(training, arithmetic, SETTING_CHOICE), CHOICES("float32", "bfloat16"),
      .help = "What training multiplies in (default float32); bfloat16 needs AVX-512 BF16."},
+    {KEY(training, device, SETTING_CHOICE), CHOICES("cpu", "cuda"),
+     .flags = SETTING_FIXED | SETTING_NEUTRAL,
+     .help = "Train on the processor or, in a build with CUDA, on a GPU (default cpu)."},
     {0},
 };
 

@@ -18,6 +18,7 @@ typedef enum { WEIGHTS_NONE, WEIGHTS_PAPER, WEIGHTS_SQRT, WEIGHTS_BALANCED } Cla
 typedef enum { SCALING_MINMAX, SCALING_STANDARD, SCALING_LOG } Scaling;
 typedef enum { REFERENCE_ALL, REFERENCE_NORMAL } Reference;
 typedef enum { SCHEDULE_CONSTANT, SCHEDULE_COSINE } Schedule;
+typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
 typedef enum { KEEP_LAST, KEEP_LOSS, KEEP_ACCURACY, KEEP_BALANCED_ACCURACY, KEEP_ROC_AUC } Keep;
 
 // By Keep. All but the first are metrics.
@@ -50,6 +51,7 @@ typedef struct {
     int epochs, batch_size, patience;
     Schedule schedule;
     Keep keep;
+    Device device;
     GcnPrecision arithmetic;
     double learning_rate, weight_decay, decoupled_decay, averaging;
     double dropout, layer_dropout, vector_dropout, profile_dropout;

@@ -1,6 +1,7 @@
 #include "model/detector/training.h"
 
 #include "common/rng.h"
+#include "model/gpu/attach.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -267,10 +268,17 @@ static bool run_epochs(Trainer *trainer, const Evaluation *evaluation, Metrics *
 
 bool train_networks(Corpus *corpus, const Evaluation *evaluation, Metrics *result, Error *error) {
     Detector *detector = corpus->detector;
+    bool on_gpu = detector->settings.training.device == DEVICE_CUDA;
+    if (on_gpu && !gpu_prepare(error)) {
+        return false;
+    }
     for (int n = 0; n < detector->settings.network.ensemble; n++) {
         uint64_t seed = rng_derive(evaluation->seed, STREAM_NETWORKS + n);
         if (!detector_add_network(detector, seed, evaluation->threads, error)) {
             return false;
+        }
+        if (on_gpu) {
+            gpu_attach(detector->networks[n]);
         }
     }
     Trainer trainer = trainer_make(corpus, evaluation->seed);

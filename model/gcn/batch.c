@@ -166,10 +166,10 @@ static double total_label_weight(const Gcn *gcn, const int *batch, int count,
     return total;
 }
 
-static void warn_if_without_bfloat16(void) {
+static void warn_if_without_bfloat16(const Gcn *gcn) {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (!kernels_bfloat16(kernels_get()) && !atomic_flag_test_and_set(&warned)) {
-        log_warning("training in float32: bfloat16 needs a processor with AVX-512 BF16 "
+    if ((gcn->device || !kernels_bfloat16(kernels_get())) && !atomic_flag_test_and_set(&warned)) {
+        log_warning("training in float32: bfloat16 needs device cpu, a processor with AVX-512 BF16 "
                     "and the avx512 kernels");
     }
 }
@@ -184,7 +184,11 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
         return false;
     }
     if (training->precision == GCN_BFLOAT16) {
-        warn_if_without_bfloat16();
+        warn_if_without_bfloat16(gcn);
+    }
+    if (gcn->device) {
+        *loss = gcn->device->find_gradient(gcn, batch, count, training, (float)(1 / total_weight));
+        return true;
     }
     Pass pass = {.gcn = gcn,
                  .batch = batch,
@@ -201,18 +205,25 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
 
 double gcn_step(Gcn *gcn, const int *batch, int count, const GcnTraining *training) {
     double loss;
-    if (find_gradient(gcn, batch, count, training, &loss)) {
+    if (!find_gradient(gcn, batch, count, training, &loss)) {
+        return 0;
+    }
+    if (gcn->device) {
+        gcn->device->update(gcn, &training->adam);
+    } else {
         adam_step(gcn->adam, gcn->weights.values, gcn->weights.gradient, &training->adam);
         gcn->weights.version++;
-        gcn->steps++;
     }
+    gcn->steps++;
     return loss;
 }
 
 double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *training,
                     float *gradient) {
     double loss;
-    find_gradient(gcn, batch, count, training, &loss);
+    if (find_gradient(gcn, batch, count, training, &loss) && gcn->device) {
+        gcn->device->fetch(gcn);
+    }
     weights_export(&gcn->weights, gcn->weights.gradient, gradient);
     return loss;
 }
@@ -233,6 +244,10 @@ static void predict_shard(void *context, int index, int thread) {
 }
 
 void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities) {
+    if (gcn->device) {
+        gcn->device->predict(gcn, batch, count, probabilities);
+        return;
+    }
     GcnTraining no_dropout = {0};
     Pass pass = {
         .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};

@@ -34,6 +34,9 @@ void gcn_destroy(Gcn *gcn) {
     if (!gcn) {
         return;
     }
+    if (gcn->device) {
+        gcn->device->release(gcn);
+    }
     unbind(gcn);
     free(gcn->tiles);
     for (int i = 0; i < threads_window(gcn->threads); i++) {
@@ -60,11 +63,17 @@ int gcn_weight_count(const Gcn *gcn) {
 }
 
 void gcn_get_weights(const Gcn *gcn, float *weights) {
+    if (gcn->device) {
+        gcn->device->fetch(gcn);
+    }
     weights_export(&gcn->weights, gcn->weights.values, weights);
 }
 
 void gcn_set_weights(Gcn *gcn, const float *weights) {
     weights_import(&gcn->weights, weights);
+    if (gcn->device) {
+        gcn->device->send_weights(gcn);
+    }
 }
 
 static void count_labels(Gcn *gcn, int run) {
@@ -81,6 +90,7 @@ void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *r
               int run_count) {
     unbind(gcn);
     gcn->graph_count = graph_count;
+    gcn->run_count = run_count;
     gcn->topologies = memory_new(graph_count, sizeof(Topology));
     for (int i = 0; i < graph_count; i++) {
         gcn->topologies[i] = topology_make(&graphs[i], gcn->shape.edges, NULL);
@@ -90,6 +100,9 @@ void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *r
     for (int run = 0; run < run_count; run++) {
         gcn->runs[run] = runs[run];
         count_labels(gcn, run);
+    }
+    if (gcn->device) {
+        gcn->device->bind(gcn);
     }
 }
 

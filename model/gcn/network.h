@@ -1,6 +1,7 @@
 // The inside of a Gcn, for the files of this folder.
 #pragma once
 
+#include "model/gcn/device.h"
 #include "model/gcn/tile.h"
 #include "model/threads.h"
 
@@ -15,7 +16,10 @@ struct Gcn {
     Tile **tiles;            // one for each thread
     float **shard_gradients; // one for each place in the threads' window
 
-    int graph_count;
+    const GcnDevice *device; // NULL on the processor
+    void *device_state;
+
+    int graph_count, run_count;
     Topology *topologies;
     GcnRun *runs;
     int *label_counts; // runs x classes

@@ -1,0 +1,18 @@
+# This folder's C files are compiled in every build, so that they are always checked, but only a
+# build with CUDA links them into the model.
+file(GLOB host_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+list(FILTER host_sources EXCLUDE REGEX "/absent\\.c$")
+get_target_property(model_sources model SOURCES)
+
+if(WFHPS_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  list(FILTER model_sources EXCLUDE REGEX "/gpu/absent\\.c$")
+  file(GLOB device_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cu)
+  list(APPEND model_sources ${device_sources})
+  target_link_libraries(model PUBLIC CUDA::cublas)
+else()
+  list(REMOVE_ITEM model_sources ${host_sources})
+  add_library(gpu_host OBJECT ${host_sources})
+  target_link_libraries(gpu_host PRIVATE common)
+endif()
+set_target_properties(model PROPERTIES SOURCES "${model_sources}")
