@@ -1,8 +1,8 @@
 // A subcommand. Each file in this folder defines one: it takes options, calls, and prints.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/rows.h"
+#include "common/experiment/experiment.h"
+#include "common/table/rows.h"
 
 #include <popt.h>
 

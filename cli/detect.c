@@ -1,6 +1,6 @@
 // wfhps detect: verdicts on new workflow runs.
 #include "cli/command.h"
-#include "common/log.h"
+#include "common/base/log.h"
 #include "model/detector/adaptation.h"
 
 #include <limits.h>

@@ -1,8 +1,8 @@
 // wfhps explain: which jobs, features and edges led to a verdict.
 #include "cli/command.h"
-#include "common/file.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/detector/adaptation.h"
 #include "model/explain/drawing.h"
 

@@ -1,6 +1,6 @@
 #include "master/exchange/export.h"
 #include "cli/command.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 static char *peer_name;
 static char *output;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 // Files of experiments/, embedded by the build.
 extern const char starter_gcn[], starter_command[], starter_telemetry[];

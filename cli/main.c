@@ -1,7 +1,7 @@
 // Finds the subcommand, parses its options, and turns its outcome into an exit status.
 #include "cli/command.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/registry.h"
 #include "transport/launcher.h"
 

@@ -1,15 +1,15 @@
 // wfhps monitor: alerts on node telemetry, from files or a live stream.
 #include "cli/command.h"
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/signals.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/os/signals.h"
+#include "common/os/threads.h"
 #include "master/store/alert_log.h"
 #include "model/telemetry/feed.h"
 #include "model/telemetry/model_type.h"
 #include "model/telemetry/plot.h"
-#include "model/threads.h"
 
 #include <limits.h>
 #include <math.h>

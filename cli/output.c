@@ -1,7 +1,7 @@
 // Guards the files that a command is about to write.
 #include "cli/command.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #include <unistd.h>
 

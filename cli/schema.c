@@ -1,6 +1,6 @@
-#include "common/schema.h"
+#include "common/experiment/schema.h"
 #include "cli/command.h"
-#include "common/json.h"
+#include "common/base/json.h"
 #include "model/registry.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/data/injector.h"
 #include "model/data/run_writer.h"
 

@@ -1,4 +1,4 @@
-wfhps_folder_library(master surrogate transport SQLite::SQLite3)
+wfhps_folder_library(master surrogate transport)
 wfhps_embed(master store_format_1 store/format_1.sql)
 wfhps_embed(master report_page report/page/page.html)
 wfhps_embed(master report_style report/page/style.css)

@@ -1,8 +1,8 @@
 #include "master/retraining.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/trial.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/experiment/trial.h"
 
 #include <math.h>
 #include <stdlib.h>

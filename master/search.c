@@ -1,8 +1,8 @@
 #include "master/search.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/os/signals.h"
 #include "master/pool/process_pool.h"
 #include "master/store/summary.h"
 #include "master/study/study.h"

@@ -1,8 +1,8 @@
 // A whole search as its user sees it, from loading the data to the closing summary.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/rows.h"
+#include "common/experiment/experiment.h"
+#include "common/table/rows.h"
 #include "transport/transport.h"
 
 typedef struct {

@@ -1,9 +1,9 @@
 #include "master/slurm.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/os/process.h"
 
 #include <fcntl.h>
 #include <math.h>

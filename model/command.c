@@ -1,8 +1,8 @@
 #include "model/command.h"
 
-#include "common/experiment.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/experiment/experiment.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The user's own program as a model. This is only its description: a worker starts it.
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 
 typedef struct {
     const cJSON *run;

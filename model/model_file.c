@@ -1,8 +1,8 @@
 #include "model/model_file.h"
 
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 
 #include <inttypes.h>
 #include <math.h>

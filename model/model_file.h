@@ -2,7 +2,7 @@
 // of model, that kind's format version, a JSON description and a checksum.
 #pragma once
 
-#include "common/json.h"
+#include "common/base/json.h"
 
 typedef enum { TENSOR_FLOAT, TENSOR_DOUBLE, TENSOR_INT32 } TensorType;
 

@@ -1,7 +1,7 @@
 // Adam, as PyTorch defines it, over one block of parameters.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "model/kernels/kernels.h"
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 // The values of model.type.
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 
 // NULL-terminated.
 extern const ModelType *const model_types[];

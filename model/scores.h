@@ -1,7 +1,7 @@
 // How well predictions match labels. The definitions are scikit-learn's.
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 
 typedef struct {
     double roc_auc, average_precision;

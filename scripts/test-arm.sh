@@ -11,8 +11,9 @@ compile=(aarch64-linux-gnu-gcc -std=c17 -O2 -Wall -Wextra -Werror -D_GNU_SOURCE 
     -ffp-contract=fast -Itests/cross -I.)
 
 objects=()
-for source in model/kernels/*.c model/kernels/vector/*.c model/gcn/*.c model/{optimiser,threads}.c \
-    common/{clock,error,log,memory,rng,text}.c tests/model/gcn/network_reference.c; do
+for source in model/kernels/*.c model/kernels/vector/*.c model/gcn/*.c model/optimiser.c \
+    common/os/threads.c common/base/{clock,error,log,memory,rng,text}.c \
+    tests/model/gcn/network_reference.c; do
     objects+=("$out/${source//\//_}.o")
     "${compile[@]}" -c "$source" -o "${objects[-1]}"
 done
@@ -24,7 +25,7 @@ if ! grep -qE 'fmla\s+v[0-9]+\.4s' "$out/multiply.txt"; then
 fi
 
 for test in tests/model/kernels/test_kernels.c tests/model/gcn/test_network.c \
-    tests/model/test_{optimiser,threads}.c; do
+    tests/model/test_optimiser.c tests/common/test_threads.c; do
     program=$out/$(basename "$test" .c)
     "${compile[@]}" -static -pthread "$test" "${objects[@]}" -lm -o "$program"
     qemu-aarch64 "$program"

@@ -1,6 +1,6 @@
 #include "surrogate/archive.h"
 
-#include "surrogate/pareto.h"
+#include "common/statistics/pareto.h"
 #include "surrogate/point.h"
 
 #include <math.h>

@@ -1,9 +1,9 @@
 // A running digest of the finished trials, from which a working set is drawn in constant time.
 #pragma once
 
-#include "common/goals.h"
-#include "common/space.h"
-#include "common/trial.h"
+#include "common/experiment/goals.h"
+#include "common/experiment/space.h"
+#include "common/experiment/trial.h"
 
 enum { ARCHIVE_LEADERS = 96 };
 

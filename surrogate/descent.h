@@ -1,7 +1,7 @@
 // Minimises a smooth function inside a box, by projected L-BFGS, one step at a time.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <stdbool.h>
 

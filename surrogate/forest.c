@@ -1,6 +1,6 @@
 #include "surrogate/forest.h"
 
-#include "common/tree.h"
+#include "common/statistics/tree.h"
 
 #include <gsl/gsl_cblas.h>
 #include <gsl/gsl_statistics_double.h>

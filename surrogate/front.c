@@ -1,6 +1,6 @@
 #include "surrogate/front.h"
 
-#include "surrogate/pareto.h"
+#include "common/statistics/pareto.h"
 #include "surrogate/ranking.h"
 
 #include <math.h>

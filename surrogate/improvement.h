@@ -2,7 +2,7 @@
 // logarithms, which keep a slope to climb where the gain itself is vanishingly small.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "surrogate/regressor.h"
 
 enum { IMPROVEMENT_MAX_OBJECTIVES = 4 };

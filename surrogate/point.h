@@ -2,7 +2,7 @@
 // An inactive number sits mid-range, and an inactive category is a category of its own.
 #pragma once
 
-#include "common/space.h"
+#include "common/experiment/space.h"
 
 void point_from_config(const Space *space, const double *config, double *point);
 // Moves a point onto the configuration that it stands for, and fills that in too.

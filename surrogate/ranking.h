@@ -1,7 +1,7 @@
 // Order statistics of small arrays, none of whose values is NaN.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 // The positions of the values from lowest to highest, with ties in their own order. The caller
 // frees them.

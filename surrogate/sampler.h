@@ -2,8 +2,8 @@
 // from the history, so resuming needs no saved state.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/trial.h"
+#include "common/experiment/experiment.h"
+#include "common/experiment/trial.h"
 
 typedef struct Sampler Sampler;
 

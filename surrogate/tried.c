@@ -1,6 +1,6 @@
 #include "surrogate/tried.h"
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 
 #include <math.h>
 #include <stdlib.h>

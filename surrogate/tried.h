@@ -1,8 +1,8 @@
 // The configurations that a search has started, so that none is proposed twice.
 #pragma once
 
-#include "common/space.h"
-#include "common/trial.h"
+#include "common/experiment/space.h"
+#include "common/experiment/trial.h"
 
 typedef struct Tried Tried;
 

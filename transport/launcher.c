@@ -1,7 +1,7 @@
 #include "transport/launcher.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #include <sched.h>
 #include <stdlib.h>

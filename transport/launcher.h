@@ -1,7 +1,7 @@
 // What mpirun or srun has told this process, known without starting MPI.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 // Workers that are children of this process.
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/os/process.h"
+#include "common/os/signals.h"
 #include "transport/channel.h"
 #include "transport/transport.h"
 

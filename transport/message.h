@@ -2,7 +2,7 @@
 // build, so that form is no promise.
 #pragma once
 
-#include "common/metrics.h"
+#include "common/experiment/metrics.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "transport/place.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <unistd.h>
 

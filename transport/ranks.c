@@ -1,7 +1,7 @@
 // Workers behind the other ranks of an MPI job: worker N is behind rank N + 1.
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/os/signals.h"
 #include "transport/transport.h"
 #include "transport/world.h"
 

@@ -1,7 +1,7 @@
 // A worker rank. It only passes messages between the master and a worker that is its child, so no
 // trial shares an address space with MPI, and the worker is left to clear up if the rank is killed.
-#include "common/clock.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/os/signals.h"
 #include "transport/transport.h"
 #include "transport/world.h"
 

@@ -2,7 +2,7 @@
 // of `wfhps worker`: the master's own child, or the child of a rank that relays its messages.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "transport/place.h"
 
 typedef struct Transport Transport;

@@ -1,6 +1,6 @@
 #include "transport/world.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <math.h>
 #include <mpi.h>

@@ -2,7 +2,7 @@
 // launcher that outlives a dead rank tells nobody about it. One thread at a time may use it.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "transport/place.h"
 
 typedef struct World World;

@@ -1,7 +1,7 @@
 // What a worker, and the evaluator that it starts, know of the search.
 #pragma once
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "transport/message.h"
 
 typedef struct {

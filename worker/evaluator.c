@@ -1,6 +1,6 @@
 #include "worker/evaluator.h"
 
-#include "common/json.h"
+#include "common/base/json.h"
 #include "worker/briefing.h"
 #include "worker/protocol.h"
 

@@ -1,7 +1,7 @@
 // `wfhps evaluate`: a built-in model as a persistent program, which opens its data once.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 // The descriptor on which the evaluator finds its briefing.
 enum { EVALUATOR_BRIEFING = 3 };

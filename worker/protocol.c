@@ -1,7 +1,7 @@
 #include "worker/protocol.h"
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 // The lines with which a trial reports: wfhps: {"step": 3, "accuracy": 0.91}
 #pragma once
 
-#include "common/error.h"
-#include "common/metrics.h"
-#include "common/space.h"
+#include "common/base/error.h"
+#include "common/experiment/metrics.h"
+#include "common/experiment/space.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 #include "worker/supervisor.h"
 
-#include "common/clock.h"
-#include "common/process.h"
-#include "common/signals.h"
-#include "common/utf8.h"
+#include "common/base/clock.h"
+#include "common/base/utf8.h"
+#include "common/os/process.h"
+#include "common/os/signals.h"
 #include "worker/program.h"
 #include "worker/protocol.h"
 #include "worker/trial_log.h"

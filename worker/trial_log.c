@@ -1,7 +1,7 @@
 #include "worker/trial_log.h"
 
-#include "common/text.h"
-#include "common/utf8.h"
+#include "common/base/text.h"
+#include "common/base/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>

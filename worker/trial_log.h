@@ -1,7 +1,7 @@
 // A trial's output, of which only the beginning and the end are kept. Start from {0}.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 #include "worker/worker.h"
 
-#include "common/clock.h"
-#include "common/process.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/os/process.h"
+#include "common/os/signals.h"
 #include "worker/supervisor.h"
 
 #include <math.h>

@@ -2,6 +2,6 @@
 // other side goes away, however that happens, it ends every process that its trials started.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 bool worker_run(Error *error);

@@ -1,6 +1,6 @@
 #include "common/table/cells.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <csv.h>
 #include <stdlib.h>

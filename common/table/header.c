@@ -1,7 +1,7 @@
 #include "common/table/header.h"
 
+#include "common/base/text.h"
 #include "common/table/numeral.h"
-#include "common/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "common/table/numeral.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>

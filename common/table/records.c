@@ -1,6 +1,6 @@
 #include "common/table/records.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Cuts text into records: lines, except that a quoted cell may hold line breaks.
 #pragma once
 
-#include "common/table.h"
 #include "common/table/source.h"
+#include "common/table/table.h"
 
 typedef struct {
     char *text; // ends with a zero; the caller may change it, and it lasts until the next record

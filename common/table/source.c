@@ -1,6 +1,6 @@
 #include "common/table/source.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 // whole buffer is full, which holds back the rows of a live stream.
 #pragma once
 
-#include "common/table.h"
+#include "common/table/table.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
-#include "common/table.h"
+#include "common/table/table.h"
 
+#include "common/base/text.h"
 #include "common/table/header.h"
 #include "common/table/numeral.h"
-#include "common/text.h"
 
 #include <ctype.h>
 #include <math.h>

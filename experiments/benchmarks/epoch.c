@@ -2,10 +2,10 @@
 //
 // Reads FOLDER/case.json, and the arrays beside it. Writes the initial weights and their
 // gradient without dropout there, times epochs for about SECONDS, and prints the figures as JSON.
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/json.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
 #include "model/gcn/gcn.h"
 #include "model/gpu/attach.h"
 #include "model/kernels/kernels.h"

@@ -1,8 +1,8 @@
 // Loads an experiment's runs, and prints the seconds taken, their count and the sum of their
 // features.
-#include "common/clock.h"
-#include "common/experiment.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/experiment/experiment.h"
 #include "model/data/dataset.h"
 #include "model/registry.h"
 

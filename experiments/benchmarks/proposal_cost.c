@@ -1,6 +1,6 @@
 // CPU milliseconds for a proposal, after so many random trials of Hartmann 6. Prints one JSON
 // object. Usage: proposal_cost FINISHED_TRIALS
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "model/function/formulas.h"
 #include "surrogate/sampler.h"
 #include "tests/support/testing.h"

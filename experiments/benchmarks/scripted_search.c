@@ -1,7 +1,7 @@
 // Searches a test function with simulated workers. Their trials take virtual time, while the
 // master's proposals and commits take what they really take. Prints one JSON object.
 // Usage: scripted_search EXPERIMENT STORE WORKERS TRIAL_SECONDS [KEY.PATH=VALUE...]
-#include "common/log.h"
+#include "common/base/log.h"
 #include "master/study/study.h"
 #include "model/registry.h"
 #include "tests/support/scripted_pool.h"

@@ -1,6 +1,6 @@
 // How fast the store takes trials, and how fast a large one is read. Usage: store NEW_FOLDER
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "master/report/report.h"
 #include "model/registry.h"
 

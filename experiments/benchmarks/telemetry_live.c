@@ -1,9 +1,9 @@
 // What one simulated node costs a live monitor whose memory is full: every row is scored as it
 // arrives, and the node retrains at each interval. Prints processor seconds for each interval.
 // Usage: telemetry_live PRESET
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
 #include "model/telemetry/monitor.h"
 #include "model/telemetry/simulation.h"
 

@@ -1,7 +1,7 @@
 #include "master/exchange/deephyper.h"
 
-#include "common/table.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/table/table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "master/exchange/optuna.h"
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "master/exchange/warm_start.h"
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/exchange/deephyper.h"
 #include "master/exchange/optuna.h"
 

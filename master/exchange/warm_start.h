@@ -2,8 +2,8 @@
 // store.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/trial.h"
+#include "common/experiment/experiment.h"
+#include "common/experiment/trial.h"
 
 // Adds the trials of each file of search.warm_start to `history`, as finished trials of number 0,
 // and logs how many it took and why it left any out. Call it at every start, before store_open.

@@ -1,7 +1,7 @@
 // The seam between the study and whatever runs its trials. Workers count from 0.
 #pragma once
 
-#include "common/metrics.h"
+#include "common/experiment/metrics.h"
 
 typedef enum {
     POOL_JOINED, // the worker is free; it may join again after it was lost

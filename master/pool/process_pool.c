@@ -1,7 +1,7 @@
 #include "master/pool/process_pool.h"
 
-#include "common/clock.h"
-#include "common/json.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // A pool of worker processes, local or behind MPI ranks, that notices when one falls silent.
 #pragma once
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "master/pool/pool.h"
 #include "transport/transport.h"
 

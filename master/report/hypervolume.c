@@ -1,6 +1,6 @@
 #include "master/report/hypervolume.h"
 
-#include "surrogate/pareto.h"
+#include "common/statistics/pareto.h"
 
 #include <stdlib.h>
 

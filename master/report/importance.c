@@ -1,7 +1,7 @@
 #include "master/report/importance.h"
 
-#include "common/text.h"
-#include "common/tree.h"
+#include "common/base/text.h"
+#include "common/statistics/tree.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "master/report/importance.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "master/report/page_data.h"
 
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "master/report/advice.h"
 #include "master/report/hypervolume.h"
 #include "master/store/summary.h"

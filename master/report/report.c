@@ -1,7 +1,7 @@
 #include "master/report/report.h"
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "master/report/page_data.h"
 
 #include <stdlib.h>

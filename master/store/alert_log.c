@@ -1,6 +1,6 @@
 #include "master/store/alert_log.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "master/store/results_private.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // A monitor's alerts in an SQLite file of their own, behind the view `alerts`.
 #pragma once
 
-#include "common/error.h"
-#include "common/rows.h"
+#include "common/base/error.h"
+#include "common/table/rows.h"
 
 #include <cJSON.h>
 

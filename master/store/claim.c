@@ -1,6 +1,6 @@
 #include "master/store/claim.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 // ends. Where locks do not reach other hosts, the master's heartbeat in the store stands in.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 enum { CLAIM_HEARTBEAT_SECONDS = 5, CLAIM_SILENCE_SECONDS = 20 };
 

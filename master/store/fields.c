@@ -1,6 +1,6 @@
 #include "master/store/fields.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 

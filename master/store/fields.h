@@ -2,7 +2,7 @@
 // command may report anything, and are never removed, so that objectives can change.
 #pragma once
 
-#include "master/store/database.h"
+#include "common/table/database.h"
 
 typedef enum { FIELD_PARAMETER, FIELD_METRIC, FIELD_CURVE, FIELD_KINDS } FieldKind;
 

@@ -1,6 +1,6 @@
 #include "master/store/format.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 // The version of the store's format, which is `PRAGMA user_version`.
 #pragma once
 
-#include "master/store/database.h"
+#include "common/table/database.h"
 
 typedef enum { FORMAT_EMPTY, FORMAT_OLDER, FORMAT_CURRENT } FormatAge;
 

@@ -2,7 +2,7 @@
 // instant however many trials there are.
 #pragma once
 
-#include "common/goals.h"
+#include "common/experiment/goals.h"
 #include "master/store/fields.h"
 
 // The front's distinct points.

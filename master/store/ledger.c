@@ -1,9 +1,9 @@
 #include "master/store/ledger.h"
 
-#include "common/experiment.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/experiment/experiment.h"
 #include "master/store/format.h"
 #include "master/store/front.h"
 #include "master/store/views.h"

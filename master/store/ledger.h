@@ -5,7 +5,7 @@
 // whose "event" names its kind. The spool holds them, so they are part of the store's format.
 #pragma once
 
-#include "master/store/database.h"
+#include "common/table/database.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 // Runs users' SQL.
 #include "master/store/results_private.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "master/store/results_private.h"
 
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "master/store/claim.h"
 #include "master/store/front.h"
 #include "master/store/snapshot.h"

@@ -2,9 +2,9 @@
 // and includes whatever waits in the spool. Keep it open briefly: the master spools meanwhile.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/file.h"
-#include "common/rows.h"
+#include "common/base/file.h"
+#include "common/experiment/experiment.h"
+#include "common/table/rows.h"
 #include "master/store/store.h"
 
 typedef struct Results Results;

@@ -1,8 +1,8 @@
 #include "master/store/resume.h"
 
-#include "common/json.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/store/results_private.h"
 #include "master/store/tally.h"
 

@@ -1,7 +1,7 @@
 #include "master/store/snapshot.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "master/store/format.h"
 #include "master/store/spool.h"
 

@@ -1,7 +1,7 @@
 // A steady picture of a store, for reading.
 #pragma once
 
-#include "master/store/database.h"
+#include "common/table/database.h"
 
 // The store itself in a read transaction, where that shows everything. Otherwise a temporary copy,
 // with the format upgraded, the spool applied, or an unfinished commit rolled back. The result is

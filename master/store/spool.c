@@ -1,8 +1,8 @@
 #include "master/store/spool.h"
 
-#include "common/file.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

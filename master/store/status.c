@@ -1,7 +1,7 @@
 #include "master/store/status.h"
 
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "master/store/results_private.h"
 #include "master/store/summary.h"
 

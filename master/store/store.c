@@ -1,9 +1,9 @@
 #include "master/store/store.h"
 
-#include "common/clock.h"
-#include "common/json.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/store/claim.h"
 #include "master/store/results_private.h"
 #include "master/store/resume.h"

@@ -3,8 +3,8 @@
 // store, see results.h.
 #pragma once
 
-#include "common/experiment.h"
-#include "common/trial.h"
+#include "common/experiment/experiment.h"
+#include "common/experiment/trial.h"
 
 typedef struct Store Store;
 

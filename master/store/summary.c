@@ -1,7 +1,7 @@
 #include "master/store/summary.h"
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/store/results_private.h"
 
 #include <math.h>

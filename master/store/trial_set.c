@@ -1,6 +1,6 @@
 #include "master/store/trial_set.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "master/store/front.h"
 #include "master/store/results_private.h"
 

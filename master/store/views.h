@@ -1,7 +1,7 @@
 // The views whose columns depend on the experiment: results, pareto, best and curves.
 #pragma once
 
-#include "common/goals.h"
+#include "common/experiment/goals.h"
 #include "master/store/fields.h"
 
 // Replaces them. There must be a metric field for each objective, and "seconds" comes first.

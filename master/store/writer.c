@@ -1,7 +1,7 @@
 #include "master/store/writer.h"
 
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "master/store/spool.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 // How long the latest complete trials took. Start from {0}.
 #pragma once
 
-#include "common/error.h"
-#include "common/trial.h"
+#include "common/base/error.h"
+#include "common/experiment/trial.h"
 
 enum { DURATIONS_KEPT = 31 };
 

@@ -1,6 +1,6 @@
 // What the study makes of its workers' news.
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "master/study/state.h"
 #include "master/study/verdict.h"
 

@@ -1,8 +1,8 @@
 #include "master/study/progress.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "transport/launcher.h"
 
 #include <fcntl.h>

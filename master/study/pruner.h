@@ -2,7 +2,7 @@
 // rungs. With several objectives, trials rank by the non-dominated front that they lie in.
 #pragma once
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "master/store/store.h"
 
 typedef struct Pruner Pruner;

@@ -1,6 +1,6 @@
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/os/signals.h"
 #include "master/exchange/warm_start.h"
 #include "master/study/state.h"
 

@@ -1,7 +1,7 @@
 // Whether what a trial reported is a result.
 #pragma once
 
-#include "common/goals.h"
+#include "common/experiment/goals.h"
 
 // Fails, with the reason, if an objective's or a constraint's metric is NaN or infinite.
 bool verdict_is_finite(const Goals *goals, const Metrics *metrics, Error *reason);

@@ -1,8 +1,8 @@
 #include "model/data/cache.h"
 
-#include "common/clock.h"
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 #include "model/data/trace.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 // Parses a workflow's traces once for each host, and maps the result in every process.
 #pragma once
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "model/data/dag.h"
 #include "model/data/run_image.h"
 

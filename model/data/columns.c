@@ -1,6 +1,6 @@
 #include "model/data/columns.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 // column, except `type`, which becomes type_auxiliary, type_compute and type_transfer.
 #pragma once
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/base/error.h"
+#include "common/base/memory.h"
 
 #include <cJSON.h>
 

@@ -1,9 +1,9 @@
 #include "model/data/dag.h"
 
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/hash.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // A workflow's jobs and their dependencies, from JSON of the form {"job": ["child", ...]}.
 #pragma once
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/base/error.h"
+#include "common/base/memory.h"
 
 #include <cJSON.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "model/data/dataset.h"
 
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/data/cache.h"
 #include "model/data/selection.h"
 #include "model/data/simulated_dag.h"

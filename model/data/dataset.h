@@ -1,8 +1,8 @@
 // The labelled runs that an experiment's "data" names: real traces, or else simulated ones.
 #pragma once
 
-#include "common/file.h"
-#include "common/setting.h"
+#include "common/base/file.h"
+#include "common/experiment/setting.h"
 #include "model/data/columns.h"
 #include "model/data/dag.h"
 

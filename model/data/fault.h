@@ -1,7 +1,7 @@
 // What each fault does to a job. The simulator and the injector share it.
 #pragma once
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 #include "model/data/columns.h"
 #include "model/data/label.h"
 

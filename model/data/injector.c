@@ -1,6 +1,6 @@
 #include "model/data/injector.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "model/data/trace.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "model/data/job_match.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

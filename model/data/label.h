@@ -1,7 +1,7 @@
 // Labels: "normal", or a fault's category with an optional level, such as "cpu_2" or "loss_0.5".
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 enum { LABEL_SIZE = 48, LABELS_MAX = 255 };
 

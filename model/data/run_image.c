@@ -1,6 +1,6 @@
 #include "model/data/run_image.h"
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "model/data/run_writer.h"
 
-#include "common/file.h"
-#include "common/json.h"
-#include "common/rows.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "common/table/rows.h"
 #include "model/data/trace.h"
 
 #include <dirent.h>

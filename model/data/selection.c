@@ -1,7 +1,7 @@
 #include "model/data/selection.h"
 
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 #include "model/data/run_image.h"
 
 #include <stdlib.h>

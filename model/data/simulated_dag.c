@@ -1,8 +1,8 @@
 #include "model/data/simulated_dag.h"
 
-#include "common/hash.h"
-#include "common/rng.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/rng.h"
+#include "common/base/text.h"
 
 #include <math.h>
 

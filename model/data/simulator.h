@@ -2,7 +2,7 @@
 // faults.
 #pragma once
 
-#include "common/setting.h"
+#include "common/experiment/setting.h"
 #include "model/data/dag.h"
 #include "model/data/fault.h"
 

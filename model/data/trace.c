@@ -1,6 +1,6 @@
 #include "model/data/trace.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/data/job_match.h"
 
 #include <math.h>

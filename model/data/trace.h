@@ -1,7 +1,7 @@
 // One run's trace: a table with a row for each job, in any order.
 #pragma once
 
-#include "common/table.h"
+#include "common/table/table.h"
 #include "model/data/columns.h"
 #include "model/data/dag.h"
 #include "model/data/label.h"

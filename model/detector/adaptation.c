@@ -1,7 +1,7 @@
 #include "model/detector/adaptation.h"
 
-#include "common/file.h"
-#include "common/log.h"
+#include "common/base/file.h"
+#include "common/base/log.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "model/detector/corpus.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // corpus serves trial after trial, and encodes again only when the feature settings change.
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 #include "model/detector/detector.h"
 #include "model/scores.h"
 

@@ -1,6 +1,6 @@
 #include "model/detector/detector.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/scores.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // A detector in a model file. docs/detector.md describes the contents.
 #include "model/detector/detector.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "model/detector/forest.h"
 
-#include "model/threads.h"
+#include "common/os/threads.h"
 
 #include <math.h>
 #include <stdio.h>

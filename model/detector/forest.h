@@ -1,7 +1,7 @@
 // A random forest over runs. Trees cannot pool, so each row carries a summary of its run.
 #pragma once
 
-#include "common/tree.h"
+#include "common/statistics/tree.h"
 #include "model/detector/settings.h"
 #include "model/model_file.h"
 

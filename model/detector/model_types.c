@@ -1,6 +1,6 @@
 #include "model/detector/model_types.h"
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "model/detector/training.h"
 #include "model/gpu/attach.h"
 

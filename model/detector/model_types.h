@@ -1,7 +1,7 @@
 // The workflow detectors as values of model.type.
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 
 extern const ModelType gcn_model;
 extern const ModelType forest_model;

@@ -1,7 +1,7 @@
 // The keys of "model" for the two workflow detectors, with their defaults and presets.
 #pragma once
 
-#include "common/setting.h"
+#include "common/experiment/setting.h"
 #include "model/gcn/gcn.h"
 
 enum { DETECTOR_MAX_NETWORKS = 16 };

@@ -1,6 +1,6 @@
 #include "model/detector/split.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 
 #include <stdlib.h>
 

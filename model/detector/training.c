@@ -1,6 +1,6 @@
 #include "model/detector/training.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 #include "model/gpu/attach.h"
 
 #include <math.h>

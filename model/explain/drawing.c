@@ -1,6 +1,6 @@
 #include "model/explain/drawing.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/explain/layout.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "model/function/formulas.h"
 
-#include "common/space.h"
+#include "common/experiment/space.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "model/function/function.h"
 
-#include "common/clock.h"
-#include "common/experiment.h"
-#include "common/json.h"
+#include "common/base/clock.h"
+#include "common/base/json.h"
+#include "common/experiment/experiment.h"
 #include "model/function/formulas.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 // The `function` model: standard test functions of the parameters x1, x2, ...
 #pragma once
 
-#include "common/model_type.h"
+#include "common/experiment/model_type.h"
 
 extern const ModelType function_model;

@@ -2,7 +2,7 @@
 // the address translations and spread it evenly over the second-level cache.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 // Zeroed, and aligned to a cache line. Release it with free().
 ALLOCATES void *arena_new(size_t size);

@@ -1,7 +1,7 @@
 // A batch is cut into shards, which threads take in turn, and each shard into tiles. The cuts
 // depend on the batch alone and the shards are summed in order, so threads change no result.
-#include "common/log.h"
-#include "common/rng.h"
+#include "common/base/log.h"
+#include "common/base/rng.h"
 #include "model/gcn/arena.h"
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"

@@ -8,7 +8,7 @@
 // mean pooling. No result depends on the number of threads. One Gcn serves one caller at a time.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "model/optimiser.h"
 
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 // The inside of a Gcn, for the files of this folder.
 #pragma once
 
+#include "common/os/threads.h"
 #include "model/gcn/device.h"
 #include "model/gcn/tile.h"
-#include "model/threads.h"
 
 struct Gcn {
     GcnShape shape;

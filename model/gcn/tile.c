@@ -1,6 +1,6 @@
 #include "model/gcn/tile.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 #include "model/gcn/arena.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "model/gpu/attach.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 #include "model/gpu/passes.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Training on an NVIDIA GPU, in a build with WFHPS_CUDA.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "model/gcn/gcn.h"
 
 // Fails if this build has no CUDA.

@@ -1,6 +1,6 @@
 #include "model/gpu/passes.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 
 // result (+)= input x weights or, going backward, input x transposed weights.
 static void apply(const GpuPass *pass, Matrix result, Matrix input, int rows, const Part *part,

@@ -1,6 +1,6 @@
 #include "model/kernels/kernels.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 
 #include <pthread.h>
 #include <stdlib.h>

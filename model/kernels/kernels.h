@@ -6,7 +6,7 @@
 // faster. Every result is repeatable for one table; tables differ in rounding.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -3,8 +3,8 @@
 // that the caller owns.
 #pragma once
 
-#include "common/memory.h"
-#include "common/rng.h"
+#include "common/base/memory.h"
+#include "common/base/rng.h"
 #include "model/kernels/kernels.h"
 
 enum { AUTOENCODER_MAX_DEPTH = 6 };

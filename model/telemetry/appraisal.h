@@ -1,7 +1,7 @@
 // How well a monitor's scores match labels, and how well it reconstructs.
 #pragma once
 
-#include "common/metrics.h"
+#include "common/experiment/metrics.h"
 #include "model/telemetry/monitor.h"
 
 // Start from a zeroed one, and set `skipped`.

@@ -1,6 +1,6 @@
 #include "model/telemetry/buckets.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <math.h>
 #include <stdlib.h>

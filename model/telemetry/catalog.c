@@ -1,7 +1,7 @@
 #include "model/telemetry/catalog.h"
 
-#include "common/table.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/table/table.h"
 #include "model/telemetry/series.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "model/telemetry/course.h"
 
-#include "model/threads.h"
+#include "common/os/threads.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "model/telemetry/episode.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>

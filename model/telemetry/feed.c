@@ -1,8 +1,8 @@
 #include "model/telemetry/feed.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/telemetry/course.h"
 #include "model/telemetry/inputs.h"
 #include "model/telemetry/reader.h"

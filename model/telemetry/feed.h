@@ -1,7 +1,7 @@
 // Runs a monitor from start to end: saved state or history first, then files or a live stream.
 #pragma once
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "model/telemetry/monitor.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "model/telemetry/injection.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "model/telemetry/inputs.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "model/telemetry/simulation.h"
 
 enum { MIN_CLASHES = 20, MAX_SAMPLES_A_CLASH = 10 };

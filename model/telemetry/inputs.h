@@ -1,7 +1,7 @@
 // The telemetry that an experiment names.
 #pragma once
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 #include "model/telemetry/recording.h"
 
 typedef struct {

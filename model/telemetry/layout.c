@@ -1,7 +1,7 @@
 #include "model/telemetry/layout.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "model/telemetry/timestamp.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 // Which column of a telemetry table is which.
 #pragma once
 
-#include "common/table.h"
+#include "common/table/table.h"
 #include "model/telemetry/catalog.h"
 
 enum { LAYOUT_MAX_METRIC_COLUMNS = 8 };

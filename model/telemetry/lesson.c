@@ -1,6 +1,6 @@
 #include "model/telemetry/lesson.h"
 
-#include "common/hash.h"
+#include "common/base/hash.h"
 #include "model/telemetry/decision.h"
 #include "model/telemetry/training.h"
 

@@ -1,6 +1,6 @@
 #include "model/telemetry/monitor.h"
 
-#include "common/log.h"
+#include "common/base/log.h"
 #include "model/telemetry/recording.h"
 
 #include <math.h>

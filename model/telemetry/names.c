@@ -1,7 +1,7 @@
 #include "model/telemetry/names.h"
 
-#include "common/hash.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "model/telemetry/plot.h"
 
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>

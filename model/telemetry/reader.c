@@ -1,8 +1,8 @@
 #include "model/telemetry/reader.h"
 
-#include "common/hash.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/hash.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "model/telemetry/layout.h"
 #include "model/telemetry/timestamp.h"
 

@@ -1,7 +1,7 @@
 // Telemetry held whole, in the order of time, however its files were split or sorted.
 #pragma once
 
-#include "common/file.h"
+#include "common/base/file.h"
 #include "model/telemetry/buckets.h"
 #include "model/telemetry/catalog.h"
 

@@ -1,7 +1,7 @@
 // The "model" and "data" of an lstm_autoencoder experiment. The tables say what each key means.
 #pragma once
 
-#include "common/setting.h"
+#include "common/experiment/setting.h"
 #include "model/lstm/autoencoder.h"
 
 typedef enum { TELEMETRY_PRESET_DEFAULT, TELEMETRY_PRESET_PAPER } TelemetryPreset;

@@ -1,6 +1,6 @@
 #include "model/telemetry/state.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/model_file.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "model/telemetry/timestamp.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Times as telemetry exports spell them.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 // Gives seconds since the Unix epoch. With a NULL `format` it reads ISO 8601 and other dates that
 // have only one meaning; else `format` is strptime's. A fraction and an offset may follow either,

@@ -1,8 +1,8 @@
-#include "common/clock.h"
-#include "common/file.h"
-#include "common/hash.h"
-#include "common/text.h"
-#include "common/trial.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
+#include "common/experiment/trial.h"
 #include "tests/support/shell.h"
 #include "tests/support/testing.h"
 

@@ -1,6 +1,6 @@
-#include "common/file.h"
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "tests/support/testing.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "common/rows.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/table/rows.h"
 #include "tests/support/testing.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "common/json.h"
+#include "common/base/json.h"
 #include "tests/support/testing.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "tests/support/testing.h"
 
-#include "common/rng.h"
-#include "common/table.h"
-#include "common/text.h"
+#include "common/base/rng.h"
+#include "common/base/text.h"
+#include "common/table/table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "common/memory.h"
-#include "common/tree.h"
+#include "common/base/memory.h"
+#include "common/statistics/tree.h"
 #include "tests/support/testing.h"
 
 #include <math.h>

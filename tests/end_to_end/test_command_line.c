@@ -1,5 +1,5 @@
 // What every command shares: help, usage errors, starters, and the files that describe them.
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/support/shell.h"
 #include "tests/support/testing.h"
 

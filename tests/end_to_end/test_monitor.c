@@ -1,5 +1,5 @@
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "tests/support/shell.h"
 #include "tests/support/testing.h"
 

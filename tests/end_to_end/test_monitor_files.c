@@ -1,6 +1,6 @@
 // Files that earlier releases wrote must go on giving the same alerts. Never regenerate them.
 // Their node is simulated, and runs hot from 22:33:00 to 22:35:40.
-#include "common/json.h"
+#include "common/base/json.h"
 #include "tests/support/shell.h"
 #include "tests/support/testing.h"
 

@@ -1,5 +1,5 @@
 // train and detect, as a user runs them, on simulated runs.
-#include "common/json.h"
+#include "common/base/json.h"
 #include "tests/support/shell.h"
 #include "tests/support/testing.h"
 

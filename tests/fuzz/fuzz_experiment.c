@@ -1,8 +1,8 @@
 // An experiment that loads must survive being saved and restored, and its space must be usable.
 #include "tests/fuzz/harness.h"
 
-#include "common/experiment.h"
-#include "common/json.h"
+#include "common/base/json.h"
+#include "common/experiment/experiment.h"
 #include "model/registry.h"
 
 #include <stdlib.h>

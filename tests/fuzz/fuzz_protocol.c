@@ -1,7 +1,7 @@
 // A trial's report that parses must parse again once it has been printed.
 #include "tests/fuzz/harness.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "worker/protocol.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tests/fuzz/harness.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

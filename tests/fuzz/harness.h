@@ -1,7 +1,7 @@
 // What the libFuzzer harnesses share.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

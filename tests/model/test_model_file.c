@@ -1,4 +1,4 @@
-#include "common/file.h"
+#include "common/base/file.h"
 #include "model/model_file.h"
 #include "tests/support/testing.h"
 

@@ -1,4 +1,4 @@
-#include "common/rng.h"
+#include "common/base/rng.h"
 #include "model/scores.h"
 #include "tests/support/testing.h"
 

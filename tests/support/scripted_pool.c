@@ -1,6 +1,6 @@
 #include "tests/support/scripted_pool.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

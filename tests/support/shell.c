@@ -1,7 +1,7 @@
 #include "tests/support/shell.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
 #include "tests/support/testing.h"
 
 #include <fcntl.h>

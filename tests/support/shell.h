@@ -2,7 +2,7 @@
 // run as root and on few cores.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 typedef struct {
     int status; // 128 + N after signal N

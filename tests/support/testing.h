@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "common/experiment.h"
+#include "common/experiment/experiment.h"
 
 // The status of a test program that cannot run here.
 enum { EXIT_SKIPPED = 77 };

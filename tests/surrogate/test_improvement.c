@@ -1,5 +1,5 @@
+#include "common/statistics/pareto.h"
 #include "surrogate/improvement.h"
-#include "surrogate/pareto.h"
 #include "tests/support/testing.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 // One suite that every sampler passes, and a second for those that learn.
-#include "surrogate/pareto.h"
+#include "common/statistics/pareto.h"
 #include "surrogate/point.h"
 #include "tests/surrogate/trials.h"
 

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/support/testing.h"
 #include "worker/protocol.h"
 #include "worker/trial_log.h"

@@ -1,5 +1,5 @@
 // Opens reports in headless Chromium: all of them at once, because it is slow to start.
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/end_to_end/results/example_store.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/end_to_end/results/example_store.h"
 
 #include <signal.h>

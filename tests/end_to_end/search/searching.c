@@ -1,8 +1,8 @@
 #include "tests/end_to_end/search/searching.h"
 
-#include "common/clock.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/os/process.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>

@@ -1,5 +1,5 @@
 // The main path: starting, resuming, changing one's mind, and refusing a bad experiment.
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/end_to_end/search/searching.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "master/exchange/export.h"
 #include "master/exchange/warm_start.h"
 #include "tests/master/store/staged_search.h"

@@ -1,4 +1,4 @@
-#include "common/json.h"
+#include "common/base/json.h"
 #include "master/report/advice.h"
 #include "master/report/hypervolume.h"
 #include "tests/master/store/staged_search.h"

@@ -1,6 +1,6 @@
 #include "tests/master/store/staged_search.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <signal.h>
 #include <sqlite3.h>

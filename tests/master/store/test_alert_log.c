@@ -1,5 +1,5 @@
+#include "common/table/database.h"
 #include "master/store/alert_log.h"
-#include "master/store/database.h"
 #include "tests/support/testing.h"
 
 static void add(AlertLog *log, const char *json) {

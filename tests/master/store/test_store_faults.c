@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "master/store/claim.h"
 #include "tests/master/store/staged_search.h"
 

@@ -1,5 +1,5 @@
 // The study's loop, on a pool with a virtual clock.
-#include "common/json.h"
+#include "common/base/json.h"
 #include "master/study/study.h"
 #include "tests/master/store/staged_search.h"
 #include "tests/support/scripted_pool.h"

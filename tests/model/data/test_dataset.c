@@ -1,7 +1,7 @@
 #include "tests/support/testing.h"
 
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "model/data/dataset.h"
 #include "model/data/run_image.h"
 #include "model/data/run_reader.h"

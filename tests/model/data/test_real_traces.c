@@ -1,6 +1,6 @@
 #include "tests/support/testing.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/data/dataset.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tests/model/gcn/network_reference.h"
 
-#include "common/rng.h"
+#include "common/base/rng.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 // Every set of kernels that this processor runs, against plain loops, at awkward sizes.
-#include "common/memory.h"
-#include "common/rng.h"
+#include "common/base/memory.h"
+#include "common/base/rng.h"
 #include "model/kernels/kernels.h"
 #include "tests/support/testing.h"
 

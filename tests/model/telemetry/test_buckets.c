@@ -1,5 +1,5 @@
-#include "common/rng.h"
-#include "common/text.h"
+#include "common/base/rng.h"
+#include "common/base/text.h"
 #include "model/telemetry/buckets.h"
 #include "model/telemetry/quantile.h"
 #include "tests/support/testing.h"

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/base/text.h"
 #include "model/telemetry/recording.h"
 #include "model/telemetry/timestamp.h"
 #include "tests/support/testing.h"

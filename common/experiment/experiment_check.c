@@ -1,0 +1,144 @@
+#include "common/experiment/experiment_check.h"
+
+#include "common/base/json.h"
+#include "common/base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+bool experiment_is_reserved_name(const char *name) {
+    static const char *const columns[] = {
+        "trial",  "state", "worker", "started", "finished",     "seconds",      "objective", "step",
+        "reason", "log",   "host",   "trials",  "busy_seconds", "idle_seconds", NULL};
+    return text_find_any_case(columns, name) >= 0;
+}
+
+static bool is_metric(const Experiment *experiment, const char *name) {
+    for (int i = 0; i < goals_outcome_count(&experiment->goals); i++) {
+        if (strcasecmp(goals_outcome_metric(&experiment->goals, i), name) == 0) {
+            return true;
+        }
+    }
+    const ModelType *type = experiment->type;
+    return type && type->metrics && text_find_any_case(type->metrics, name) >= 0;
+}
+
+static bool check_parameter_value(const Parameter *parameter, const Setting *setting, double value,
+                                  Error *error) {
+    cJSON *json = parameter_to_json(parameter, value);
+    bool ok = setting_check(setting, json, error);
+    cJSON_Delete(json);
+    return ok;
+}
+
+static bool check_fits_setting(const Parameter *parameter, const Setting *setting, Error *error) {
+    if (parameter->type == PARAMETER_FLOAT && setting->type == SETTING_INT) {
+        return error_usage(error, "the model takes a whole number here; use type int or ordinal");
+    }
+    for (int i = 0; i < parameter->value_count; i++) {
+        if (!check_parameter_value(parameter, setting, i, error)) {
+            return false;
+        }
+    }
+    return check_parameter_value(parameter, setting, parameter->low, error) &&
+           check_parameter_value(parameter, setting, parameter->high, error);
+}
+
+static bool check_parameter(const Experiment *experiment, const Parameter *parameter,
+                            Error *error) {
+    const char *name = parameter->name;
+    if (experiment_is_reserved_name(name) || is_metric(experiment, name)) {
+        return error_usage(error, "the name is that of a %s; choose another",
+                           is_metric(experiment, name) ? "metric" : "column in the store's views");
+    }
+    const ModelType *type = experiment->type;
+    const Setting *setting = type ? setting_find(type->settings, name) : NULL;
+    if (!setting || !setting_is_searchable(setting)) {
+        if (!type || type->takes_any_parameter) {
+            return true;
+        }
+        return setting ? error_usage(error, "cannot be searched; set it under \"model\"")
+                       : setting_unknown(type->settings, "model setting", name, error);
+    }
+    if (json_get(experiment->model, name)) {
+        return error_usage(error, "is also fixed under \"model\"; remove one of the two");
+    }
+    return check_fits_setting(parameter, setting, error);
+}
+
+static bool check_metric(const Experiment *experiment, const char *name, Error *error) {
+    const ModelType *type = experiment->type;
+    if (text_equal(name, "seconds")) {
+        return true;
+    }
+    if (type && type->metrics && text_find(type->metrics, name) < 0) {
+        return text_unknown("metric", name, type->metrics, error);
+    }
+    if (!*name || strlen(name) >= METRIC_NAME_SIZE) {
+        return error_usage(error, "a metric's name needs 1 to %d bytes", METRIC_NAME_SIZE - 1);
+    }
+    for (int i = 0; i < goals_outcome_count(&experiment->goals); i++) {
+        const char *other = goals_outcome_metric(&experiment->goals, i);
+        if (strcasecmp(other, name) == 0 && !text_equal(other, name)) {
+            return error_usage(error, "differs from \"%s\" only in letter case", other);
+        }
+    }
+    return !experiment_is_reserved_name(name) ||
+           error_usage(error, "the name is that of a column in the store's views; choose another");
+}
+
+static bool check_initial(const Space *space, const cJSON *json, Error *error) {
+    double config[SPACE_MAX_PARAMETERS];
+    for (const cJSON *member = json->child; member; member = member->next) {
+        if (space_find(space, member->string) < 0) {
+            return space_unknown(space, member->string, error);
+        }
+    }
+    if (!space_from_json(space, json, config, error)) {
+        return false;
+    }
+    for (int i = 0; i < space->count; i++) {
+        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
+            return error_usage(error, "%s: %g is outside the space", space->parameters[i].name,
+                               config[i]);
+        }
+    }
+    return true;
+}
+
+bool experiment_check_sections(const Experiment *experiment, Error *error) {
+    const Goals *goals = &experiment->goals;
+    for (int i = 0; i < goals_outcome_count(goals); i++) {
+        const char *metric = goals_outcome_metric(goals, i);
+        if (!check_metric(experiment, metric, error)) {
+            return error_context(error, "%s.%.200s",
+                                 i < goals->objective_count ? "objectives" : "constraints", metric);
+        }
+    }
+    for (int i = 0; i < experiment->space.count; i++) {
+        if (!check_parameter(experiment, &experiment->space.parameters[i], error)) {
+            return error_context(error, "space.%s", experiment->space.parameters[i].name);
+        }
+    }
+    const cJSON *initial = experiment->search.initial;
+    int position = 0;
+    for (const cJSON *item = initial ? initial->child : NULL; item; item = item->next, position++) {
+        if (!check_initial(&experiment->space, item, error)) {
+            return error_context(error, "search.initial.%d", position);
+        }
+    }
+    const ModelType *type = experiment->type;
+    return !type || !type->validate || type->validate(experiment, error);
+}
+
+bool experiment_check_search(const Experiment *experiment, Error *error) {
+    if (experiment->space.count == 0) {
+        return error_usage(error, "%s: space: a search needs at least one parameter",
+                           experiment->source);
+    }
+    return experiment->goals.objective_count > 0 ||
+           error_usage(error, "%s: objectives: a search needs at least one, such as %s",
+                       experiment->source, "{\"loss\": \"minimize\"}");
+}

@@ -1,0 +1,42 @@
+// What a search wants. A trial's outcomes are the values of the objectives' metrics, as reported,
+// followed by those of the constraints' metrics.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/experiment/metrics.h"
+#include "common/experiment/setting.h"
+
+enum { GOALS_MAX_OBJECTIVES = 16, GOALS_MAX_CONSTRAINTS = 16 };
+
+typedef struct {
+    const char *metric;
+    bool maximize;
+} Objective;
+
+typedef struct {
+    const char *metric;
+    double min, max; // infinite where open
+} Constraint;
+
+typedef struct {
+    Objective objectives[GOALS_MAX_OBJECTIVES];
+    int objective_count;
+    Constraint constraints[GOALS_MAX_CONSTRAINTS];
+    int constraint_count;
+} Goals;
+
+// The value of one objective, and the keys of one constraint.
+extern const Setting direction_setting;
+extern const Setting constraint_settings[];
+
+// Reads an experiment's "objectives" and "constraints", either of which may be NULL, borrowing.
+bool goals_parse(Goals *goals, const cJSON *objectives, const cJSON *constraints, Error *error);
+
+int goals_outcome_count(const Goals *goals);
+const char *goals_outcome_metric(const Goals *goals, int outcome);
+// NaN where a metric is missing.
+void goals_outcomes(const Goals *goals, const Metrics *metrics, double *outcomes);
+
+// One objective's value, turned so that lower is better.
+double goals_loss(const Goals *goals, const double *outcomes, int objective);
+bool goals_feasible(const Goals *goals, const double *outcomes);

@@ -1,0 +1,63 @@
+// The seam between the search and what it tunes. Models know nothing of the search.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/experiment/metrics.h"
+#include "common/experiment/setting.h"
+
+#include <stdint.h>
+
+typedef struct Experiment Experiment;
+
+// What is known of the data once it is loaded.
+typedef struct {
+    uint64_t fingerprint;  // of the contents, not the paths; 0 where there is no data
+    char description[256]; // for people: "1220 runs of 57 jobs"; says so if they are simulated
+    Metrics baseline;      // the trivial model's metrics on the validation data, if it has any
+} DataSummary;
+
+// One configuration to evaluate.
+typedef struct {
+    const cJSON *settings; // from experiment_trial_settings
+    uint64_t seed;         // for initialisation and batches, never for the split
+    int threads;           // the cores that it may use; the results do not depend on this
+    // May be NULL. Steps count from 1. When it returns false the model stops early and succeeds
+    // with the result so far.
+    bool (*on_step)(void *context, int step, const Metrics *metrics);
+    void *context;
+} Evaluation;
+
+enum { ASSESSMENT_MAX_CLASSES = 32 };
+
+// A trained model's figures, including those on test data, which a search never sees.
+typedef struct {
+    Metrics validation; // what `evaluate` gives for the same Evaluation
+    Metrics test;
+    Metrics baseline;                                // the trivial model on the test data
+    int class_count;                                 // 0 where there is no confusion matrix
+    const char *class_names[ASSESSMENT_MAX_CLASSES]; // owned by the open model
+    long confusion[ASSESSMENT_MAX_CLASSES][ASSESSMENT_MAX_CLASSES]; // [true][predicted]
+} Assessment;
+
+// Hooks that a model has no use for are NULL.
+typedef struct {
+    const char *name;
+    const Setting *settings;    // the keys of "model" other than "type"
+    const Setting *data;        // the keys of "data" other than "root"
+    const char *const *metrics; // NULL-terminated; NULL if it may report any
+    bool takes_any_parameter;   // else each parameter of the space must be one of `settings`
+
+    // Checks that the tables cannot express. Reads no data.
+    bool (*validate)(const Experiment *experiment, Error *error);
+    // Loads the data and fills the zeroed summary. The experiment outlives the result. Warnings
+    // about the data are logged unless `quiet`, so that many workers do not repeat them.
+    void *(*open)(const Experiment *experiment, bool quiet, DataSummary *summary, Error *error);
+    // The most steps that an evaluation with these settings reports.
+    int (*count_steps)(const cJSON *settings);
+    // Trains, and fills the zeroed `result` from validation data. NULL for the user's own program.
+    bool (*evaluate)(void *model, const Evaluation *evaluation, Metrics *result, Error *error);
+    // As `evaluate`, then tests, and saves the model unless `path` is NULL.
+    bool (*train)(void *model, const Evaluation *evaluation, const char *path,
+                  Assessment *assessment, Error *error);
+    void (*close)(void *model);
+} ModelType;

@@ -1,0 +1,66 @@
+#include "common/experiment/trial.h"
+
+#include "common/base/memory.h"
+#include "common/base/rng.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const trial_state_names[] = {"running", "interrupted", "complete",
+                                         "pruned",  "failed",      NULL};
+
+bool trial_is_finished(TrialState state) {
+    return state != TRIAL_RUNNING && state != TRIAL_INTERRUPTED;
+}
+
+uint32_t trial_seed(uint64_t experiment_seed, int number) {
+    return (uint32_t)(rng_derive(experiment_seed, (uint64_t)number) >> 33);
+}
+
+History history_make(int parameter_count, int outcome_count) {
+    return (History){.parameter_count = parameter_count, .outcome_count = outcome_count};
+}
+
+void history_free(History *history) {
+    for (int i = 0; i < history->count; i++) {
+        free(history->trials[i].config);
+    }
+    free(history->trials);
+    free(history->finished);
+    free(history->pending);
+    *history = history_make(history->parameter_count, history->outcome_count);
+}
+
+int history_start(History *history, int number, const double *config) {
+    // One block holds the configuration and the outcomes.
+    double *values = memory_new(history->parameter_count + history->outcome_count, sizeof(double));
+    double *outcomes = mempcpy(values, config, history->parameter_count * sizeof(double));
+    for (int i = 0; i < history->outcome_count; i++) {
+        outcomes[i] = NAN;
+    }
+    history->trials = memory_reserve(history->trials, &history->trial_capacity, history->count + 1,
+                                     sizeof(Trial));
+    history->trials[history->count] = (Trial){number, TRIAL_RUNNING, values, outcomes};
+    history->pending = memory_reserve(history->pending, &history->pending_capacity,
+                                      history->pending_count + 1, sizeof(int));
+    history->pending[history->pending_count++] = history->count;
+    return history->count++;
+}
+
+void history_finish(History *history, int position, TrialState state, const double *outcomes) {
+    Trial *trial = &history->trials[position];
+    trial->state = state;
+    if (outcomes && state != TRIAL_FAILED) {
+        memcpy(trial->outcomes, outcomes, history->outcome_count * sizeof(double));
+    }
+    for (int i = history->pending_count - 1; i >= 0; i--) {
+        if (history->pending[i] == position) {
+            history->pending[i] = history->pending[--history->pending_count];
+            break;
+        }
+    }
+    history->finished = memory_reserve(history->finished, &history->finished_capacity,
+                                       history->finished_count + 1, sizeof(int));
+    history->finished[history->finished_count++] = position;
+}

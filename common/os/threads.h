@@ -1,0 +1,27 @@
+// A team of threads that shares out numbered tasks. The calling thread is one of them.
+#pragma once
+
+#include "common/base/memory.h"
+
+typedef struct Threads Threads;
+
+// `thread` counts from 0 and tells which scratch memory the task may use.
+typedef void (*ThreadTask)(void *context, int task, int thread);
+
+// The cores that this process may run on.
+int threads_available(void);
+
+// Starts count - 1 threads, or as many as the system allows. They sleep while there is no work.
+ALLOCATES Threads *threads_create(int count);
+void threads_destroy(Threads *threads);
+int threads_count(const Threads *threads);
+
+// The most tasks that are ever started but not committed. So `work` can leave its result for
+// `commit` in place number task % window.
+int threads_window(const Threads *threads);
+
+// Calls `work` for every task below `task_count`, and returns when all are done. `commit`, unless
+// NULL, follows each `work` on some thread, one at a time in the order of the tasks, so that what
+// it sums does not depend on the number of threads.
+void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask commit,
+                 void *context);

@@ -1,0 +1,84 @@
+#include "common/base/clock.h"
+#include "common/os/threads.h"
+#include "tests/support/testing.h"
+
+#include <stdatomic.h>
+
+enum { MAX_TASKS = 40, TEAM = 4 };
+
+typedef struct {
+    int window;
+    int runs[MAX_TASKS];
+    int results[2 * TEAM];
+    int committed;
+    int faults;
+    atomic_int arrived;
+} Record;
+
+static void note_work(void *context, int task, int thread) {
+    Record *record = context;
+    record->runs[task] += thread >= 0 && thread < TEAM;
+}
+
+static void leave_result(void *context, int task, int thread) {
+    Record *record = context;
+    note_work(context, task, thread);
+    record->results[task % record->window] = task;
+    // A slow task, which the others would overtake by more than the window if they could.
+    if (task == MAX_TASKS / 2) {
+        clock_sleep(0.002);
+    }
+}
+
+static void take_result(void *context, int task, int thread) {
+    (void)thread;
+    Record *record = context;
+    record->faults += task != record->committed++ || record->results[task % record->window] != task;
+}
+
+TEST(each_task_runs_once_and_commits_in_order) {
+    for (int count = 1; count <= TEAM; count++) {
+        Threads *threads = threads_create(count);
+        for (int round = 0; round < 2 * MAX_TASKS; round++) {
+            Record record = {.window = threads_window(threads)};
+            int tasks = round / 2;
+            threads_run(threads, tasks, round % 2 ? leave_result : note_work,
+                        round % 2 ? take_result : NULL, &record);
+            for (int task = 0; task < MAX_TASKS; task++) {
+                assert_int_equal(record.runs[task], task < tasks);
+            }
+            assert_int_equal(record.committed, round % 2 ? tasks : 0);
+            assert_int_equal(record.faults, 0);
+        }
+        threads_destroy(threads);
+    }
+}
+
+// Returns only when every thread of the team is in it.
+static void meet(void *context, int task, int thread) {
+    Record *record = context;
+    leave_result(context, task, thread);
+    record->arrived++;
+    while (record->arrived < TEAM) {
+        clock_sleep(0.001);
+    }
+}
+
+TEST(sleeping_threads_wake_and_work_at_once) {
+    Threads *threads = threads_create(TEAM);
+    assert_int_equal(threads_count(threads), TEAM);
+    clock_sleep(0.02);
+    Record record = {.window = threads_window(threads)};
+    threads_run(threads, TEAM, meet, take_result, &record);
+    assert_int_equal(record.committed, TEAM);
+    assert_int_equal(record.faults, 0);
+    threads_destroy(threads);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_task_runs_once_and_commits_in_order),
+        cmocka_unit_test(sleeping_threads_wake_and_work_at_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
