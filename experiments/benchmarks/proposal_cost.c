@@ -2,7 +2,7 @@
 // object. Usage: proposal_cost FINISHED_TRIALS
 #include "common/base/clock.h"
 #include "model/function/formulas.h"
-#include "surrogate/sampler.h"
+#include "surrogate/sampler/sampler.h"
 #include "tests/support/testing.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "master/study/agenda.h"
 
-#include "surrogate/sampler.h"
+#include "surrogate/sampler/sampler.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "common/statistics/pareto.h"
-#include "surrogate/improvement.h"
+#include "surrogate/acquisition/improvement.h"
 #include "tests/support/testing.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "surrogate/descent.h"
-#include "surrogate/forest.h"
+#include "surrogate/forest/forest.h"
 #include "surrogate/gp/fit.h"
 #include "surrogate/gp/gp.h"
 #include "tests/surrogate/sample.h"

@@ -1,7 +1,7 @@
 // A search without a master: a sampler, its history, and a function of configurations.
 #pragma once
 
-#include "surrogate/sampler.h"
+#include "surrogate/sampler/sampler.h"
 #include "tests/support/testing.h"
 
 typedef TrialState TrialFunction(const double *config, double *outcomes);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "surrogate/gp/fit.h"
-#include "surrogate/targets.h"
+#include "surrogate/sampler/targets.h"
 
 typedef struct Tuner Tuner;
 

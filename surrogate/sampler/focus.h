@@ -1,7 +1,7 @@
 // Chooses the trial around which a local proposal looks, and tells how closely it is worth looking.
 #pragma once
 
-#include "surrogate/workset.h"
+#include "surrogate/sampler/workset.h"
 
 typedef struct {
     int row; // of the pool

@@ -1,4 +1,4 @@
-#include "surrogate/front.h"
+#include "surrogate/acquisition/front.h"
 
 #include "common/statistics/pareto.h"
 #include "surrogate/ranking.h"

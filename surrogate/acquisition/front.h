@@ -1,7 +1,7 @@
 // What a proposal has to improve on: the best that is known or expected, less the noise.
 #pragma once
 
-#include "surrogate/targets.h"
+#include "surrogate/sampler/targets.h"
 
 // The models of a working set, and the running trials.
 typedef struct {

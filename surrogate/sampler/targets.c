@@ -1,4 +1,4 @@
-#include "surrogate/targets.h"
+#include "surrogate/sampler/targets.h"
 
 #include "surrogate/ranking.h"
 

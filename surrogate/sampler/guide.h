@@ -3,8 +3,8 @@
 // detail that a model of everything smooths away.
 #pragma once
 
-#include "surrogate/tried.h"
-#include "surrogate/tuner.h"
+#include "surrogate/gp/tuner.h"
+#include "surrogate/sampler/tried.h"
 
 // How hard to think. These bound the cost of a proposal, whatever the history's length.
 typedef struct {

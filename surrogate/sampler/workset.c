@@ -1,4 +1,4 @@
-#include "surrogate/workset.h"
+#include "surrogate/sampler/workset.h"
 
 #include "surrogate/ranking.h"
 

@@ -2,7 +2,7 @@
 // meeting each constraint and of not failing. Running trials are taken to turn out as predicted.
 #pragma once
 
-#include "surrogate/front.h"
+#include "surrogate/acquisition/front.h"
 
 typedef struct Acquisition Acquisition;
 

@@ -2,8 +2,8 @@
 // variations of the best trials, then uphill from the best of those.
 #pragma once
 
-#include "surrogate/acquisition.h"
-#include "surrogate/tried.h"
+#include "surrogate/acquisition/acquisition.h"
+#include "surrogate/sampler/tried.h"
 
 typedef struct {
     const Workset *workset;

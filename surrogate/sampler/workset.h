@@ -1,8 +1,8 @@
 // The bounded set of finished trials that one proposal learns from, and what there is to learn.
 #pragma once
 
-#include "surrogate/archive.h"
 #include "surrogate/regressor.h"
+#include "surrogate/sampler/archive.h"
 
 // The contenders come first.
 typedef struct {

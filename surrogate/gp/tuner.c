@@ -1,4 +1,4 @@
-#include "surrogate/tuner.h"
+#include "surrogate/gp/tuner.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "surrogate/archive.h"
+#include "surrogate/sampler/archive.h"
 
 #include "common/statistics/pareto.h"
 #include "surrogate/point.h"

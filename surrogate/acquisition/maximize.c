@@ -1,4 +1,4 @@
-#include "surrogate/maximize.h"
+#include "surrogate/acquisition/maximize.h"
 
 #include "surrogate/descent.h"
 #include "surrogate/ranking.h"

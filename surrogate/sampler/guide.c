@@ -1,10 +1,10 @@
-#include "surrogate/guide.h"
+#include "surrogate/sampler/guide.h"
 
-#include "surrogate/focus.h"
-#include "surrogate/forest.h"
+#include "surrogate/acquisition/maximize.h"
+#include "surrogate/forest/forest.h"
 #include "surrogate/gp/gp.h"
-#include "surrogate/maximize.h"
 #include "surrogate/ranking.h"
+#include "surrogate/sampler/focus.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 // then failure. Objectives too many for hypervolume make one target together.
 #pragma once
 
-#include "surrogate/improvement.h"
-#include "surrogate/workset.h"
+#include "surrogate/acquisition/improvement.h"
+#include "surrogate/sampler/workset.h"
 
 enum { TARGETS_MAX = IMPROVEMENT_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS + 1 };
 

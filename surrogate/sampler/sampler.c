@@ -1,6 +1,6 @@
-#include "surrogate/sampler.h"
+#include "surrogate/sampler/sampler.h"
 
-#include "surrogate/guide.h"
+#include "surrogate/sampler/guide.h"
 
 #include <math.h>
 #include <stdlib.h>

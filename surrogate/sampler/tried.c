@@ -1,4 +1,4 @@
-#include "surrogate/tried.h"
+#include "surrogate/sampler/tried.h"
 
 #include "common/base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "surrogate/forest.h"
+#include "surrogate/forest/forest.h"
 
 #include "common/statistics/tree.h"
 

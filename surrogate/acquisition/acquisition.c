@@ -1,4 +1,4 @@
-#include "surrogate/acquisition.h"
+#include "surrogate/acquisition/acquisition.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "surrogate/improvement.h"
+#include "surrogate/acquisition/improvement.h"
 
 #include "common/statistics/pareto.h"
 #include "surrogate/ranking.h"

@@ -1,4 +1,4 @@
-#include "surrogate/focus.h"
+#include "surrogate/sampler/focus.h"
 
 #include "surrogate/ranking.h"
 
