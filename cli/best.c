@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "master/store/summary.h"
+#include "master/report/summary.h"
 
 static bool run(const Invocation *invocation, Error *error) {
     Results *results = results_open(invocation->operands[0], error);

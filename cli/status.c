@@ -1,4 +1,4 @@
-#include "master/store/status.h"
+#include "master/report/status.h"
 #include "cli/command.h"
 
 static const double WATCH_SECONDS = 2;

@@ -4,7 +4,7 @@
 #include "common/base/log.h"
 #include "common/os/signals.h"
 #include "master/pool/process_pool.h"
-#include "master/store/summary.h"
+#include "master/report/summary.h"
 #include "master/study/study.h"
 
 bool search_summarise_data(const Experiment *experiment, DataSummary *data, Error *error) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "master/exchange/importer.h"
-#include "master/store/trial_set.h"
+#include "master/results/trial_set.h"
 
 // DeepHyper knows neither pruning nor constraints. Such trials are written as failures of these
 // kinds, so that it picks the same best trials, and their values are kept in the m: columns.

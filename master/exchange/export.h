@@ -1,7 +1,7 @@
 // Writes a search's finished trials in the formats of DeepHyper and Optuna.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 typedef enum { PEER_DEEPHYPER, PEER_OPTUNA } Peer;
 

@@ -1,6 +1,6 @@
 #include "master/exchange/importer.h"
 
-#include "master/store/resume.h"
+#include "master/results/resume.h"
 
 #include <math.h>
 

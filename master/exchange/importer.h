@@ -1,7 +1,7 @@
 // Collects the trials of one warm-start file, in whatever format.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 typedef struct {
     const Experiment *experiment;

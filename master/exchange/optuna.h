@@ -2,7 +2,7 @@
 #pragma once
 
 #include "master/exchange/importer.h"
-#include "master/store/trial_set.h"
+#include "master/results/trial_set.h"
 
 enum {
     OPTUNA_CREATE_STUDY = 0,

@@ -1,7 +1,7 @@
 // How the front of a search with several objectives grew.
 #pragma once
 
-#include "master/store/trial_set.h"
+#include "master/results/trial_set.h"
 
 // An array of [seconds of searching, hypervolume], which the caller deletes. Each objective is
 // scaled so that its best value is 0 and a poor one is 1, the reference. The array is empty for one

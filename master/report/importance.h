@@ -2,7 +2,7 @@
 // probed all over the search space.
 #pragma once
 
-#include "master/store/trial_set.h"
+#include "master/results/trial_set.h"
 
 enum { IMPORTANCE_MIN_TRIALS = 8, EFFECT_MAX_POINTS = 24 };
 

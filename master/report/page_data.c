@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "master/report/advice.h"
 #include "master/report/hypervolume.h"
-#include "master/store/summary.h"
+#include "master/report/summary.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Everything that the report's script shows, as JSON.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 // The caller deletes the result.
 cJSON *page_data_gather(Results *results, Error *error);

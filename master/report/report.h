@@ -1,7 +1,7 @@
 // The report: one HTML page that needs no other file and no network.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 // The file appears whole or not at all.
 bool report_write(Results *results, const char *path, Error *error);

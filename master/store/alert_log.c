@@ -1,7 +1,7 @@
 #include "master/store/alert_log.h"
 
 #include "common/base/text.h"
-#include "master/store/results_private.h"
+#include "master/results/results_private.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

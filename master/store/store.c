@@ -4,9 +4,9 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/results/results_private.h"
+#include "master/results/resume.h"
 #include "master/store/claim.h"
-#include "master/store/results_private.h"
-#include "master/store/resume.h"
 #include "master/store/tally.h"
 #include "master/store/writer.h"
 

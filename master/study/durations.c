@@ -1,6 +1,6 @@
 #include "master/study/durations.h"
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // A search whose trials the test plays by hand, in the file STAGED_STORE.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 #include "tests/support/testing.h"
 
 #define STAGED_STORE "search.db"

@@ -2,8 +2,8 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/os/signals.h"
+#include "transport/mpi/world.h"
 #include "transport/transport.h"
-#include "transport/world.h"
 
 #include <math.h>
 #include <pthread.h>

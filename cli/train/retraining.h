@@ -1,7 +1,7 @@
 // Confirms a configuration by training it on several seeds, and picks among a search's best trials.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 typedef struct {
     const Experiment *experiment;

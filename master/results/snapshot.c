@@ -1,4 +1,4 @@
-#include "master/store/snapshot.h"
+#include "master/results/snapshot.h"
 
 #include "common/base/file.h"
 #include "common/base/text.h"

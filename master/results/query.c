@@ -1,5 +1,5 @@
 // Runs users' SQL.
-#include "master/store/results_private.h"
+#include "master/results/results_private.h"
 
 #include "common/base/text.h"
 

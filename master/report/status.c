@@ -1,9 +1,9 @@
-#include "master/store/status.h"
+#include "master/report/status.h"
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "master/store/results_private.h"
-#include "master/store/summary.h"
+#include "master/report/summary.h"
+#include "master/results/results_private.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // A whole search in memory, for reports and exports.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 typedef struct {
     int number;

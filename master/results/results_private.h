@@ -1,8 +1,8 @@
 // What the store's own files know of a Results.
 #pragma once
 
+#include "master/results/results.h"
 #include "master/store/fields.h"
-#include "master/store/results.h"
 
 struct Results {
     Database *database; // in a read transaction, or a private copy

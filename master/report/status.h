@@ -1,7 +1,7 @@
 // How a search is getting on, from its store alone, so from any host.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 // As a table it is a page for people; in the other formats it is one row.
 bool status_print(Results *results, FILE *out, RowFormat format, Error *error);

@@ -1,8 +1,8 @@
-#include "master/store/trial_set.h"
+#include "master/results/trial_set.h"
 
 #include "common/base/text.h"
+#include "master/results/results_private.h"
 #include "master/store/front.h"
-#include "master/store/results_private.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // What a search takes over from its store, and which changes of mind that survives.
 #pragma once
 
-#include "master/store/results.h"
+#include "master/results/results.h"
 
 typedef struct {
     StoreTally tally;

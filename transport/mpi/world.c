@@ -1,4 +1,4 @@
-#include "transport/world.h"
+#include "transport/mpi/world.h"
 
 #include "common/base/clock.h"
 

@@ -1,8 +1,8 @@
-#include "master/store/summary.h"
+#include "master/report/summary.h"
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "master/store/results_private.h"
+#include "master/results/results_private.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 // wfhps train: trains one configuration, reports its figures on the test data, and saves it.
 #include "cli/command.h"
+#include "cli/train/retraining.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/os/threads.h"
-#include "master/retraining.h"
 
 #include <limits.h>
 #include <stdlib.h>

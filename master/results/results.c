@@ -1,11 +1,11 @@
-#include "master/store/results_private.h"
+#include "master/results/results_private.h"
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "master/results/snapshot.h"
 #include "master/store/claim.h"
 #include "master/store/front.h"
-#include "master/store/snapshot.h"
 
 #include <math.h>
 #include <stdlib.h>

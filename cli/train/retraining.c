@@ -1,4 +1,4 @@
-#include "master/retraining.h"
+#include "cli/train/retraining.h"
 
 #include "common/base/clock.h"
 #include "common/base/log.h"

@@ -1,9 +1,9 @@
-#include "master/store/resume.h"
+#include "master/results/resume.h"
 
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "master/store/results_private.h"
+#include "master/results/results_private.h"
 #include "master/store/tally.h"
 
 #include <inttypes.h>
