@@ -1,7 +1,7 @@
 // wfhps detect: verdicts on new workflow runs.
 #include "cli/command.h"
 #include "common/base/log.h"
-#include "model/detector/adaptation.h"
+#include "model/workflow/detector/adaptation.h"
 
 #include <limits.h>
 #include <math.h>

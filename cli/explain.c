@@ -3,8 +3,8 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "model/detector/adaptation.h"
-#include "model/explain/drawing.h"
+#include "model/workflow/detector/adaptation.h"
+#include "model/workflow/explain/drawing.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
 #include "transport/launcher.h"
 
 #include <errno.h>

@@ -7,9 +7,9 @@
 #include "common/os/signals.h"
 #include "common/os/threads.h"
 #include "master/store/alert_log.h"
-#include "model/telemetry/feed.h"
+#include "model/telemetry/alerts/feed.h"
+#include "model/telemetry/alerts/plot.h"
 #include "model/telemetry/model_type.h"
-#include "model/telemetry/plot.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "common/experiment/schema.h"
 #include "cli/command.h"
 #include "common/base/json.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "model/data/injector.h"
-#include "model/data/run_writer.h"
+#include "model/workflow/simulation/injector.h"
+#include "model/workflow/simulation/run_writer.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -21,3 +21,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   wfhps_kernel_set(bfloat16 "kernels/bfloat16.c;kernels/vector/multiply.c"
     ${avx512} -mavx512bw -mavx512bf16 -DBFLOAT16_FACTORS)
 endif()
+
+add_subdirectory(workflow)
+add_subdirectory(telemetry)
+add_subdirectory(registry)

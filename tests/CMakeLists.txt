@@ -34,7 +34,7 @@ function(wfhps_test_folder folder label)
 endfunction()
 
 # A folder's tests link only that folder's library, so a call against the layering fails to link.
-foreach(folder common transport surrogate master model worker)
+foreach(folder common transport surrogate master model workflow telemetry worker)
   wfhps_test_folder(${folder} unit ${folder})
 endforeach()
 wfhps_test_folder(end_to_end end_to_end SQLite::SQLite3)

@@ -1,1 +1,1 @@
-wfhps_folder_library(worker model transport)
+wfhps_folder_library(worker registry transport)

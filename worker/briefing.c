@@ -1,6 +1,6 @@
 #include "worker/briefing.h"
 
-#include "model/registry.h"
+#include "model/registry/registry.h"
 
 #include <errno.h>
 #include <stdlib.h>

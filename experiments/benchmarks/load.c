@@ -3,8 +3,8 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/experiment/experiment.h"
-#include "model/data/dataset.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
+#include "model/workflow/runs/dataset.h"
 
 int main(int count, const char **arguments) {
     if (count != 2) {

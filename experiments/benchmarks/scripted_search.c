@@ -3,7 +3,7 @@
 // Usage: scripted_search EXPERIMENT STORE WORKERS TRIAL_SECONDS [KEY.PATH=VALUE...]
 #include "common/base/log.h"
 #include "master/study/study.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
 #include "tests/support/scripted_pool.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "master/report/report.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

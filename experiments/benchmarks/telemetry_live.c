@@ -4,8 +4,8 @@
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/log.h"
-#include "model/telemetry/monitor.h"
-#include "model/telemetry/simulation.h"
+#include "model/telemetry/alerts/monitor.h"
+#include "model/telemetry/input/simulation.h"
 
 enum { INTERVAL_SECONDS = 4 * 3600, MEASURED_INTERVALS = 2 };
 

@@ -3,11 +3,11 @@
 #include "common/base/hash.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "model/telemetry/appraisal.h"
-#include "model/telemetry/course.h"
-#include "model/telemetry/injection.h"
-#include "model/telemetry/inputs.h"
-#include "model/telemetry/state.h"
+#include "model/telemetry/alerts/state.h"
+#include "model/telemetry/input/inputs.h"
+#include "model/telemetry/learning/appraisal.h"
+#include "model/telemetry/learning/course.h"
+#include "model/telemetry/learning/injection.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#define FORMAT_1 "'" WFHPS_SOURCE_DIR "/tests/model/telemetry/format_1'/"
+#define FORMAT_1 "'" WFHPS_SOURCE_DIR "/tests/telemetry/format_1'/"
 
 static void assert_alert(const char *stored, const char *start, double score) {
     write_json("e.json", "{'model': {'type': 'lstm_autoencoder'}}");

@@ -1,7 +1,7 @@
 // A DAG that loads must find each of its jobs, and come back the same from its own JSON.
 #include "tests/fuzz/harness.h"
 
-#include "model/data/dag.h"
+#include "model/workflow/runs/dag.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Error error = {0};

@@ -3,7 +3,7 @@
 
 #include "common/base/json.h"
 #include "common/experiment/experiment.h"
-#include "model/registry.h"
+#include "model/registry/registry.h"
 
 #include <stdlib.h>
 

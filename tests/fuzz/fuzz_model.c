@@ -1,7 +1,7 @@
 // A detector that loads must be able to judge a run of each of its workflows.
 #include "tests/fuzz/harness.h"
 
-#include "model/detector/detector.h"
+#include "model/workflow/detector/detector.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 // A monitor's state that loads must be able to carry on.
 #include "tests/fuzz/harness.h"
 
-#include "model/telemetry/state.h"
+#include "model/telemetry/alerts/state.h"
 
 enum { ROWS = 20 };
 

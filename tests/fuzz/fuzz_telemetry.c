@@ -1,7 +1,7 @@
 // Telemetry that loads must give finite samples of known nodes, and turn into rows.
 #include "tests/fuzz/harness.h"
 
-#include "model/telemetry/recording.h"
+#include "model/telemetry/input/recording.h"
 
 #include <math.h>
 

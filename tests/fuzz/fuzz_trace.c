@@ -1,7 +1,7 @@
 // A trace that loads must give finite features and known labels.
 #include "tests/fuzz/harness.h"
 
-#include "model/data/trace.h"
+#include "model/workflow/runs/trace.h"
 
 #include <math.h>
 

@@ -35,7 +35,7 @@ for reader in "${readers[@]}"; do
         seed_model graph '"type": "gcn", "preset": "paper", "level": "graph", "hidden_size": 2'
         seed_model forest '"type": "forest", "trees": 2, "max_depth": 2'
     elif [ "$reader" = state ]; then
-        for stored in tests/model/telemetry/format_1/*.safetensors; do
+        for stored in tests/telemetry/format_1/*.safetensors; do
             LC_ALL=C sed 's/"checksum"/"unsummed"/' "$stored" >"${corpora[0]}/${stored##*/}"
         done
     else

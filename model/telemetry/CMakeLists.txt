@@ -1,0 +1,1 @@
+wfhps_folder_library(telemetry model)

@@ -1,0 +1,92 @@
+// Follows many nodes: scores their rows, gathers alerts, and retrains each at every interval.
+#pragma once
+
+#include "model/telemetry/alerts/episode.h"
+#include "model/telemetry/input/buckets.h"
+#include "model/telemetry/learning/workshop.h"
+
+typedef struct Monitor Monitor;
+
+// Everything is borrowed for the call.
+typedef struct {
+    int node;
+    const Series *series;
+    const Profile *profile; // NULL while the node is still being learned, when no row has a score
+    const Verdicts *verdicts;
+} ScoredRows;
+
+// Either function may be NULL. An episode is reported when it ends, and may be once before that.
+typedef struct {
+    void (*on_rows)(void *context, const Monitor *monitor, const ScoredRows *rows);
+    void (*on_alert)(void *context, const Monitor *monitor, int node, const Episode *episode);
+    void *context;
+} MonitorSink;
+
+typedef enum {
+    RETRAIN_IN_TURN,    // scoring waits for it, so that a replay always gives the same results
+    RETRAIN_BACKGROUND, // scoring goes on with the previous profile
+    RETRAIN_NEVER,
+} RetrainMode;
+
+// One node.
+typedef struct {
+    Buckets buckets;
+    Series rows;        // the remembered intervals, then the present one
+    int interval_start; // in `rows`
+    int scored;         // the rows before this one are done
+    Profile *profile;   // NULL until the first lesson is over
+    int lessons;        // finished so far
+    bool lesson_due;    // on the rows before interval_start
+    Lesson *lesson;     // under way, as `assignment`
+    Assignment *assignment;
+    Episode episode;
+    int unscored_streak;
+    bool heard;      // a sample has come since monitor_close_silent was last called
+    double heard_at; // by that function's clock
+} Watch;
+
+// Fill in the first group of a zeroed one. The settings and the catalog are borrowed.
+struct Monitor {
+    const TelemetrySettings *settings;
+    Catalog *catalog;
+    uint64_t seed;
+    RetrainMode retraining;
+    int threads; // for retraining; with none, it runs on the caller's
+    MonitorSink sink;
+    bool silent; // logs nothing
+
+    Watch *watches; // by node
+    int watch_count;
+    size_t watch_capacity;
+    bool lends; // a new node starts from the profile of node 0 instead of learning its own
+    Workshop *workshop;
+    long rows_scored, rows_unscored, late_samples, clashing_samples, alerts;
+};
+
+// Abandons any retraining.
+void monitor_free(Monitor *monitor);
+
+// Finds or starts the node's watch, which is valid until another node is added.
+Watch *monitor_watch(Monitor *monitor, int node);
+
+// Gives a node a profile, which the monitor then owns, and a copy of the rows that it came from.
+void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *history);
+
+// Rows are scored in batches, so some are left waiting after either.
+void monitor_add_sample(Monitor *monitor, const Sample *sample);
+void monitor_add_rows(Monitor *monitor, int node, const Series *rows, int from, int to);
+
+// Scores every row that has its context.
+void monitor_catch_up(Monitor *monitor);
+// Treats as a long gap the silence of a node that has sent nothing for that long, both by the
+// others' samples and by the clock that gives `now`. Its last rows may be why it is silent.
+void monitor_close_silent(Monitor *monitor, double now);
+// Reports the episodes that are open and have not been reported as such.
+void monitor_announce(Monitor *monitor);
+// Catches up, even where that means waiting for a node's first profile. More may follow.
+void monitor_pause(Monitor *monitor);
+// Scores what is left and ends every episode.
+void monitor_finish(Monitor *monitor);
+
+// In seconds since the epoch, or without a time column the row's number.
+double monitor_time(const Monitor *monitor, int64_t step);

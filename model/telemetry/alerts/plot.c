@@ -1,0 +1,262 @@
+#include "model/telemetry/alerts/plot.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    MAX_FEATURE_PANELS = 6,
+    TIME_TICKS = 4, // the labels of more would overlap
+    // In pixels.
+    LEFT = 70,
+    PLOT_WIDTH = 900,
+    RIGHT = 20,
+    TOP = 64,
+    PANEL_HEIGHT = 100,
+    PANEL_PITCH = 130,
+};
+
+static const char style[] = "text{font:12px sans-serif;fill:#333}"
+                            ".title{font-size:16px;font-weight:bold}"
+                            ".name{font-weight:bold}"
+                            ".frame{fill:none;stroke:#bbb}"
+                            ".signal{fill:none;stroke:#1b4f8a}"
+                            ".reconstruction{fill:none;stroke:#e08214}"
+                            ".threshold{fill:none;stroke:#777;stroke-dasharray:3 2}"
+                            ".gap{stroke:#999;stroke-dasharray:1 3}"
+                            ".alert{fill:#d7191c;opacity:.2}";
+
+void plot_free(Plot *plot) {
+    for (int node = 0; node < plot->count; node++) {
+        sketch_free(&plot->sketches[node]);
+    }
+    free(plot->sketches);
+}
+
+void plot_add(Plot *plot, const Monitor *monitor, const ScoredRows *rows) {
+    if (plot->node && !text_equal(plot->node, monitor->catalog->nodes.items[rows->node])) {
+        return;
+    }
+    for (; plot->count <= rows->node; plot->count++) {
+        plot->sketches = memory_resize(plot->sketches, plot->count + 1, sizeof *plot->sketches);
+        plot->sketches[plot->count] = (Sketch){0};
+    }
+    sketch_add(&plot->sketches[rows->node], monitor->settings, rows);
+}
+
+typedef struct {
+    FILE *out;
+    const Sketch *sketch;
+    int top;
+    double low, high;
+    bool pen_down;
+} Panel;
+
+static double x_of(const Sketch *sketch, double point) {
+    return LEFT + PLOT_WIDTH * point / sketch->count;
+}
+
+static void begin_line(Panel *panel, const char *class) {
+    fprintf(panel->out, "<path class=\"%s\" d=\"", class);
+    panel->pen_down = false;
+}
+
+// The line breaks at NaN, and where it leaves the panel.
+static void line_to(Panel *panel, int point, double value) {
+    bool visible = value >= panel->low && value <= panel->high;
+    if (visible) {
+        double y = panel->top + PANEL_HEIGHT * (panel->high - value) / (panel->high - panel->low);
+        fprintf(panel->out, "%c%.1f %.1f", panel->pen_down ? 'L' : 'M',
+                x_of(panel->sketch, point + 0.5), y);
+    }
+    panel->pen_down = visible;
+}
+
+static void end_line(Panel *panel) {
+    fputs("\"/>\n", panel->out);
+}
+
+static void draw_marks(const Panel *panel) {
+    const Sketch *sketch = panel->sketch;
+    for (int point = 1; point < sketch->count; point++) {
+        if (sketch->points[point].after_gap) {
+            fprintf(panel->out, "<path class=\"gap\" d=\"M%.1f %dv%d\"/>\n", x_of(sketch, point),
+                    panel->top, PANEL_HEIGHT);
+        }
+    }
+    for (int point = 0; point < sketch->count; point++) {
+        int first = point;
+        while (point < sketch->count && score_alerts(sketch->points[point].score)) {
+            point++;
+        }
+        if (point > first) {
+            fprintf(panel->out,
+                    "<rect class=\"alert\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
+                    x_of(sketch, first), panel->top,
+                    fmax(2, x_of(sketch, point) - x_of(sketch, first)), PANEL_HEIGHT);
+        }
+    }
+}
+
+static void draw_frame(const Panel *panel, const char *name) {
+    FILE *out = panel->out;
+    draw_marks(panel);
+    fprintf(out, "<rect class=\"frame\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n", LEFT,
+            panel->top, PLOT_WIDTH, PANEL_HEIGHT);
+    fprintf(out, "<text class=\"name\" x=\"%d\" y=\"%d\">", LEFT, panel->top - 6);
+    text_write_markup(out, name);
+    fputs("</text>\n", out);
+    for (int end = 0; end < 2; end++) {
+        fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%.4g</text>\n", LEFT - 6,
+                panel->top + (end ? PANEL_HEIGHT : 10), end ? panel->low : panel->high);
+    }
+}
+
+static void draw_scores(FILE *out, const Sketch *sketch) {
+    Panel panel = {.out = out, .sketch = sketch, .top = TOP, .high = 1.1 * fmaxf(sketch->peak, 1)};
+    draw_frame(&panel, "score");
+    begin_line(&panel, "threshold");
+    line_to(&panel, 0, 1);
+    line_to(&panel, sketch->count - 1, 1);
+    end_line(&panel);
+    begin_line(&panel, "signal");
+    for (int point = 0; point < sketch->count; point++) {
+        line_to(&panel, point, sketch->points[point].score);
+    }
+    end_line(&panel);
+}
+
+static void draw_feature(FILE *out, const Sketch *sketch, int column, const char *name, int top) {
+    const SketchValue *values = sketch->values[column];
+    Panel panel = {.out = out, .sketch = sketch, .top = top, .low = INFINITY, .high = -INFINITY};
+    for (int point = 0; point < sketch->count; point++) {
+        // With the band in view, errors that mean nothing do not fill the panel.
+        const SketchValue *value = &values[point];
+        double below = (value->reconstruction - value->tolerance) / value->scored;
+        double above = (value->reconstruction + value->tolerance) / value->scored;
+        panel.low = fmin(panel.low, fmin(value->low, below));
+        panel.high = fmax(panel.high, fmax(value->high, above));
+    }
+    double room =
+        panel.high > panel.low ? (panel.high - panel.low) / 8 : fmax(fabs(panel.low) / 8, 1);
+    panel.low -= room;
+    panel.high += room;
+    draw_frame(&panel, name);
+    for (int side = -1; side <= 1; side++) {
+        begin_line(&panel, side == 0 ? "reconstruction" : "threshold");
+        for (int point = 0; point < sketch->count; point++) {
+            const SketchValue *value = &values[point];
+            line_to(&panel, point,
+                    (value->reconstruction + (float)side * value->tolerance) / value->scored);
+        }
+        end_line(&panel);
+    }
+    begin_line(&panel, "signal");
+    for (int point = 0; point < sketch->count; point++) {
+        line_to(&panel, point, values[point].low);
+        if (values[point].high > values[point].low) {
+            line_to(&panel, point, values[point].high);
+        }
+    }
+    end_line(&panel);
+}
+
+static bool has_values(const Sketch *sketch, int column) {
+    for (int point = 0; point < sketch->count; point++) {
+        if (!isnan(sketch->values[column][point].low)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The features that did most to raise alerts, the strongest first.
+static int choose_features(const Sketch *sketch, int *columns) {
+    int count = 0;
+    for (int column = LABEL_COLUMN + 1; column < sketch->width; column++) {
+        if (!has_values(sketch, column)) {
+            continue;
+        }
+        int at = count;
+        for (; at > 0 && sketch->evidence[columns[at - 1]] < sketch->evidence[column]; at--) {
+            columns[at] = columns[at - 1];
+        }
+        columns[at] = column;
+        count += count < MAX_FEATURE_PANELS;
+    }
+    return count;
+}
+
+static void draw_heading(FILE *out, const char *node) {
+    static const char *const lines[] = {"signal", "reconstruction", "threshold"};
+    fprintf(out, "<text class=\"title\" x=\"%d\" y=\"26\">", LEFT);
+    text_write_markup(out, node);
+    fputs("</text>\n", out);
+    int x = LEFT + PLOT_WIDTH - 440;
+    for (int i = 0; i < COUNT_OF(lines); i++, x += 125) {
+        fprintf(out, "<path class=\"%s\" d=\"M%d 46h20\"/><text x=\"%d\" y=\"50\">%s</text>\n",
+                lines[i], x, x + 25, lines[i]);
+    }
+    fprintf(out,
+            "<rect class=\"alert\" x=\"%d\" y=\"40\" width=\"20\" height=\"12\"/>"
+            "<text x=\"%d\" y=\"50\">alert</text>\n",
+            x, x + 25);
+}
+
+static void draw_times(FILE *out, const Sketch *sketch, const Monitor *monitor, int y) {
+    for (int tick = 0; tick < TIME_TICKS; tick++) {
+        int point = (sketch->count - 1) * tick / (TIME_TICKS - 1);
+        const char *anchor = tick == TIME_TICKS - 1 ? "end" : "middle";
+        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">", x_of(sketch, point + 0.5), y,
+                tick == 0 ? "start" : anchor);
+        double time = monitor_time(monitor, sketch->points[point].step);
+        if (monitor->catalog->timing == TIMING_CLOCK) {
+            ClockText clock = clock_format_time(time);
+            fprintf(out, "%.10s %.8s UTC</text>\n", clock.text, clock.text + 11);
+        } else {
+            fprintf(out, "row %.0f</text>\n", time);
+        }
+    }
+}
+
+static void draw(FILE *out, const Sketch *sketch, const Monitor *monitor, int node) {
+    int columns[MAX_FEATURE_PANELS + 1] = {0};
+    int count = choose_features(sketch, columns);
+    int width = LEFT + PLOT_WIDTH + RIGHT;
+    int height = TOP + (count + 1) * PANEL_PITCH;
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
+            "%d\">\n<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+            width, height, width, height, style);
+    draw_heading(out, monitor->catalog->nodes.items[node]);
+    draw_scores(out, sketch);
+    for (int i = 0; i < count; i++) {
+        draw_feature(out, sketch, columns[i], monitor->catalog->features.items[columns[i]],
+                     TOP + (i + 1) * PANEL_PITCH);
+    }
+    draw_times(out, sketch, monitor, height - 12);
+    fputs("</svg>\n", out);
+}
+
+bool plot_write(const Plot *plot, const Monitor *monitor, const char *path, Error *error) {
+    int chosen = -1;
+    for (int node = 0; node < plot->count; node++) {
+        const Sketch *sketch = &plot->sketches[node];
+        if (sketch->count > 0 && (chosen < 0 || sketch->peak > plot->sketches[chosen].peak)) {
+            chosen = node;
+        }
+    }
+    if (chosen < 0) {
+        return error_fail(error, "%s: there are no rows of %s to plot", path,
+                          plot->node ? plot->node : "any node");
+    }
+    FileDraft draft;
+    if (!file_begin(&draft, path, error)) {
+        return false;
+    }
+    draw(draft.stream, &plot->sketches[chosen], monitor, chosen);
+    return file_commit(&draft, error);
+}

@@ -1,0 +1,31 @@
+// The telemetry that an experiment names.
+#pragma once
+
+#include "common/experiment/experiment.h"
+#include "model/telemetry/input/recording.h"
+
+typedef struct {
+    TelemetryData data;
+    Catalog catalog;
+    Recording history, scored; // either may be empty
+} Inputs;
+
+// Reads nothing yet. Free the inputs even after a failure.
+bool inputs_init(Inputs *inputs, const Experiment *experiment, Error *error);
+void inputs_free(Inputs *inputs);
+
+// From data.train, if it is set. Its features are then the only ones.
+bool inputs_read_history(Inputs *inputs, Error *error);
+
+// From data.files, if it is set, or both recordings from data.simulate.
+bool inputs_read_scored(Inputs *inputs, const Experiment *experiment, Error *error);
+
+// Adds to an error about missing rows the likely cause, if the recording shows one.
+void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *settings,
+                         Error *error);
+
+// Warns, and returns true, if so many samples give one sensor several values at one time that
+// different nodes or metrics must have been taken for one.
+bool inputs_warn_of_clashes(size_t clashes, size_t samples);
+// The same for the recordings.
+bool inputs_warn_of_mixing(const Inputs *inputs);

@@ -1,0 +1,15 @@
+// Adam over the windows of a series, an epoch at a time.
+#pragma once
+
+#include "model/telemetry/learning/profile.h"
+
+typedef struct Training Training;
+
+// Trains the profile's weights, in place, on the rows that are not suspect. An epoch takes each
+// window once, or `epoch_windows` of them if there are more. Borrows the profile and the settings.
+ALLOCATES Training *training_create(Profile *profile, const TelemetrySettings *settings,
+                                    const Series *series, int epoch_windows, int epochs,
+                                    uint64_t seed);
+void training_free(Training *training);
+
+void training_run_epoch(Training *training);

@@ -1,0 +1,42 @@
+// An experiment's runs made ready for learning: split, labelled for the task, and encoded. One
+// corpus serves trial after trial, and encodes again only when the feature settings change.
+#pragma once
+
+#include "common/experiment/model_type.h"
+#include "model/scores.h"
+#include "model/workflow/detector/detector.h"
+
+typedef struct {
+    Dataset *dataset;
+    Split split;
+    Detector *detector; // the one being trained, or else the last one
+    float **inputs;     // by Member.number; NULL until asked for
+    bool encoded;       // whether the detector's scaler and profiles are fitted
+} Corpus;
+
+// Takes ownership of the data set. Fails if there are too few runs to train and validate on.
+Corpus *corpus_open(Dataset *dataset, const DetectorSettings *settings, uint64_t split_seed,
+                    Error *error);
+void corpus_close(Corpus *corpus);
+
+// Leaves corpus->detector untrained, with these settings. Its level, classes and split must be
+// those that the corpus was opened with.
+void corpus_prepare(Corpus *corpus, const DetectorSettings *settings);
+
+// Owned by the corpus, and valid until it is next prepared.
+const float *corpus_inputs(Corpus *corpus, const Member *member);
+
+// The position among the detector's outputs of each training job or run, or LABEL_LEFT_OUT. The
+// caller frees the array.
+ALLOCATES int *corpus_targets(const Corpus *corpus);
+// One weight for each of the detector's outputs.
+void corpus_class_weights(const Corpus *corpus, float *weights);
+
+// Scores the detector's probabilities for the cases of a part. `assessment` may be NULL; else its
+// confusion matrix is filled too.
+void corpus_score(const Corpus *corpus, Part part, const float *probabilities, Metrics *metrics,
+                  Assessment *assessment);
+// The same for the trained detector's own predictions.
+void corpus_assess(Corpus *corpus, Part part, Metrics *metrics, Assessment *assessment);
+// The metrics of always answering with the commonest class of the training data.
+void corpus_baseline(const Corpus *corpus, Part part, Metrics *metrics);

@@ -1,0 +1,28 @@
+// What is measured of a job: the features of its trace, then a few derived from them.
+#pragma once
+
+#include "model/workflow/runs/columns.h"
+
+enum { DERIVED_MAX = 4, DERIVED_MAX_SOURCES = 4, QUANTITIES_MAX = COLUMNS_MAX + 2 + DERIVED_MAX };
+
+typedef struct {
+    float (*formula)(const float *sources);
+    int sources[DERIVED_MAX_SOURCES]; // positions among the features
+} Derivation;
+
+typedef struct {
+    int feature_count, count;
+    const char *names[QUANTITIES_MAX];
+    bool is_time[QUANTITIES_MAX]; // a moment in the run, not a duration
+    Derivation derivations[DERIVED_MAX];
+} Quantities;
+
+// Derives only what the columns allow. Borrows their names.
+Quantities quantities_make(const Columns *columns, bool derive);
+
+// From one job's features. `logs` keeps the sign, and is linear near zero.
+void quantities_measure(const Quantities *quantities, const float *features, float *values,
+                        float *logs);
+
+float signed_log(float value);
+void floats_sort(float *values, size_t count);

@@ -1,0 +1,244 @@
+#include "model/workflow/detector/scaler.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+// In logarithms, so about 5%: a job that never varied must not turn one second into a huge score.
+static const double min_deviation = 0.05;
+// No training value comes near it. It keeps the network finite on an absurd run.
+static const float max_input = 1e4F;
+
+typedef struct {
+    double count, sum, square_sum, low, high;
+} Moments;
+
+static void moments_add(Moments *moments, double value) {
+    moments->low = moments->count == 0 || value < moments->low ? value : moments->low;
+    moments->high = moments->count == 0 || value > moments->high ? value : moments->high;
+    moments->count++;
+    moments->sum += value;
+    moments->square_sum += value * value;
+}
+
+static double moments_mean(const Moments *moments) {
+    return moments->sum / moments->count;
+}
+
+static double moments_deviation(const Moments *moments) {
+    double mean = moments_mean(moments);
+    return sqrt(fmax(moments->square_sum / moments->count - mean * mean, 0));
+}
+
+static void measure(const Scaler *scaler, const Member *member, int job, float *values,
+                    float *logs) {
+    const float *features = member->run->features + (size_t)job * scaler->quantities.feature_count;
+    quantities_measure(&scaler->quantities, features, values, logs);
+}
+
+static void survey_job(const Scaler *scaler, const Member *members, int count, int job,
+                       Moments *moments, bool *varies) {
+    float values[QUANTITIES_MAX], logs[QUANTITIES_MAX], first[QUANTITIES_MAX];
+    bool seen = false;
+    for (int m = 0; m < count; m++) {
+        if (members[m].job_labels[job] == LABEL_LEFT_OUT) {
+            continue;
+        }
+        measure(scaler, &members[m], job, values, logs);
+        for (int q = 0; q < scaler->quantities.count; q++) {
+            moments_add(&moments[q], scaler->settings.scaling == SCALING_LOG ? logs[q] : values[q]);
+            first[q] = seen ? first[q] : values[q];
+            varies[q] |= values[q] != first[q];
+        }
+        seen = true;
+    }
+}
+
+// The inputs that each compared quantity adds.
+static int count_views(const FeatureSettings *settings) {
+    return settings->z_scores + settings->ranks + settings->peer_scores;
+}
+
+Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training) {
+    Scaler scaler = {*settings, .quantities = quantities_make(columns, settings->derived_features)};
+    Moments moments[QUANTITIES_MAX] = {0};
+    bool varies[QUANTITIES_MAX] = {0};
+    for (int first = 0; first < training->count;) {
+        int count;
+        const Member *members =
+            subset_workflow(training, training->members[first].workflow, &count);
+        for (int job = 0; job < members->job_count; job++) {
+            survey_job(&scaler, members, count, job, moments, varies);
+        }
+        first += count;
+    }
+    // Comparisons with the same job say more than plain values do, so those start out quieter.
+    bool compares = count_views(settings) > 0;
+    double emphasis = compares ? 0.5 : 1;
+    for (int q = 0; q < scaler.quantities.count; q++) {
+        bool by_range = settings->scaling == SCALING_MINMAX;
+        double range = moments[q].high - moments[q].low;
+        double width = by_range ? range : moments_deviation(&moments[q]);
+        scaler.offsets[q] = (float)(by_range ? moments[q].low : moments_mean(&moments[q]));
+        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(emphasis / width) : 0;
+        // A moment only adds up the durations before it, and its scores invite overfitting.
+        if (compares && varies[q] && !scaler.quantities.is_time[q]) {
+            scaler.compared[scaler.compared_count++] = q;
+        }
+    }
+    return scaler;
+}
+
+// Sorts the values.
+static Spread spread_fit(float *values, int count) {
+    Spread spread = {0};
+    if (count == 0) {
+        return spread;
+    }
+    Moments moments = {0};
+    for (int i = 0; i < count; i++) {
+        moments_add(&moments, values[i]);
+    }
+    spread.mean = (float)moments_mean(&moments);
+    spread.inverse_deviation = (float)(1 / (moments_deviation(&moments) + min_deviation));
+    floats_sort(values, count);
+    for (int k = 0; k < PROFILE_KNOTS; k++) {
+        spread.knots[k] = values[lround((double)k * (count - 1) / (PROFILE_KNOTS - 1))];
+    }
+    return spread;
+}
+
+// A z-score, with outliers pulled in.
+static float spread_score(const Spread *spread, float value) {
+    const float linear_range = 4;
+    float score = (value - spread->mean) * spread->inverse_deviation;
+    return linear_range * signed_log(score / linear_range);
+}
+
+// The share of the reference below the value, with ties counted by half.
+static float spread_rank(const Spread *spread, float value) {
+    int below = 0;
+    int reached = 0;
+    for (int k = 0; k < PROFILE_KNOTS; k++) {
+        below += spread->knots[k] < value;
+        reached += spread->knots[k] <= value;
+    }
+    float position = (float)(below + reached - 1) / 2;
+    if (below == reached && below > 0 && below < PROFILE_KNOTS) {
+        const float *knot = &spread->knots[below - 1];
+        position = (float)(below - 1) + (value - knot[0]) / (knot[1] - knot[0]);
+    }
+    return position / (PROFILE_KNOTS - 1);
+}
+
+// A job that was hardly ever normal is compared with all its runs.
+static bool has_normal_reference(const Scaler *scaler, const Member *members, int count, int job) {
+    int normal = 0;
+    for (int m = 0; m < count; m++) {
+        normal += members[m].job_labels[job] == CLASS_NORMAL;
+    }
+    return scaler->settings.reference == REFERENCE_NORMAL && normal >= 2;
+}
+
+Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int count, int job_count) {
+    int compared = scaler->compared_count;
+    Spread *profile = memory_new((size_t)job_count * compared, sizeof *profile);
+    float *history = memory_new((size_t)compared * count, sizeof *history); // [compared][run]
+    for (int job = 0; compared > 0 && job < job_count; job++) {
+        bool only_normal = has_normal_reference(scaler, members, count, job);
+        int used = 0;
+        for (int m = 0; m < count; m++) {
+            int8_t label = members[m].job_labels[job];
+            if (only_normal ? label != CLASS_NORMAL : label == LABEL_LEFT_OUT) {
+                continue;
+            }
+            float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
+            measure(scaler, &members[m], job, values, logs);
+            for (int c = 0; c < compared; c++) {
+                history[(size_t)c * count + used] = logs[scaler->compared[c]];
+            }
+            used++;
+        }
+        for (int c = 0; c < compared; c++) {
+            profile[(size_t)job * compared + c] = spread_fit(history + (size_t)c * count, used);
+        }
+    }
+    free(history);
+    return profile;
+}
+
+int scaler_input_count(const Scaler *scaler) {
+    return scaler->quantities.count + count_views(&scaler->settings) * scaler->compared_count;
+}
+
+int scaler_input_quantity(const Scaler *scaler, int input) {
+    int count = scaler->quantities.count;
+    return input < count ? input : scaler->compared[(input - count) % scaler->compared_count];
+}
+
+// Leaves z-scores where the peer scores belong, for subtract_peers.
+static void compare_job(const Scaler *scaler, const Spread *spreads, const float *logs,
+                        float *inputs) {
+    const float rank_scale = 3; // gives ranks about the variance of z-scores
+    const FeatureSettings *settings = &scaler->settings;
+    for (int c = 0; c < scaler->compared_count; c++) {
+        float value = logs[scaler->compared[c]];
+        float score = spread_score(&spreads[c], value);
+        float *input = inputs + c;
+        if (settings->z_scores) {
+            *input = score;
+            input += scaler->compared_count;
+        }
+        if (settings->ranks) {
+            *input = rank_scale * (spread_rank(&spreads[c], value) - 0.5F);
+            input += scaler->compared_count;
+        }
+        if (settings->peer_scores) {
+            *input = score;
+        }
+    }
+}
+
+static void subtract_peers(const Scaler *scaler, const PeerGroups *peers, float *inputs) {
+    size_t stride = scaler_input_count(scaler);
+    size_t count = scaler->compared_count;
+    float *scores = inputs + stride - count;
+    float *sums = memory_new(peers->group_count * count, sizeof *sums);
+    for (int job = 0; job < peers->job_count; job++) {
+        for (size_t c = 0; c < count; c++) {
+            sums[peers->groups[job] * count + c] += scores[job * stride + c];
+        }
+    }
+    for (int job = 0; job < peers->job_count; job++) {
+        int group = peers->groups[job];
+        for (size_t c = 0; c < count; c++) {
+            scores[job * stride + c] -= sums[group * count + c] / (float)peers->sizes[group];
+        }
+    }
+    free(sums);
+}
+
+void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
+                  const float *features, float *inputs) {
+    size_t job_count = peers->job_count;
+    const Quantities *quantities = &scaler->quantities;
+    int input_count = scaler_input_count(scaler);
+    memset(inputs, 0, job_count * input_count * sizeof *inputs);
+    for (size_t job = 0; job < job_count; job++) {
+        float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
+        quantities_measure(quantities, features + job * quantities->feature_count, values, logs);
+        const float *plain = scaler->settings.scaling == SCALING_LOG ? logs : values;
+        float *row = inputs + job * input_count;
+        for (int q = 0; q < quantities->count; q++) {
+            float input = (plain[q] - scaler->offsets[q]) * scaler->scales[q];
+            row[q] = fabsf(input) < max_input ? input : copysignf(max_input, input);
+        }
+        if (profile != NULL) {
+            compare_job(scaler, profile + job * scaler->compared_count, logs,
+                        row + quantities->count);
+        }
+    }
+    if (profile != NULL && scaler->settings.peer_scores) {
+        subtract_peers(scaler, peers, inputs);
+    }
+}

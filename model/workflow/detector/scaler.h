@@ -1,0 +1,43 @@
+// Turns a run's features into a model's inputs. For each job they are, in this order: every
+// quantity, scaled; the z-scores of those that vary between runs; their ranks; and their peer
+// scores, which are the z-scores less the mean of those of the job's peers in the same run.
+#pragma once
+
+#include "model/workflow/detector/peers.h"
+#include "model/workflow/detector/quantities.h"
+#include "model/workflow/detector/settings.h"
+#include "model/workflow/detector/split.h"
+
+typedef struct {
+    FeatureSettings settings;
+    Quantities quantities;
+    float offsets[QUANTITIES_MAX], scales[QUANTITIES_MAX];
+    int32_t
+        compared[QUANTITIES_MAX]; // the quantities that are compared with the same job's other runs
+    int compared_count;
+} Scaler;
+
+enum { PROFILE_KNOTS = 16 };
+
+// How the logarithm of one quantity of one job is spread over the reference runs. A workflow's
+// profile is an array of them: [job][compared quantity].
+typedef struct {
+    float mean, inverse_deviation;
+    float knots[PROFILE_KNOTS]; // evenly spaced quantiles
+} Spread;
+
+// Learns from the labelled jobs of `training` alone. Borrows the columns.
+Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training);
+
+// From the labelled jobs of members that are all of one workflow. The caller frees it.
+ALLOCATES Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int count,
+                                     int job_count);
+
+// For each job.
+int scaler_input_count(const Scaler *scaler);
+// The position in scaler->quantities of what an input is computed from.
+int scaler_input_quantity(const Scaler *scaler, int input);
+
+// With a NULL profile the comparisons are all 0.
+void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
+                  const float *features, float *inputs);

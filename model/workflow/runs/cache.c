@@ -1,0 +1,145 @@
+#include "model/workflow/runs/cache.h"
+
+#include "common/base/clock.h"
+#include "common/base/hash.h"
+#include "common/base/text.h"
+#include "model/workflow/runs/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Raise it whenever the image's layout changes, or a trace comes to be read differently.
+enum { CACHE_FORMAT = 1 };
+
+// Past this, whoever holds the lock is taken to be stuck.
+static const double longest_wait = 60;
+
+static RunImage *parse_traces(const Dag *dag, const Columns *columns, const PathList *files) {
+    RunImage *image = run_image_new(dag->job_count, columns, files->count);
+    ImageHeader *header = image->header;
+    Trace trace = {.dags = &dag, .dag_count = 1, .columns = columns, .label_set = &header->labels};
+    Error error = {0};
+    for (int i = 0; i < files->count; i++) {
+        int known_faults = header->labels.fault_count;
+        if (trace_read(&trace, files->paths[i], &error)) {
+            run_image_add(image, i, columns, trace.values, trace.labels);
+            continue;
+        }
+        header->labels.fault_count = known_faults;
+        if (header->skipped_count++ == 0) {
+            header->first_skipped = error;
+        }
+    }
+    trace_free(&trace);
+    return image;
+}
+
+// By default on the host's own disk: on NFS, a mapping dies when another host replaces its file.
+// NULL if there is no folder to be trusted.
+static char *open_folder(void) {
+    const char *chosen = getenv("WFHPS_CACHE");
+    Error ignored;
+    if (chosen) {
+        return chosen[0] && file_make_folders(chosen, &ignored) ? text_copy(chosen) : NULL;
+    }
+    const char *temporary = getenv("TMPDIR");
+    char *folder = text_format("%s/wfhps-cache-%ld", temporary && temporary[0] ? temporary : "/tmp",
+                               (long)geteuid());
+    mkdir(folder, S_IRWXU);
+    struct stat status;
+    if (lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid()) {
+        free(folder);
+        return NULL;
+    }
+    return folder;
+}
+
+// Names the cache's file. It leaves the runs out, so that changing them replaces that file.
+static uint64_t hash_request(const Dag *dag, const Columns *columns, const cJSON *patterns) {
+    uint64_t hash = dag_hash(hash_text(CACHE_FORMAT, WFHPS_VERSION), dag);
+    for (int i = 0; i < columns->count; i++) {
+        hash = hash_text(hash, columns->names[i]);
+    }
+    for (const cJSON *pattern = patterns->child; pattern; pattern = pattern->next) {
+        hash = hash_text(hash, pattern->valuestring);
+    }
+    return hash;
+}
+
+// Sets *settled unless a file changed so lately that it could change again with the same times.
+static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *settled) {
+    double now = clock_wall();
+    *settled = true;
+    for (int i = 0; i < files->count; i++) {
+        struct stat status = {0};
+        bool is_file = stat(files->paths[i], &status) == 0 && S_ISREG(status.st_mode);
+        const int64_t facts[] = {status.st_size,        (int64_t)status.st_ino,
+                                 status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                                 status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+        hash = hash_bytes(hash_text(hash, files->paths[i]), facts, sizeof facts);
+        double age = now - (double)status.st_ctim.tv_sec - 1e-9 * (double)status.st_ctim.tv_nsec;
+        double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
+        *settled = *settled && is_file && fabs(age) > tick;
+    }
+    return hash;
+}
+
+// Only saves work: the file is replaced whole, so going on without the lock is safe.
+static int take_lock(const char *path) {
+    char *lock_path = text_format("%s.lock", path);
+    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    free(lock_path);
+    double deadline = clock_monotonic() + longest_wait;
+    while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           clock_monotonic() < deadline) {
+        clock_sleep(0.01);
+    }
+    return lock;
+}
+
+// Returns the saved file's mapping in place of `image`, or else `image` itself.
+static RunImage *save(RunImage *image, const char *path, uint64_t stamp) {
+    FileDraft draft;
+    Error ignored;
+    if (!file_begin(&draft, path, &ignored)) {
+        return image;
+    }
+    run_image_write(image, stamp, draft.stream);
+    RunImage *mapped = file_commit(&draft, &ignored) ? run_image_map(path, stamp) : NULL;
+    if (!mapped) {
+        return image;
+    }
+    run_image_free(image);
+    return mapped;
+}
+
+RunImage *cache_load(const Dag *dag, const Columns *columns, const cJSON *patterns,
+                     const PathList *files) {
+    uint64_t request = hash_request(dag, columns, patterns);
+    bool settled;
+    uint64_t stamp = stamp_files(request, files, &settled);
+    char *folder = settled ? open_folder() : NULL;
+    if (!folder) {
+        return parse_traces(dag, columns, files);
+    }
+    char *path = text_format("%s/%016llx.runs", folder, (unsigned long long)request);
+    RunImage *image = run_image_map(path, stamp);
+    if (!image) {
+        int lock = take_lock(path);
+        image = run_image_map(path, stamp);
+        if (!image) {
+            image = save(parse_traces(dag, columns, files), path, stamp);
+        }
+        if (lock >= 0) {
+            close(lock);
+        }
+    }
+    free(path);
+    free(folder);
+    return image;
+}
