@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/os/signals.h"
 #include "common/os/threads.h"
-#include "master/store/alert_log.h"
+#include "model/telemetry/alerts/alert_log.h"
 #include "model/telemetry/alerts/feed.h"
 #include "model/telemetry/alerts/plot.h"
 #include "model/telemetry/model_type.h"

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "master/results/results.h"
-#include "master/store/alert_log.h"
+#include "model/telemetry/alerts/alert_log.h"
 
 static bool run(const Invocation *invocation, Error *error) {
     if (alert_log_is(invocation->operands[0])) {

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/table/query.h"
 #include "master/results/snapshot.h"
 #include "master/store/claim.h"
 #include "master/store/front.h"
@@ -250,4 +251,9 @@ bool results_each_failure_kind(Results *results, int limit, FailureVisitor *visi
                                       sqlite3_column_int(rows, 2), column_text(rows, 3)});
     }
     return database_check(results->database, error);
+}
+
+bool results_print_query(Results *results, const char *sql, FILE *out, RowFormat format,
+                         Error *error) {
+    return query_print(results->database, sql, out, format, error);
 }

@@ -1,5 +1,4 @@
-// Runs users' SQL.
-#include "master/results/results_private.h"
+#include "common/table/query.h"
 
 #include "common/base/text.h"
 
@@ -62,9 +61,7 @@ static bool is_blank(sqlite3 *handle, const char *sql) {
     return blank;
 }
 
-bool results_print_query(Results *results, const char *sql, FILE *out, RowFormat format,
-                         Error *error) {
-    Database *database = results->database;
+bool query_print(Database *database, const char *sql, FILE *out, RowFormat format, Error *error) {
     sqlite3_stmt *statement;
     const char *rest;
     bool compiled = sqlite3_prepare_v2(database->handle, sql, -1, &statement, &rest) == SQLITE_OK;

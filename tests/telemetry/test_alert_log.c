@@ -1,5 +1,5 @@
 #include "common/table/database.h"
-#include "master/store/alert_log.h"
+#include "model/telemetry/alerts/alert_log.h"
 #include "tests/support/testing.h"
 
 static void add(AlertLog *log, const char *json) {

@@ -1,7 +1,7 @@
-#include "master/store/alert_log.h"
+#include "model/telemetry/alerts/alert_log.h"
 
 #include "common/base/text.h"
-#include "master/results/results_private.h"
+#include "common/table/query.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -128,9 +128,8 @@ bool alert_log_is(const char *path) {
 
 bool alert_log_print_query(const char *path, const char *sql, FILE *out, RowFormat format,
                            Error *error) {
-    Results results = {.database = open_for_reading(path)};
-    bool ok = prepare_format(results.database, error) &&
-              results_print_query(&results, sql, out, format, error);
-    database_close(results.database);
+    Database *database = open_for_reading(path);
+    bool ok = prepare_format(database, error) && query_print(database, sql, out, format, error);
+    database_close(database);
     return ok;
 }

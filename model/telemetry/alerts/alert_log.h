@@ -22,6 +22,6 @@ bool alert_log_flush(AlertLog *log, Error *error);
 
 // Whether the file is such a log, rather than the store of a search or anything else.
 bool alert_log_is(const char *path);
-// As results_print_query.
+// As query_print.
 bool alert_log_print_query(const char *path, const char *sql, FILE *out, RowFormat format,
                            Error *error);

@@ -1,0 +1,8 @@
+// Runs a user's SQL and prints its rows.
+#pragma once
+
+#include "common/table/database.h"
+#include "common/table/rows.h"
+
+// Takes one statement, which cannot change anything. A mistake in it is a usage error.
+bool query_print(Database *database, const char *sql, FILE *out, RowFormat format, Error *error);
