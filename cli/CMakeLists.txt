@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(wfhps ${sources})
-target_link_libraries(wfhps PRIVATE master worker PkgConfig::POPT)
+target_link_libraries(wfhps PRIVATE master worker transport_mpi PkgConfig::POPT)
 set_target_properties(wfhps PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 wfhps_embed(wfhps starter_gcn ../experiments/simulated.json)

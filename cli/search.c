@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "master/slurm.h"
 #include "transport/launcher.h"
+#include "transport/mpi/ranks.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -20,9 +20,3 @@ struct Transport {
 
 // Starts the workers as children, and starts one again if it dies. They end when this process does.
 Transport *transport_open_local(int worker_count, Error *error);
-
-// For rank 0 of a launcher's several ranks. The others must call relay_run.
-Transport *transport_open_ranks(Error *error);
-
-// A worker rank's whole life: returns when the search ends, and fails if the master is gone.
-bool relay_run(Error *error);

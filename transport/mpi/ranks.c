@@ -1,9 +1,9 @@
 // Workers behind the other ranks of an MPI job: worker N is behind rank N + 1.
+#include "transport/mpi/ranks.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/os/signals.h"
 #include "transport/mpi/world.h"
-#include "transport/transport.h"
 
 #include <math.h>
 #include <pthread.h>

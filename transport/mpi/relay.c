@@ -2,8 +2,8 @@
 // trial shares an address space with MPI, and the worker is left to clear up if the rank is killed.
 #include "common/base/clock.h"
 #include "common/os/signals.h"
+#include "transport/mpi/ranks.h"
 #include "transport/mpi/world.h"
-#include "transport/transport.h"
 
 #include <math.h>
 
