@@ -8,7 +8,7 @@
 #include "master/exchange/warm_start.h"
 #include "master/pool/process_pool.h"
 #include "master/search.h"
-#include "master/study/verdict.h"
+#include "master/study/result_check.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -61,11 +61,11 @@ static bool has_seen_enough(const Sample *sample) {
 static bool judge_result(const Experiment *experiment, const PoolEvent *result, Error *error) {
     Error reason;
     if (result->failure == NULL &&
-        verdict_is_result(&experiment->goals, &result->metrics, &reason)) {
+        result_is_complete(&experiment->goals, &result->metrics, &reason)) {
         return true;
     }
-    verdict_describe_failure(1, result->failure ? result->failure : reason.message, result->log,
-                             error);
+    result_describe_failure(1, result->failure ? result->failure : reason.message, result->log,
+                            error);
     return false;
 }
 
@@ -99,7 +99,7 @@ static bool run_sample(Pool *pool, const Experiment *experiment, const cJSON *pa
     }
     sample->cut_short = true;
     Error reason;
-    if (!verdict_is_result(&experiment->goals, &sample->metrics, &reason)) {
+    if (!result_is_complete(&experiment->goals, &sample->metrics, &reason)) {
         log_warning("the trial was cut short before it reported a result, so that is unchecked");
     }
     return true;

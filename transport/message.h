@@ -27,13 +27,13 @@ typedef enum {
 typedef struct {
     int local_rank;
     int threads;
-} Seat;
+} CpuShare;
 
 typedef struct {
     MessageType type;
     int trial;
     int step;
-    Seat seat;            // SETUP
+    CpuShare cpu_share;   // SETUP
     double patience;      // SETUP: the silence after which the master counts as gone
     uint64_t fingerprint; // SETUP: of the master's data
     const char *text;     // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log

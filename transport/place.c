@@ -11,7 +11,7 @@ Place place_here(void) {
     return place;
 }
 
-Seat place_seat(const Place *places, int count, int worker) {
+CpuShare place_cpu_share(const Place *places, int count, int worker) {
     const Place *own = &places[worker];
     int local_rank = 0;
     int sharers = 1;
@@ -24,5 +24,5 @@ Seat place_seat(const Place *places, int count, int worker) {
         }
     }
     int threads = CPU_COUNT(&own->cores) / sharers;
-    return (Seat){.local_rank = local_rank, .threads = threads > 1 ? threads : 1};
+    return (CpuShare){.local_rank = local_rank, .threads = threads > 1 ? threads : 1};
 }

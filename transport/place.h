@@ -14,4 +14,4 @@ typedef struct {
 Place place_here(void);
 
 // Workers that may use the same cores divide them, and each gets at least one thread.
-Seat place_seat(const Place *places, int count, int worker);
+CpuShare place_cpu_share(const Place *places, int count, int worker);

@@ -1,8 +1,8 @@
 #include "worker/evaluator.h"
 
 #include "common/base/json.h"
-#include "worker/briefing.h"
 #include "worker/protocol.h"
+#include "worker/worker_config.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,7 +11,7 @@
 #include <sys/prctl.h>
 
 typedef struct {
-    Briefing briefing;
+    WorkerConfig worker_config;
     void *model;
     bool is_open;
     Error opening; // why it is not
@@ -25,7 +25,7 @@ static void note_interruption(int signal_number) {
 }
 
 static bool open_model(Evaluator *evaluator, Error *error) {
-    const Experiment *experiment = evaluator->briefing.experiment;
+    const Experiment *experiment = evaluator->worker_config.experiment;
     if (experiment->type->open == NULL) {
         return true;
     }
@@ -34,7 +34,7 @@ static bool open_model(Evaluator *evaluator, Error *error) {
     if (evaluator->model == NULL) {
         return false;
     }
-    return data.fingerprint == evaluator->briefing.fingerprint ||
+    return data.fingerprint == evaluator->worker_config.fingerprint ||
            error_fail(error, "this worker's data is not what the master read when it started");
 }
 
@@ -55,12 +55,12 @@ static bool evaluate(const Evaluator *evaluator, const char *line, Metrics *resu
     if (request == NULL) {
         return false;
     }
-    const Experiment *experiment = evaluator->briefing.experiment;
+    const Experiment *experiment = evaluator->worker_config.experiment;
     cJSON *settings = experiment_trial_settings(experiment, json_get(request, "params"));
     Evaluation evaluation = {
         .settings = settings,
         .seed = (uint64_t)cJSON_GetNumberValue(json_get(request, "seed")),
-        .threads = evaluator->briefing.seat.threads,
+        .threads = evaluator->worker_config.cpu_share.threads,
         .on_step = report_step,
     };
     bool succeeded = experiment->type->evaluate(evaluator->model, &evaluation, result, error);
@@ -73,7 +73,7 @@ bool evaluator_run(Error *error) {
     prctl(PR_SET_NAME, "wfhps-evaluate");
     signal(SIGUSR2, note_interruption);
     Evaluator evaluator = {0};
-    if (!briefing_read_file(&evaluator.briefing, EVALUATOR_BRIEFING, error)) {
+    if (!worker_config_read_file(&evaluator.worker_config, EVALUATOR_CONFIG, error)) {
         return false;
     }
     evaluator.is_open = open_model(&evaluator, &evaluator.opening);
@@ -90,9 +90,9 @@ bool evaluator_run(Error *error) {
         protocol_print(stdout, &report);
     }
     free(line);
-    if (evaluator.model != NULL && evaluator.briefing.experiment->type->close != NULL) {
-        evaluator.briefing.experiment->type->close(evaluator.model);
+    if (evaluator.model != NULL && evaluator.worker_config.experiment->type->close != NULL) {
+        evaluator.worker_config.experiment->type->close(evaluator.model);
     }
-    experiment_free(evaluator.briefing.experiment);
+    experiment_free(evaluator.worker_config.experiment);
     return true;
 }

@@ -4,7 +4,7 @@
 #include "common/base/error.h"
 
 // The descriptor on which the evaluator finds its briefing.
-enum { EVALUATOR_BRIEFING = 3 };
+enum { EVALUATOR_CONFIG = 3 };
 
 // Serves the trials on standard input until that ends.
 bool evaluator_run(Error *error);

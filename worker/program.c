@@ -72,13 +72,15 @@ static bool defines_same_variable(const Words *environment, size_t count, const 
     return false;
 }
 
-static Words make_environment(const Briefing *briefing, int trial, const cJSON *parameters) {
+static Words make_environment(const WorkerConfig *worker_config, int trial,
+                              const cJSON *parameters) {
     Words environment = {0};
-    words_add(&environment, text_format("WFHPS_LOCAL_RANK=%d", briefing->seat.local_rank));
-    words_add(&environment, text_format("WFHPS_THREADS=%d", briefing->seat.threads));
-    if (!program_is_persistent(briefing->experiment)) {
+    words_add(&environment,
+              text_format("WFHPS_LOCAL_RANK=%d", worker_config->cpu_share.local_rank));
+    words_add(&environment, text_format("WFHPS_THREADS=%d", worker_config->cpu_share.threads));
+    if (!program_is_persistent(worker_config->experiment)) {
         char *text = json_print(parameters);
-        uint32_t seed = trial_seed(briefing->experiment->seed, trial);
+        uint32_t seed = trial_seed(worker_config->experiment->seed, trial);
         words_add(&environment, text_format("WFHPS_PARAMS=%s", text));
         words_add(&environment, text_format("WFHPS_TRIAL=%d", trial));
         words_add(&environment, text_format("WFHPS_SEED=%u", seed));
@@ -86,7 +88,8 @@ static Words make_environment(const Briefing *briefing, int trial, const cJSON *
     }
     // Numerical libraries would otherwise each take every core of the host.
     if (getenv("OMP_NUM_THREADS") == NULL) {
-        words_add(&environment, text_format("OMP_NUM_THREADS=%d", briefing->seat.threads));
+        words_add(&environment,
+                  text_format("OMP_NUM_THREADS=%d", worker_config->cpu_share.threads));
     }
     // Python would otherwise hold its reports back until it exits.
     if (getenv("PYTHONUNBUFFERED") == NULL) {
@@ -114,15 +117,15 @@ static bool make_pipe(int our_end, int *ours, int *theirs, Error *error) {
     return true;
 }
 
-static bool make_descriptors(Program *program, const Briefing *briefing, int *theirs,
+static bool make_descriptors(Program *program, const WorkerConfig *worker_config, int *theirs,
                              Error *error) {
-    if (is_built_in(briefing->experiment)) {
-        theirs[EVALUATOR_BRIEFING] = briefing_write_file(briefing, error);
-        if (theirs[EVALUATOR_BRIEFING] < 0) {
+    if (is_built_in(worker_config->experiment)) {
+        theirs[EVALUATOR_CONFIG] = worker_config_write_file(worker_config, error);
+        if (theirs[EVALUATOR_CONFIG] < 0) {
             return false;
         }
     }
-    return (!program_is_persistent(briefing->experiment) ||
+    return (!program_is_persistent(worker_config->experiment) ||
             make_pipe(1, &program->input, &theirs[STDIN_FILENO], error)) &&
            make_pipe(0, &program->output, &theirs[STDOUT_FILENO], error) &&
            make_pipe(0, &program->errors, &theirs[STDERR_FILENO], error);
@@ -156,11 +159,11 @@ static void explain_failed_start(const char *name, const char *folder, Error *er
     free(path);
 }
 
-bool program_start(Program *program, const Briefing *briefing, int trial, const cJSON *parameters,
-                   Error *error) {
-    const Experiment *experiment = briefing->experiment;
+bool program_start(Program *program, const WorkerConfig *worker_config, int trial,
+                   const cJSON *parameters, Error *error) {
+    const Experiment *experiment = worker_config->experiment;
     Words arguments = make_arguments(experiment, parameters);
-    Words environment = make_environment(briefing, trial, parameters);
+    Words environment = make_environment(worker_config, trial, parameters);
     ProcessPlan plan = {
         .program = is_built_in(experiment) ? PROCESS_OWN_PROGRAM : arguments.items[0],
         .arguments = (const char *const *)arguments.items,
@@ -170,7 +173,7 @@ bool program_start(Program *program, const Briefing *briefing, int trial, const 
         .dies_with_parent = true,
     };
     *program = PROGRAM_NONE;
-    pid_t process = make_descriptors(program, briefing, plan.descriptors, error)
+    pid_t process = make_descriptors(program, worker_config, plan.descriptors, error)
                         ? process_start(&plan, error)
                         : -1;
     if (process < 0 && plan.folder != NULL && (errno == ENOENT || errno == EACCES)) {
@@ -189,11 +192,11 @@ bool program_start(Program *program, const Briefing *briefing, int trial, const 
     return true;
 }
 
-void program_request(const Program *program, const Briefing *briefing, int trial,
+void program_request(const Program *program, const WorkerConfig *worker_config, int trial,
                      const cJSON *parameters) {
     char *text = json_print(parameters);
     char *line = text_format("{\"trial\": %d, \"seed\": %u, \"params\": %s}\n", trial,
-                             trial_seed(briefing->experiment->seed, trial), text);
+                             trial_seed(worker_config->experiment->seed, trial), text);
     size_t length = strlen(line);
     // The pipe is empty, so the line goes in at once if it fits.
     if (length > PIPE_BUF) {

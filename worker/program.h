@@ -1,7 +1,7 @@
 // The process that evaluates trials: the user's command, or `wfhps evaluate` for a built-in model.
 #pragma once
 
-#include "worker/briefing.h"
+#include "worker/worker_config.h"
 
 #include <sys/types.h>
 
@@ -16,9 +16,9 @@ typedef struct {
 bool program_is_persistent(const Experiment *experiment);
 
 // A persistent program ignores the trial and its parameters.
-bool program_start(Program *program, const Briefing *briefing, int trial, const cJSON *parameters,
-                   Error *error);
-void program_request(const Program *program, const Briefing *briefing, int trial,
+bool program_start(Program *program, const WorkerConfig *worker_config, int trial,
+                   const cJSON *parameters, Error *error);
+void program_request(const Program *program, const WorkerConfig *worker_config, int trial,
                      const cJSON *parameters);
 bool program_has_unread_request(const Program *program);
 

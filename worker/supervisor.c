@@ -42,7 +42,7 @@ typedef struct {
 } Attempt;
 
 struct Supervisor {
-    const Briefing *briefing;
+    const WorkerConfig *worker_config;
     Channel *master;
     bool persistent;
     Program program;
@@ -52,11 +52,11 @@ struct Supervisor {
     size_t line_length;
 };
 
-Supervisor *supervisor_create(const Briefing *briefing, Channel *master) {
+Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master) {
     Supervisor *supervisor = memory_new(1, sizeof *supervisor);
-    supervisor->briefing = briefing;
+    supervisor->worker_config = worker_config;
     supervisor->master = master;
-    supervisor->persistent = program_is_persistent(briefing->experiment);
+    supervisor->persistent = program_is_persistent(worker_config->experiment);
     supervisor->program = PROGRAM_NONE;
     return supervisor;
 }
@@ -227,18 +227,19 @@ static void launch(Supervisor *supervisor) {
     attempt->started = clock_monotonic();
     attempt->reused = program->process != 0;
     attempt->starting_up = supervisor->persistent && !attempt->reused;
-    if (!attempt->reused && !program_start(program, supervisor->briefing, attempt->trial,
+    if (!attempt->reused && !program_start(program, supervisor->worker_config, attempt->trial,
                                            attempt->parameters, &attempt->failure)) {
         send_result(supervisor);
     } else if (supervisor->persistent) {
-        program_request(program, supervisor->briefing, attempt->trial, attempt->parameters);
+        program_request(program, supervisor->worker_config, attempt->trial, attempt->parameters);
     }
 }
 
 void supervisor_start(Supervisor *supervisor, int trial, const char *parameters) {
     supervisor->attempt = (Attempt){
         .trial = trial,
-        .parameters = protocol_parameters(&supervisor->briefing->experiment->space, parameters),
+        .parameters =
+            protocol_parameters(&supervisor->worker_config->experiment->space, parameters),
         .kill_time = INFINITY,
     };
     supervisor->log.size = 0;
@@ -300,7 +301,7 @@ static void finish_program(Supervisor *supervisor) {
 }
 
 static double time_limit(const Supervisor *supervisor) {
-    double limit = supervisor->briefing->experiment->search.trial_time;
+    double limit = supervisor->worker_config->experiment->search.trial_time;
     if (limit == 0) {
         return INFINITY;
     }

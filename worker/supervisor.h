@@ -3,7 +3,7 @@
 #pragma once
 
 #include "transport/channel.h"
-#include "worker/briefing.h"
+#include "worker/worker_config.h"
 
 #include <poll.h>
 
@@ -12,7 +12,7 @@ typedef struct Supervisor Supervisor;
 enum { SUPERVISOR_WATCHES = 2 };
 
 // Borrows both.
-ALLOCATES Supervisor *supervisor_create(const Briefing *briefing, Channel *master);
+ALLOCATES Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master);
 // Ends the child and all its descendants. A trial that was running gets no result.
 void supervisor_free(Supervisor *supervisor);
 

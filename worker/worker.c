@@ -12,7 +12,7 @@
 
 typedef struct {
     Channel master;
-    Briefing briefing;
+    WorkerConfig worker_config;
     Supervisor *supervisor; // NULL until the setup arrives
     double next_heartbeat;
 } Worker;
@@ -23,10 +23,10 @@ static bool obey(Worker *worker, const Message *message, Error *error) {
         if (message->type != MESSAGE_SETUP) {
             return true;
         }
-        if (!briefing_read(&worker->briefing, message, error)) {
+        if (!worker_config_read(&worker->worker_config, message, error)) {
             return false;
         }
-        worker->supervisor = supervisor_create(&worker->briefing, &worker->master);
+        worker->supervisor = supervisor_create(&worker->worker_config, &worker->master);
     } else if (message->type == MESSAGE_TRIAL) {
         supervisor_start(worker->supervisor, message->trial, message->text);
     } else if (message->type == MESSAGE_CANCEL) {
@@ -90,7 +90,7 @@ bool worker_run(Error *error) {
     bool succeeded = serve(&worker, error);
     if (worker.supervisor != NULL) {
         supervisor_free(worker.supervisor);
-        experiment_free(worker.briefing.experiment);
+        experiment_free(worker.worker_config.experiment);
     }
     channel_close(&worker.master);
     return succeeded;

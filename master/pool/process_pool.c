@@ -59,13 +59,13 @@ static void send_setup(ProcessPool *processes, int worker) {
     Transport *transport = processes->transport;
     Message setup = {
         .type = MESSAGE_SETUP,
-        .seat = place_seat(transport->places, transport->worker_count, worker),
+        .cpu_share = place_cpu_share(transport->places, transport->worker_count, worker),
         .patience = 2 * processes->settings->heartbeat_timeout,
         .fingerprint = processes->fingerprint,
         .text = processes->saved_experiment,
     };
     if (processes->settings->threads > 0) {
-        setup.seat.threads = processes->settings->threads;
+        setup.cpu_share.threads = processes->settings->threads;
     }
     transport->send(transport, worker, &setup);
 }

@@ -5,8 +5,8 @@
 #include "common/base/text.h"
 #include "common/table/query.h"
 #include "master/results/snapshot.h"
-#include "master/store/claim.h"
 #include "master/store/front.h"
+#include "master/store/lock.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,12 +17,12 @@ static RunState judge_run(const StoredRun *run, bool claimed) {
     if (run->reason[0]) {
         return RUN_STOPPED;
     }
-    bool heard = clock_wall() - run->heartbeat < CLAIM_SILENCE_SECONDS;
+    bool heard = clock_wall() - run->heartbeat < LOCK_SILENCE_SECONDS;
     if (claimed) {
         return heard ? RUN_LIVE : RUN_SILENT;
     }
     // Some file systems keep locks within each host.
-    return heard && !text_equal(run->host, claim_host().text) ? RUN_LIVE : RUN_DEAD;
+    return heard && !text_equal(run->host, lock_host().text) ? RUN_LIVE : RUN_DEAD;
 }
 
 static bool load_latest_run(Results *results, Error *error) {
@@ -60,7 +60,7 @@ static bool load_latest_run(Results *results, Error *error) {
 }
 
 Results *results_open(const char *path, Error *error) {
-    bool claimed = claim_is_held(path);
+    bool claimed = lock_is_held(path);
     Results *results = memory_new(1, sizeof *results);
     results->database = snapshot_open(path, error);
     if (results->database) {

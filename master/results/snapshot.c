@@ -69,9 +69,9 @@ static Database *copy_up_to_date(Database *source, const Spool *spool, Error *er
     sqlite3_backup_step(memory_check(backup), -1);
     database_note(copy, sqlite3_backup_finish(backup));
     database_run(copy, "BEGIN");
-    Ledger *ledger = ledger_open(copy, error);
-    bool ok = ledger && spool_replay(spool, ledger, error);
-    ledger_close(ledger);
+    EventApplier *applier = event_applier_open(copy, error);
+    bool ok = applier && spool_replay(spool, applier, error);
+    event_applier_close(applier);
     if (!ok) {
         database_close(copy);
         return NULL;

@@ -69,7 +69,7 @@ bool spool_append(Spool *spool, const cJSON *batch, Error *error) {
                                  spool->path, strerror(cause));
 }
 
-bool spool_replay(const Spool *spool, Ledger *ledger, Error *error) {
+bool spool_replay(const Spool *spool, EventApplier *applier, Error *error) {
     FILE *in = fopen(spool->path, "re");
     if (!in) {
         return errno == ENOENT ||
@@ -80,7 +80,7 @@ bool spool_replay(const Spool *spool, Ledger *ledger, Error *error) {
     bool ok = true;
     while (ok && getline(&line, &capacity, in) >= 0) {
         cJSON *batch = cJSON_Parse(line);
-        ok = ledger_apply(ledger, batch, error);
+        ok = event_apply_batch(applier, batch, error);
         cJSON_Delete(batch);
     }
     if (ok && ferror(in)) {

@@ -2,7 +2,7 @@
 // Appending takes one sync and no lock, so no reader can hold it up.
 #pragma once
 
-#include "master/store/ledger.h"
+#include "master/store/event_apply.h"
 
 typedef struct {
     char *path;
@@ -16,7 +16,7 @@ void spool_free(Spool *spool);
 bool spool_is_empty(const Spool *spool);
 bool spool_append(Spool *spool, const cJSON *batch, Error *error);
 // Skips a line that a crash cut short, and the batches that the ledger already has.
-bool spool_replay(const Spool *spool, Ledger *ledger, Error *error);
+bool spool_replay(const Spool *spool, EventApplier *applier, Error *error);
 
 // Call these only once its batches are committed. Clearing keeps the file, for the next append.
 void spool_clear(Spool *spool);

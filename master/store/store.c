@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "master/results/results_private.h"
 #include "master/results/resume.h"
-#include "master/store/claim.h"
+#include "master/store/lock.h"
 #include "master/store/tally.h"
 #include "master/store/writer.h"
 
@@ -68,7 +68,7 @@ static void add_as_text(cJSON *event, const char *key, cJSON *value) {
 
 static void add_run_events(Store *store, const DataSummary *data) {
     cJSON *event = stamp(add_event(store, "run"));
-    cJSON_AddStringToObject(event, "host", claim_host().text);
+    cJSON_AddStringToObject(event, "host", lock_host().text);
     cJSON_AddNumberToObject(event, "process", getpid());
     add_text(event, "version", WFHPS_VERSION);
     add_text(event, "arguments", store->experiment->arguments);
@@ -114,7 +114,7 @@ static bool refuse_second_master(const char *path, Error *error) {
 // Some file systems keep locks within each host, so a master elsewhere that recorded no stop counts
 // as dead only once it has been silent for a while.
 static bool await_silence(const char *path, const StoredRun *run, Error *error) {
-    double wait = CLAIM_SILENCE_SECONDS - fmax(0, clock_wall() - run->heartbeat);
+    double wait = LOCK_SILENCE_SECONDS - fmax(0, clock_wall() - run->heartbeat);
     log_note("%s was in use on %s moments ago; waiting %s to be sure that that search has ended",
              path, run->host, clock_format_duration(wait).text);
     for (double end = clock_monotonic() + wait; clock_monotonic() < end; clock_sleep(0.5)) {
@@ -137,7 +137,7 @@ static bool check_other_hosts(const char *path, Error *error) {
     StoredRun run;
     Error new_or_faulty; // the writer will tell which
     return !read_latest_run(path, &run, &new_or_faulty) || run.state != RUN_LIVE ||
-           text_equal(run.host, claim_host().text) || await_silence(path, &run, error);
+           text_equal(run.host, lock_host().text) || await_silence(path, &run, error);
 }
 
 static bool resume(Store *store, const DataSummary *data, History *history, Error *error) {
@@ -166,9 +166,9 @@ static void store_free(Store *store) {
 }
 
 static bool start_run(Store *store, const DataSummary *data, History *history, Error *error) {
-    ClaimOutcome outcome = claim_take(store->path, &store->claim, error);
-    if (outcome != CLAIM_TAKEN) {
-        return outcome == CLAIM_HELD_BY_ANOTHER && refuse_second_master(store->path, error);
+    LockOutcome outcome = lock_take(store->path, &store->claim, error);
+    if (outcome != LOCK_TAKEN) {
+        return outcome == LOCK_HELD_BY_ANOTHER && refuse_second_master(store->path, error);
     }
     if (!check_other_hosts(store->path, error)) {
         return false;
@@ -222,7 +222,7 @@ double store_commit_delay(const Store *store) {
     }
     bool waiting = store->events->child || writer_is_behind(store->writer);
     double due = waiting ? writer_next_transaction(store->writer)
-                         : store->last_commit + CLAIM_HEARTBEAT_SECONDS;
+                         : store->last_commit + LOCK_HEARTBEAT_SECONDS;
     return fmax(0, due - clock_monotonic());
 }
 

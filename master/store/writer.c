@@ -19,7 +19,7 @@ static const double MAX_REST_SECONDS = 1;
 
 struct Writer {
     Database *database;
-    Ledger *ledger; // NULL until the first transaction
+    EventApplier *applier; // NULL until the first transaction
     Spool spool;
     char *store_id; // NULL until a new store is created
     int64_t batch;  // the last one on disk
@@ -50,12 +50,12 @@ void writer_close(Writer *writer) {
     if (!writer) {
         return;
     }
-    if (writer->ledger && !writer->behind) {
+    if (writer->applier && !writer->behind) {
         spool_remove(&writer->spool);
         // Removes the empty journal.
         database_run(writer->database, "PRAGMA journal_mode = DELETE");
     }
-    ledger_close(writer->ledger);
+    event_applier_close(writer->applier);
     database_close(writer->database);
     spool_free(&writer->spool);
     free(writer->store_id);
@@ -72,7 +72,7 @@ void writer_continue(Writer *writer, const char *store_id, int64_t batch) {
 // one there once the work is done.
 static bool begin(Writer *writer) {
     Database *database = writer->database;
-    if (!writer->ledger) {
+    if (!writer->applier) {
         // Unlike deleting the journal, truncating it is synced, and spares the file server a file.
         database_run(database, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL");
     }
@@ -90,13 +90,13 @@ static bool begin(Writer *writer) {
 // Brings the tables up to the last batch on disk.
 static bool catch_up(Writer *writer, Error *error) {
     Database *database = writer->database;
-    if (!writer->ledger && !(writer->ledger = ledger_open(database, error))) {
+    if (!writer->applier && !(writer->applier = event_applier_open(database, error))) {
         return false;
     }
     if (!writer->store_id) {
-        writer->store_id = text_copy(ledger_store_id(writer->ledger));
+        writer->store_id = text_copy(event_applier_store_id(writer->applier));
     }
-    if (writer->behind && !spool_replay(&writer->spool, writer->ledger, error)) {
+    if (writer->behind && !spool_replay(&writer->spool, writer->applier, error)) {
         return false;
     }
     double stored = database_number(database, "SELECT batch FROM _store");
@@ -134,7 +134,7 @@ static bool finish_transaction(Writer *writer, cJSON *events, Error *error) {
         return false;
     }
     cJSON *batch = make_batch(writer, events);
-    bool ok = ledger_apply(writer->ledger, batch, error);
+    bool ok = event_apply_batch(writer->applier, batch, error);
     cJSON_Delete(batch);
     if (ok) {
         database_run(writer->database, "COMMIT");

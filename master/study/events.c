@@ -1,8 +1,8 @@
 // What the study makes of its workers' news.
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/study/result_check.h"
 #include "master/study/state.h"
-#include "master/study/verdict.h"
 
 #include <stdlib.h>
 
@@ -66,13 +66,13 @@ static void fail_trial(Study *study, int worker, const Metrics *metrics, const c
         warn(study, "trial %d failed: %s%s", trial, reason,
              study->failed == FAILURES_SHOWN ? "; the view `failures` lists any more" : "");
     }
-    verdict_describe_failure(trial, reason, log, &study->last_failure);
+    result_describe_failure(trial, reason, log, &study->last_failure);
     finish_trial(study, worker, TRIAL_FAILED, metrics, reason, log);
 }
 
 static void run_again(Study *study, int worker, const char *reason) {
     store_trial_interrupted(study->store, trial_of(study, worker), reason);
-    agenda_put_back(study->agenda, &study->slots[worker].task);
+    trial_queue_put_back(study->trial_queue, &study->slots[worker].task);
     study_end_attempt(study, worker, TRIAL_INTERRUPTED);
 }
 
@@ -101,11 +101,11 @@ static void take_result(Study *study, const PoolEvent *event) {
     bool valid;
     Metrics metrics = slot->final_report ? *slot->final_report : event->metrics;
     if (slot->final_report != NULL) {
-        valid = verdict_is_finite(goals, &metrics, &reason);
+        valid = result_is_finite(goals, &metrics, &reason);
     } else if (event->failure != NULL) {
         valid = error_fail(&reason, "%s", event->failure);
     } else {
-        valid = verdict_is_result(goals, &metrics, &reason);
+        valid = result_is_complete(goals, &metrics, &reason);
     }
 
     if (valid) {
@@ -156,7 +156,7 @@ static void take_step(Study *study, const PoolEvent *event) {
     Error diverged;
     bool past_warm_up = event->step >= study->experiment->search.prune_after;
     if (pruner_judge(study->pruner, &slot->climb, event->step, outcomes) ||
-        (past_warm_up && !verdict_is_finite(goals, &event->metrics, &diverged))) {
+        (past_warm_up && !result_is_finite(goals, &event->metrics, &diverged))) {
         slot->final_report = memory_copy(&event->metrics, 1, sizeof(Metrics));
         study->pool->cancel(study->pool, event->worker);
     }

@@ -30,11 +30,11 @@ typedef struct {
     int trial;
     bool feasible;
     double losses[GOALS_MAX_OBJECTIVES];
-} Standing;
+} RungResult;
 
 typedef struct {
     int step;
-    Standing *peers; // a ring of PEERS_KEPT, or NULL
+    RungResult *peers; // a ring of PEERS_KEPT, or NULL
     long added;
 } Rung;
 
@@ -70,7 +70,7 @@ static int peer_count(const Rung *rung) {
 }
 
 // The outcomes at the highest rung that this step is the first to reach, or NULL if there is none.
-static double *climb_to(const Pruner *pruner, Climb *climb, int step) {
+static double *climb_to(const Pruner *pruner, RungHistory *climb, int step) {
     size_t width = goals_outcome_count(pruner->goals);
     double *reached = NULL;
     climb->last_step = step;
@@ -88,10 +88,11 @@ static double *climb_to(const Pruner *pruner, Climb *climb, int step) {
 }
 
 // False if an outcome is missing.
-static bool standing_at(const Pruner *pruner, const Climb *climb, int rung, Standing *standing) {
+static bool standing_at(const Pruner *pruner, const RungHistory *climb, int rung,
+                        RungResult *standing) {
     const Goals *goals = pruner->goals;
     const double *outcomes = climb->outcomes + (size_t)rung * goals_outcome_count(goals);
-    *standing = (Standing){.trial = climb->trial, .feasible = goals_feasible(goals, outcomes)};
+    *standing = (RungResult){.trial = climb->trial, .feasible = goals_feasible(goals, outcomes)};
     for (int i = 0; i < goals->objective_count; i++) {
         standing->losses[i] = goals_loss(goals, outcomes, i);
     }
@@ -104,7 +105,7 @@ static bool standing_at(const Pruner *pruner, const Climb *climb, int rung, Stan
 }
 
 // Another attempt at a trial replaces the earlier one.
-static void add_peer(Rung *rung, const Standing *standing) {
+static void add_peer(Rung *rung, const RungResult *standing) {
     if (rung->peers == NULL) {
         rung->peers = memory_new(PEERS_KEPT, sizeof *rung->peers);
     }
@@ -119,7 +120,7 @@ static void add_peer(Rung *rung, const Standing *standing) {
 
 // An infeasible trial never beats a feasible one. The reverse needs better objectives too, since a
 // constraint that is broken early in training may yet be met.
-static bool beats(const Standing *a, const Standing *b, int objective_count) {
+static bool beats(const RungResult *a, const RungResult *b, int objective_count) {
     bool better = false;
     for (int i = 0; i < objective_count; i++) {
         if (a->losses[i] > b->losses[i]) {
@@ -131,8 +132,8 @@ static bool beats(const Standing *a, const Standing *b, int objective_count) {
 }
 
 static int compare_losses(const void *left, const void *right) {
-    const Standing *a = left;
-    const Standing *b = right;
+    const RungResult *a = left;
+    const RungResult *b = right;
     for (int i = 0; i < GOALS_MAX_OBJECTIVES; i++) {
         if (a->losses[i] != b->losses[i]) {
             return a->losses[i] < b->losses[i] ? -1 : 1;
@@ -142,8 +143,8 @@ static int compare_losses(const void *left, const void *right) {
 }
 
 // Which front it would lie in, among sorted peers whose fronts are known.
-static int front_of(const Standing *standing, const Standing *peers, const int *fronts, int count,
-                    int objective_count) {
+static int front_of(const RungResult *standing, const RungResult *peers, const int *fronts,
+                    int count, int objective_count) {
     int front = 0;
     for (int i = count - 1; i >= 0; i--) {
         if (fronts[i] >= front && beats(&peers[i], standing, objective_count)) {
@@ -153,8 +154,8 @@ static int front_of(const Standing *standing, const Standing *peers, const int *
     return front;
 }
 
-static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const Standing *standing) {
-    Standing peers[PEERS_KEPT];
+static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const RungResult *standing) {
+    RungResult peers[PEERS_KEPT];
     int count = 0;
     for (int i = 0; i < peer_count(rung); i++) {
         if (rung->peers[i].trial != standing->trial) {
@@ -179,13 +180,13 @@ static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const Standing
     return ahead >= pruner->rule.kept_share * (count + 1);
 }
 
-bool pruner_judge(Pruner *pruner, Climb *climb, int step, const double *outcomes) {
+bool pruner_judge(Pruner *pruner, RungHistory *climb, int step, const double *outcomes) {
     double *reached = climb_to(pruner, climb, step);
     if (reached == NULL) {
         return false;
     }
     memcpy(reached, outcomes, goals_outcome_count(pruner->goals) * sizeof *outcomes);
-    Standing standing;
+    RungResult standing;
     if (!standing_at(pruner, climb, climb->rungs_passed - 1, &standing)) {
         return false;
     }
@@ -198,16 +199,16 @@ bool pruner_judge(Pruner *pruner, Climb *climb, int step, const double *outcomes
     return too_low && step != pruner->final_step;
 }
 
-static void add_climb(Pruner *pruner, const Climb *climb) {
+static void add_climb(Pruner *pruner, const RungHistory *climb) {
     for (int rung = 0; rung < climb->rungs_passed; rung++) {
-        Standing standing;
+        RungResult standing;
         if (standing_at(pruner, climb, rung, &standing)) {
             add_peer(&pruner->rungs[rung], &standing);
         }
     }
 }
 
-void pruner_finish(Pruner *pruner, Climb *climb, TrialState state) {
+void pruner_finish(Pruner *pruner, RungHistory *climb, TrialState state) {
     if (state == TRIAL_COMPLETE) {
         if (pruner->rule.complete_peers_only) {
             add_climb(pruner, climb);
@@ -217,16 +218,16 @@ void pruner_finish(Pruner *pruner, Climb *climb, TrialState state) {
         }
     }
     free(climb->outcomes);
-    *climb = (Climb){0};
+    *climb = (RungHistory){0};
 }
 
 // The store gives one metric at a time, so each pass fills in one outcome of every climb.
 typedef struct {
     const Pruner *pruner;
-    Climb climbs[TRIALS_RESTORED]; // by trial, from `first_trial`
+    RungHistory climbs[TRIALS_RESTORED]; // by trial, from `first_trial`
     int first_trial;
     int outcome;
-    Climb pass; // of the trial being read
+    RungHistory pass; // of the trial being read
 } Restoration;
 
 static void restore_step(void *context, int trial, int step, double value) {
@@ -235,13 +236,13 @@ static void restore_step(void *context, int trial, int step, double value) {
     if (slot < 0 || slot >= TRIALS_RESTORED) {
         return;
     }
-    Climb *pass = &restoration->pass;
+    RungHistory *pass = &restoration->pass;
     if (pass->trial != trial) {
         pass->trial = trial;
         pass->rungs_passed = 0;
     }
     const double *reached = climb_to(restoration->pruner, pass, step);
-    Climb *climb = &restoration->climbs[slot];
+    RungHistory *climb = &restoration->climbs[slot];
     climb->trial = trial;
     climb_to(restoration->pruner, climb, step);
     if (reached != NULL) {
@@ -271,7 +272,7 @@ bool pruner_restore(Pruner *pruner, const Store *store, const History *history, 
     for (int i = 0; i < history->finished_count; i++) {
         const Trial *trial = &history->trials[history->finished[i]];
         if (trial->number >= restoration->first_trial) {
-            Climb *climb = &restoration->climbs[trial->number - restoration->first_trial];
+            RungHistory *climb = &restoration->climbs[trial->number - restoration->first_trial];
             if (!pruner->rule.complete_peers_only) {
                 add_climb(pruner, climb);
             }

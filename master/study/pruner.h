@@ -21,9 +21,9 @@ typedef struct {
     int rungs_passed;
     double *outcomes; // at each rung passed; NaN at those that it had no step near
     size_t capacity;
-} Climb;
+} RungHistory;
 
 // Whether to stop the trial now. Never while an outcome is missing.
-bool pruner_judge(Pruner *pruner, Climb *climb, int step, const double *outcomes);
+bool pruner_judge(Pruner *pruner, RungHistory *climb, int step, const double *outcomes);
 // Call it when the attempt ends, however that happens. Leaves the climb zeroed.
-void pruner_finish(Pruner *pruner, Climb *climb, TrialState state);
+void pruner_finish(Pruner *pruner, RungHistory *climb, TrialState state);

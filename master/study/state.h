@@ -1,11 +1,11 @@
 // What the study's loop and its handling of events share.
 #pragma once
 
-#include "master/study/agenda.h"
 #include "master/study/durations.h"
 #include "master/study/progress.h"
 #include "master/study/pruner.h"
 #include "master/study/study.h"
+#include "master/study/trial_queue.h"
 
 typedef enum { SLOT_EXPECTED, SLOT_FREE, SLOT_BUSY, SLOT_RESTING, SLOT_LOST } SlotState;
 
@@ -13,7 +13,7 @@ typedef enum { SLOT_EXPECTED, SLOT_FREE, SLOT_BUSY, SLOT_RESTING, SLOT_LOST } Sl
 typedef struct {
     SlotState state;
     Task task;
-    Climb climb;
+    RungHistory climb;
     // The step at which the trial was told to stop is its result, whatever it reports afterwards.
     Metrics *final_report;
     int failures_in_a_row;
@@ -26,7 +26,7 @@ typedef struct {
     Pool *pool;
     History history;
     Store *store;
-    Agenda *agenda;
+    TrialQueue *trial_queue;
     Pruner *pruner;
     Progress progress;
     Durations durations;

@@ -51,7 +51,7 @@ static StopReason reason_to_hold(const Study *study) {
     if (budget > 0 && study->finished + study->slot_counts[SLOT_BUSY] >= budget) {
         return STOP_TRIALS;
     }
-    if (agenda_is_exhausted(study->agenda)) {
+    if (trial_queue_is_exhausted(study->trial_queue)) {
         return STOP_EXHAUSTED;
     }
     if (signals_request() != REQUEST_NONE) {
@@ -109,7 +109,7 @@ static void end_rests(Study *study) {
 
 static void start_trial(Study *study, int worker) {
     Slot *slot = &study->slots[worker];
-    if (!agenda_take(study->agenda, study->slot_counts[SLOT_FREE] - 1, &slot->task)) {
+    if (!trial_queue_take(study->trial_queue, study->slot_counts[SLOT_FREE] - 1, &slot->task)) {
         return;
     }
     const Trial *trial = &study->history.trials[slot->task.position];
@@ -166,7 +166,7 @@ static StopReason run_loop(Study *study, Error *error) {
         start_trials(study);
         show_progress(study);
         if (has_refining && !had_events && !can_start_trial(study)) {
-            has_refining = agenda_refine(study->agenda);
+            has_refining = trial_queue_refine(study->trial_queue);
         }
     }
     return reason;
@@ -179,7 +179,7 @@ static void announce(const Study *study) {
     const char *description = plan->data->description;
     log_note("%s %s: %d worker%s, %s surrogate%s%s", resumes ? "Resuming" : "Starting",
              plan->store_path, workers, workers == 1 ? "" : "s",
-             surrogate_names[agenda_surrogate(study->agenda)], *description ? ", " : "",
+             surrogate_names[trial_queue_surrogate(study->trial_queue)], *description ? ", " : "",
              description);
     if (resumes) {
         log_note("It holds %d finished and %d interrupted trials.", study->finished,
@@ -242,7 +242,7 @@ static bool run_on_store(Study *study, StudyOutcome *outcome, Error *error) {
     const Experiment *experiment = study->experiment;
     const SearchSettings *settings = &experiment->search;
     const StoreTally *tally = store_tally(study->store);
-    study->agenda = agenda_create(experiment, study->store, &study->history);
+    study->trial_queue = trial_queue_create(experiment, study->store, &study->history);
     study->pruner = pruner_create(settings->pruner, settings->prune_after, &experiment->goals);
     study->progress = progress_begin(experiment, tally, study->pool->now(study->pool));
     study->slots = memory_new(study->pool->worker_count, sizeof *study->slots);
@@ -259,7 +259,7 @@ static bool run_on_store(Study *study, StudyOutcome *outcome, Error *error) {
     bool succeeded = conclude(study, outcome, error);
     free(study->slots);
     pruner_free(study->pruner);
-    agenda_free(study->agenda);
+    trial_queue_free(study->trial_queue);
     return succeeded;
 }
 

@@ -5,8 +5,8 @@
 #include "common/base/text.h"
 #include "model/telemetry/alerts/state.h"
 #include "model/telemetry/input/inputs.h"
-#include "model/telemetry/learning/appraisal.h"
-#include "model/telemetry/learning/course.h"
+#include "model/telemetry/learning/evaluation.h"
+#include "model/telemetry/learning/initial_fit.h"
 #include "model/telemetry/learning/injection.h"
 
 #include <math.h>
@@ -33,7 +33,7 @@ typedef struct {
     TelemetrySettings settings;
     int node_count;
     Series *history, *scored; // by node
-    Course *course;
+    InitialFit *initial_fit;
 } Attempt;
 
 typedef enum { PART_VALIDATION, PART_TEST } Part;
@@ -61,7 +61,7 @@ static void split_rows(Attempt *attempt) {
 }
 
 static void attempt_free(Attempt *attempt) {
-    course_free(attempt->course);
+    initial_fit_free(attempt->initial_fit);
     series_free_all(attempt->history, attempt->node_count);
     series_free_all(attempt->scored, attempt->node_count);
 }
@@ -78,10 +78,10 @@ static Monitor make_monitor(const Attempt *attempt, RetrainMode retraining) {
 
 // The nodes take turns, so that their retraining overlaps.
 static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retraining,
-                   Appraisal *appraisal, Error *error) {
+                   MonitorEvaluation *appraisal, Error *error) {
     Monitor monitor = make_monitor(attempt, retraining);
-    monitor.sink = (MonitorSink){.on_rows = appraisal_add, .context = appraisal};
-    bool ok = course_teach(attempt->course, &monitor, error);
+    monitor.sink = (MonitorSink){.on_rows = evaluation_add, .context = appraisal};
+    bool ok = initial_fit_teach(attempt->initial_fit, &monitor, error);
     for (int from = 0, more = ok; more; from += TURN_ROWS) {
         more = false;
         for (int node = 0; node < attempt->node_count; node++) {
@@ -98,8 +98,8 @@ static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retra
 
 // The rows before the part are replayed too, since retraining learns from them.
 static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMode retraining,
-                     Appraisal *appraisal, Error *error) {
-    *appraisal = (Appraisal){.skipped = memory_new(attempt->node_count, sizeof(int))};
+                     MonitorEvaluation *appraisal, Error *error) {
+    *appraisal = (MonitorEvaluation){.skipped = memory_new(attempt->node_count, sizeof(int))};
     const Catalog *catalog = &attempt->model->inputs.catalog;
     int *columns = catalog_sorted_columns(catalog);
     Series *rows = memory_new(attempt->node_count, sizeof *rows);
@@ -130,13 +130,13 @@ static bool measure(const Attempt *attempt, Part part, RetrainMode retraining, M
     *metrics = (Metrics){0};
     bool ok = true;
     for (int injected = 0; ok && injected <= 1; injected++) {
-        Appraisal appraisal;
+        MonitorEvaluation appraisal;
         ok = appraise(attempt, part, injected, retraining, &appraisal, error);
         if (!injected) {
-            appraisal_report_errors(&appraisal, metrics);
+            evaluation_report_errors(&appraisal, metrics);
         }
-        appraisal_report_labels(&appraisal, injected ? "injected_" : "", metrics, baseline);
-        appraisal_free(&appraisal);
+        evaluation_report_labels(&appraisal, injected ? "injected_" : "", metrics, baseline);
+        evaluation_free(&appraisal);
     }
     return ok;
 }
@@ -151,7 +151,8 @@ static bool train_in_steps(const Attempt *attempt, Metrics *result, Error *error
     int epochs = attempt->settings.epochs;
     int steps = evaluation->on_step ? steps_of(&attempt->settings) : 1;
     for (int step = 1; step <= steps; step++) {
-        course_advance(attempt->course, epochs * step / steps - epochs * (step - 1) / steps);
+        initial_fit_advance(attempt->initial_fit,
+                            epochs * step / steps - epochs * (step - 1) / steps);
         if (!measure(attempt, PART_VALIDATION, step < steps ? RETRAIN_NEVER : RETRAIN_IN_TURN,
                      result, NULL, error)) {
             return false;
@@ -171,9 +172,10 @@ static bool attempt_run(Attempt *attempt, Metrics *result, Error *error) {
         return false;
     }
     split_rows(attempt);
-    attempt->course = course_create(attempt->history, &attempt->settings, &inputs->catalog,
-                                    evaluation->seed, evaluation->threads, error);
-    if (!attempt->course) {
+    attempt->initial_fit =
+        initial_fit_create(attempt->history, &attempt->settings, &inputs->catalog, evaluation->seed,
+                           evaluation->threads, error);
+    if (!attempt->initial_fit) {
         inputs_explain_gaps(inputs->history.count > 0 ? &inputs->history : &inputs->scored,
                             &attempt->settings, error);
         return false;
@@ -196,7 +198,8 @@ static bool save_monitor(const Attempt *attempt, const char *path, Error *error)
     Catalog *catalog = monitor.catalog;
     Timing timing = catalog->timing;
     catalog_restart_clock(catalog);
-    bool ok = course_teach(attempt->course, &monitor, error) && state_save(&monitor, path, error);
+    bool ok = initial_fit_teach(attempt->initial_fit, &monitor, error) &&
+              state_save(&monitor, path, error);
     catalog->timing = timing;
     monitor_free(&monitor);
     return ok;

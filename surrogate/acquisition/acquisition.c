@@ -61,31 +61,31 @@ static bool seems_feasible(const Acquisition *acquisition, const Prediction *pre
     return true;
 }
 
-static void set_improvement(Acquisition *acquisition, const Beliefs *beliefs) {
+static void set_improvement(Acquisition *acquisition, const SurrogateSet *surrogates) {
     int objectives = acquisition->objectives, count = 0;
-    Prediction *all = predict_all(acquisition, beliefs->pending, beliefs->pending_count);
-    double *expected = memory_new((size_t)beliefs->pending_count * objectives, sizeof(double));
-    for (int i = 0; i < beliefs->pending_count; i++) {
+    Prediction *all = predict_all(acquisition, surrogates->pending, surrogates->pending_count);
+    double *expected = memory_new((size_t)surrogates->pending_count * objectives, sizeof(double));
+    for (int i = 0; i < surrogates->pending_count; i++) {
         const Prediction *predictions = &all[i * acquisition->target_count];
         for (int target = 0; target < objectives; target++) {
             expected[count * objectives + target] = predictions[target].mean;
         }
         count += seems_feasible(acquisition, predictions);
     }
-    acquisition->improvement = front_improvement(beliefs, expected, count);
+    acquisition->improvement = front_improvement(surrogates, expected, count);
     for (int target = 0; target < objectives; target++) {
-        acquisition->noise[target] = beliefs->regressors[target]->noise;
+        acquisition->noise[target] = surrogates->regressors[target]->noise;
     }
     free(expected);
     free(all);
 }
 
 // Neither a running trial nor a failed one leaves anything to find out where it stands.
-static void settle(Acquisition *acquisition, const Beliefs *beliefs) {
-    const Workset *workset = beliefs->workset;
-    int dimension = acquisition->space->count, count = beliefs->pending_count;
+static void settle(Acquisition *acquisition, const SurrogateSet *surrogates) {
+    const Workset *workset = surrogates->workset;
+    int dimension = acquisition->space->count, count = surrogates->pending_count;
     double *points = memory_new((size_t)(count + workset->count) * dimension, sizeof(double));
-    memcpy(points, beliefs->pending, (size_t)count * dimension * sizeof(double));
+    memcpy(points, surrogates->pending, (size_t)count * dimension * sizeof(double));
     for (int row = workset->contender_count; row < workset->count; row++) {
         if (workset_trial(workset, row)->state == TRIAL_FAILED) {
             memcpy(&points[count++ * dimension], workset_point(workset, row),
@@ -119,23 +119,23 @@ static double read_caution(const History *history, const Regressor *failure) {
     return 2 * pow(2.5, fmin(failed, 8) * avoidable);
 }
 
-Acquisition *acquisition_create(const Beliefs *beliefs) {
-    const Archive *archive = beliefs->workset->archive;
+Acquisition *acquisition_create(const SurrogateSet *surrogates) {
+    const Archive *archive = surrogates->workset->archive;
     Acquisition *acquisition = memory_new(1, sizeof *acquisition);
     acquisition->space = archive->space;
     acquisition->objectives = targets_objective_count(archive->goals);
     acquisition->target_count = targets_count(archive->goals);
     acquisition->gradients =
         memory_new((size_t)acquisition->target_count * archive->space->count, sizeof(Prediction));
-    memcpy(acquisition->regressors, beliefs->regressors, sizeof acquisition->regressors);
-    acquisition->caution =
-        read_caution(beliefs->workset->history, beliefs->regressors[acquisition->target_count - 1]);
+    memcpy(acquisition->regressors, surrogates->regressors, sizeof acquisition->regressors);
+    acquisition->caution = read_caution(surrogates->workset->history,
+                                        surrogates->regressors[acquisition->target_count - 1]);
     set_bounds(acquisition, archive->goals);
-    if (beliefs->workset->contender_count > 0) {
-        set_improvement(acquisition, beliefs);
-        acquisition->favourites = front_favourites(beliefs, &acquisition->favourite_count);
+    if (surrogates->workset->contender_count > 0) {
+        set_improvement(acquisition, surrogates);
+        acquisition->favourites = front_favourites(surrogates, &acquisition->favourite_count);
     }
-    settle(acquisition, beliefs);
+    settle(acquisition, surrogates);
     return acquisition;
 }
 

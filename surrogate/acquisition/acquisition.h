@@ -7,7 +7,7 @@
 typedef struct Acquisition Acquisition;
 
 // Takes over the regressors.
-ALLOCATES Acquisition *acquisition_create(const Beliefs *beliefs);
+ALLOCATES Acquisition *acquisition_create(const SurrogateSet *surrogates);
 void acquisition_free(Acquisition *acquisition);
 
 void acquisition_score(Acquisition *acquisition, const double *points, int count, double *scores);

@@ -17,15 +17,15 @@ static void insert(Front *front, const double *losses) {
     front->count = pareto_insert(front->points, front->count, losses, front->objectives);
 }
 
-static void read_fitted(const Beliefs *beliefs, int objectives, int row, double *losses) {
+static void read_fitted(const SurrogateSet *surrogates, int objectives, int row, double *losses) {
     for (int i = 0; i < objectives; i++) {
-        losses[i] = beliefs->regressors[i]->fitted[row];
+        losses[i] = surrogates->regressors[i]->fitted[row];
     }
 }
 
 // Leaders outside the working set still bound what is new.
-static void insert_absent_leaders(Front *front, const Beliefs *beliefs) {
-    const Workset *workset = beliefs->workset;
+static void insert_absent_leaders(Front *front, const SurrogateSet *surrogates) {
+    const Workset *workset = surrogates->workset;
     const Archive *archive = workset->archive;
     for (int leader = 0; leader < archive->leader_count; leader++) {
         int position = archive->leaders[leader];
@@ -36,7 +36,7 @@ static void insert_absent_leaders(Front *front, const Beliefs *beliefs) {
         for (int i = 0; i < front->objectives; i++) {
             double loss =
                 goals_loss(archive->goals, workset->history->trials[position].outcomes, i);
-            losses[i] = fmin(fmax(warp_apply(&beliefs->regressors[i]->warp, loss), -1e6), 1e6);
+            losses[i] = fmin(fmax(warp_apply(&surrogates->regressors[i]->warp, loss), -1e6), 1e6);
         }
         insert(front, losses);
     }
@@ -72,29 +72,30 @@ static double reference_height(const Front *front, int objective, const Warp *wa
     return warp_bend(warp, worst + fmax((worst - best) / 4, warp->median / 2));
 }
 
-Improvement *front_improvement(const Beliefs *beliefs, const double *expected, int expected_count) {
-    const Workset *workset = beliefs->workset;
+Improvement *front_improvement(const SurrogateSet *surrogates, const double *expected,
+                               int expected_count) {
+    const Workset *workset = surrogates->workset;
     int objectives = targets_objective_count(workset->archive->goals);
     size_t room = workset->contender_count + workset->archive->leader_count + expected_count;
     Front front = {memory_new(room * objectives, sizeof(double)), 0, objectives};
     for (int row = 0; row < workset->contender_count; row++) {
-        if (beliefs->incumbent < 0 || beliefs->incumbent == row) {
+        if (surrogates->incumbent < 0 || surrogates->incumbent == row) {
             double losses[IMPROVEMENT_MAX_OBJECTIVES];
-            read_fitted(beliefs, objectives, row, losses);
+            read_fitted(surrogates, objectives, row, losses);
             insert(&front, losses);
         }
     }
     if (objectives > 1) {
-        insert_absent_leaders(&front, beliefs);
+        insert_absent_leaders(&front, surrogates);
     }
-    for (int i = 0; i < expected_count && beliefs->incumbent < 0; i++) {
+    for (int i = 0; i < expected_count && surrogates->incumbent < 0; i++) {
         insert(&front, &expected[i * objectives]);
     }
     thin(&front);
     Warp warps[IMPROVEMENT_MAX_OBJECTIVES];
     double reference[IMPROVEMENT_MAX_OBJECTIVES];
     for (int i = 0; i < objectives; i++) {
-        warps[i] = beliefs->regressors[i]->warp;
+        warps[i] = surrogates->regressors[i]->warp;
         reference[i] = objectives > 1 ? reference_height(&front, i, &warps[i]) : front.points[0];
     }
     Improvement *improvement =
@@ -103,16 +104,17 @@ Improvement *front_improvement(const Beliefs *beliefs, const double *expected, i
     return improvement;
 }
 
-int *front_favourites(const Beliefs *beliefs, int *count) {
-    int objectives = targets_objective_count(beliefs->workset->archive->goals);
-    int *rows = ranking_order(beliefs->regressors[0]->fitted, beliefs->workset->contender_count);
+int *front_favourites(const SurrogateSet *surrogates, int *count) {
+    int objectives = targets_objective_count(surrogates->workset->archive->goals);
+    int *rows =
+        ranking_order(surrogates->regressors[0]->fitted, surrogates->workset->contender_count);
     *count = 0;
-    for (int i = 0; i < beliefs->workset->contender_count; i++) {
+    for (int i = 0; i < surrogates->workset->contender_count; i++) {
         double own[IMPROVEMENT_MAX_OBJECTIVES], other[IMPROVEMENT_MAX_OBJECTIVES];
-        read_fitted(beliefs, objectives, rows[i], own);
+        read_fitted(surrogates, objectives, rows[i], own);
         bool covered = false;
         for (int j = 0; objectives > 1 && j < *count && !covered; j++) {
-            read_fitted(beliefs, objectives, rows[j], other);
+            read_fitted(surrogates, objectives, rows[j], other);
             covered = pareto_covers(other, own, objectives);
         }
         if (!covered) {

@@ -10,14 +10,14 @@ typedef struct {
     const double *pending;              // points
     int pending_count;
     int incumbent; // with one objective, the row of the contender to beat, or -1 for the best
-} Beliefs;
+} SurrogateSet;
 
 // Both need a contender in the working set.
 
 // `expected` holds the losses, on the warped scales, that running trials are expected to reach.
-ALLOCATES Improvement *front_improvement(const Beliefs *beliefs, const double *expected,
+ALLOCATES Improvement *front_improvement(const SurrogateSet *surrogates, const double *expected,
                                          int expected_count);
 
 // The rows of the contenders that seem best: in order, or with several objectives those on the
 // front. The caller frees them.
-ALLOCATES int *front_favourites(const Beliefs *beliefs, int *count);
+ALLOCATES int *front_favourites(const SurrogateSet *surrogates, int *count);

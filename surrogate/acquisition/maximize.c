@@ -1,6 +1,6 @@
 #include "surrogate/acquisition/maximize.h"
 
-#include "surrogate/descent.h"
+#include "surrogate/lbfgs.h"
 #include "surrogate/ranking.h"
 
 #include <math.h>
@@ -75,7 +75,7 @@ static void score_batch(Climber *climber, Batch *batch) {
     acquisition_score(climber->task->acquisition, batch->points, batch->count, batch->scores);
     for (int i = 0; i < batch->count; i++) {
         const double *config = &batch->configs[i * dimension];
-        if (isnan(batch->scores[i]) || tried_has(climber->task->tried, config)) {
+        if (isnan(batch->scores[i]) || seen_set_has(climber->task->seen, config)) {
             batch->scores[i] = -INFINITY;
         } else if (batch->scores[i] > climber->best_score &&
                    !is_crowded(climber, &batch->points[i * dimension])) {
@@ -204,9 +204,9 @@ static void follow_gradient(Climber *climber, Candidate *candidate, double least
         Batch batch = batch_make(space, 1);
         batch.count = 1;
         memcpy(batch.points, candidate->point, space->count * sizeof(double));
-        DescentProblem problem = {negated_score, climber,      space->count, bounds.lower,
-                                  bounds.upper,  0.02 * width, 3e-3};
-        descent_run(&problem, GRADIENT_STEPS, batch.points);
+        LbfgsProblem problem = {negated_score, climber,      space->count, bounds.lower,
+                                bounds.upper,  0.02 * width, 3e-3};
+        lbfgs_run(&problem, GRADIENT_STEPS, batch.points);
         move_to_best(climber, &batch, candidate);
     }
 }

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "surrogate/acquisition/acquisition.h"
-#include "surrogate/sampler/tried.h"
+#include "surrogate/sampler/seen_set.h"
 
 typedef struct {
     const Workset *workset;
     Acquisition *acquisition;
     const Region *region;
     const double *centre; // the point to vary, or NULL for the acquisition's favourites
-    const Tried *tried;
+    const SeenSet *seen;
     const double *pending; // points to keep a distance from
     int pending_count;
     int candidates, climbs;

@@ -1,7 +1,7 @@
 #include "surrogate/gp/fit.h"
 
-#include "surrogate/descent.h"
-#include "surrogate/gp/solution.h"
+#include "surrogate/gp/posterior.h"
+#include "surrogate/lbfgs.h"
 
 #include <gsl/gsl_cblas.h>
 #include <gsl/gsl_linalg.h>
@@ -14,9 +14,9 @@ enum { MAX_STEPS = 60 };
 struct GpFit {
     const Observations *observations;
     Hypers *hypers;
-    Solution solution;
+    Posterior posterior;
     Hypers lower, upper;
-    Descent *descent;
+    Lbfgs *lbfgs;
     int steps_left;
 };
 
@@ -73,15 +73,15 @@ static double lengths_cost(const Space *space, const double *lengths, double *gr
 
 // The warp's Jacobian, which makes likelihoods under different bends comparable.
 static double warp_cost(const GpFit *fit, double *derivative) {
-    const Solution *solution = &fit->solution;
-    double bend = solution->warp.bend, top = log1p(bend), top_rate = bend / (1 + bend) / top;
+    const Posterior *posterior = &fit->posterior;
+    double bend = posterior->warp.bend, top = log1p(bend), top_rate = bend / (1 + bend) / top;
     double cost = 0;
     for (int row = 0; row < fit->observations->count; row++) {
-        double bent = bend * warp_unit(&solution->warp, fit->observations->values[row]);
-        double target = solution->targets[row];
+        double bent = bend * warp_unit(&posterior->warp, fit->observations->values[row]);
+        double target = posterior->targets[row];
         double target_rate = bent / (1 + bent) / top - target * top_rate;
         cost += target * top - log(bend / top);
-        *derivative += solution->weights[row] / solution->variance * target_rate +
+        *derivative += posterior->weights[row] / posterior->variance * target_rate +
                        bent / (1 + bent) - 1 + top_rate;
     }
     return cost;
@@ -90,25 +90,25 @@ static double warp_cost(const GpFit *fit, double *derivative) {
 // Overwrites the factor.
 static double likelihood_cost(GpFit *fit, const double *hypers, double *gradient) {
     const Observations *observations = fit->observations;
-    Solution *solution = &fit->solution;
+    Posterior *posterior = &fit->posterior;
     int count = observations->count;
-    double cost = count * log(solution->variance) / 2;
+    double cost = count * log(posterior->variance) / 2;
     for (int row = 0; row < count; row++) {
-        cost += log(solution->factor[row * count + row]);
+        cost += log(posterior->factor[row * count + row]);
     }
-    gsl_matrix_view matrix = gsl_matrix_view_array(solution->factor, count, count);
+    gsl_matrix_view matrix = gsl_matrix_view_array(posterior->factor, count, count);
     gsl_linalg_cholesky_invert(&matrix.matrix);
     double noise = exp(hypers[HYPER_NOISE]);
     for (int row = 0; row < count; row++) {
         // The cost's derivatives by this row of the matrix, twice over.
-        double *pulls = &solution->factor[row * count];
-        cblas_daxpy(row + 1, -solution->weights[row] / solution->variance, solution->weights, 1,
+        double *pulls = &posterior->factor[row * count];
+        cblas_daxpy(row + 1, -posterior->weights[row] / posterior->variance, posterior->weights, 1,
                     pulls, 1);
-        kernel_add_hyper_gradient(&solution->kernel,
+        kernel_add_hyper_gradient(&posterior->kernel,
                                   &observations->points[row * observations->space->count],
-                                  solution_row(solution, row), pulls, gradient);
+                                  posterior_row(posterior, row), pulls, gradient);
         gradient[HYPER_NOISE] += pulls[row] * noise / 2;
-        gradient[HYPER_ROUGH_NOISE] += pulls[row] * (solution->noises[row] - noise) / 2;
+        gradient[HYPER_ROUGH_NOISE] += pulls[row] * (posterior->noises[row] - noise) / 2;
     }
     return cost;
 }
@@ -116,7 +116,7 @@ static double likelihood_cost(GpFit *fit, const double *hypers, double *gradient
 double gp_fit_cost(GpFit *fit, const double *hypers, double *gradient) {
     const Space *space = fit->observations->space;
     memset(gradient, 0, (HYPER_LENGTHS + space->count) * sizeof(double));
-    if (!solution_solve(&fit->solution, fit->observations, hypers)) {
+    if (!posterior_solve(&fit->posterior, fit->observations, hypers)) {
         return INFINITY;
     }
     double cost = warp_cost(fit, &gradient[HYPER_BEND]);
@@ -127,20 +127,20 @@ double gp_fit_cost(GpFit *fit, const double *hypers, double *gradient) {
     return cost + lengths_cost(space, &hypers[HYPER_LENGTHS], &gradient[HYPER_LENGTHS]);
 }
 
-static double descent_cost(void *fit, const double *hypers, double *gradient) {
+static double lbfgs_cost(void *fit, const double *hypers, double *gradient) {
     return gp_fit_cost(fit, hypers, gradient);
 }
 
 static void descend_from(GpFit *fit, const Hypers *start) {
-    DescentProblem problem = {.function = descent_cost,
-                              .context = fit,
-                              .size = HYPER_LENGTHS + fit->observations->space->count,
-                              .lower = fit->lower.values,
-                              .upper = fit->upper.values,
-                              .first_step = 1,
-                              .tolerance = 0.03};
-    descent_free(fit->descent);
-    fit->descent = descent_start(&problem, start->values);
+    LbfgsProblem problem = {.function = lbfgs_cost,
+                            .context = fit,
+                            .size = HYPER_LENGTHS + fit->observations->space->count,
+                            .lower = fit->lower.values,
+                            .upper = fit->upper.values,
+                            .first_step = 1,
+                            .tolerance = 0.03};
+    lbfgs_free(fit->lbfgs);
+    fit->lbfgs = lbfgs_start(&problem, start->values);
     fit->steps_left = MAX_STEPS;
 }
 
@@ -148,8 +148,8 @@ GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
     GpFit *fit = memory_new(1, sizeof *fit);
     fit->observations = observations;
     fit->hypers = hypers;
-    solution_init(&fit->solution, observations);
-    if (fit->solution.warp.flat) {
+    posterior_init(&fit->posterior, observations);
+    if (fit->posterior.warp.flat) {
         return fit;
     }
     for (int i = 0; i < HYPER_LENGTHS + observations->space->count; i++) {
@@ -158,11 +158,11 @@ GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
         fit->upper.values[i] = prior.upper;
     }
     fit->lower.values[HYPER_BEND] = log(warp_least_bend());
-    fit->upper.values[HYPER_BEND] = log(warp_most_bend(&fit->solution.warp));
+    fit->upper.values[HYPER_BEND] = log(warp_most_bend(&fit->posterior.warp));
     descend_from(fit, hypers);
     // Values that suited other observations may leave these without a factor.
     for (Hypers noisier = *hypers;
-         !isfinite(descent_value(fit->descent)) && noisier.values[HYPER_NOISE] < 0;) {
+         !isfinite(lbfgs_value(fit->lbfgs)) && noisier.values[HYPER_NOISE] < 0;) {
         noisier.values[HYPER_NOISE] += 4;
         descend_from(fit, &noisier);
     }
@@ -171,16 +171,16 @@ GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
 
 void gp_fit_free(GpFit *fit) {
     if (fit) {
-        descent_free(fit->descent);
-        solution_free(&fit->solution);
+        lbfgs_free(fit->lbfgs);
+        posterior_free(&fit->posterior);
         free(fit);
     }
 }
 
 bool gp_fit_advance(GpFit *fit, int steps) {
     for (; steps > 0 && fit->steps_left > 0; steps--) {
-        fit->steps_left = descent_step(fit->descent) ? fit->steps_left - 1 : 0;
-        memcpy(fit->hypers->values, descent_point(fit->descent),
+        fit->steps_left = lbfgs_step(fit->lbfgs) ? fit->steps_left - 1 : 0;
+        memcpy(fit->hypers->values, lbfgs_point(fit->lbfgs),
                (HYPER_LENGTHS + fit->observations->space->count) * sizeof(double));
     }
     return fit->steps_left > 0;

@@ -1,6 +1,6 @@
 #include "surrogate/gp/gp.h"
 
-#include "surrogate/gp/solution.h"
+#include "surrogate/gp/posterior.h"
 
 #include <gsl/gsl_cblas.h>
 #include <math.h>
@@ -14,13 +14,13 @@ static const double least_variance = 1e-14, settled_noise = 1e-11;
 
 typedef struct {
     Regressor regressor;
-    Solution solution; // its kernel and factor grow by the settled points
+    Posterior posterior; // its kernel and factor grow by the settled points
     int observed;
     double *scratch; // SCRATCH_ROWS of the kernel's count
 } Gp;
 
 static KernelRow evaluate_row(const Gp *gp, const double *point, int count, double *values) {
-    const Kernel *kernel = &gp->solution.kernel;
+    const Kernel *kernel = &gp->posterior.kernel;
     KernelRow row = kernel_row(&gp->scratch[BATCH * kernel->count], count);
     row.values = values;
     kernel_evaluate(kernel, point, row);
@@ -28,7 +28,7 @@ static KernelRow evaluate_row(const Gp *gp, const double *point, int count, doub
 }
 
 static double predict_mean(const Gp *gp, const double *correlations) {
-    return gp->solution.mean + cblas_ddot(gp->observed, correlations, 1, gp->solution.weights, 1);
+    return gp->posterior.mean + cblas_ddot(gp->observed, correlations, 1, gp->posterior.weights, 1);
 }
 
 // From a point's correlations divided by the factor.
@@ -37,13 +37,13 @@ static double unexplained_share(const double *whitened, int count) {
 }
 
 static void divide_by_factor(const Gp *gp, enum CBLAS_TRANSPOSE transpose, int count, double *x) {
-    cblas_dtrsv(CblasRowMajor, CblasLower, transpose, CblasNonUnit, count, gp->solution.factor,
-                gp->solution.kernel.count, x, 1);
+    cblas_dtrsv(CblasRowMajor, CblasLower, transpose, CblasNonUnit, count, gp->posterior.factor,
+                gp->posterior.kernel.count, x, 1);
 }
 
 static void gp_predict(Regressor *self, const double *points, int count, Prediction *predictions) {
     Gp *gp = (Gp *)self;
-    int size = gp->solution.kernel.count, dimension = gp->solution.kernel.space->count;
+    int size = gp->posterior.kernel.count, dimension = gp->posterior.kernel.space->count;
     for (int first = 0; first < count; first += BATCH) {
         int batch = count - first < BATCH ? count - first : BATCH;
         for (int i = 0; i < batch; i++) {
@@ -51,28 +51,28 @@ static void gp_predict(Regressor *self, const double *points, int count, Predict
             predictions[first + i].mean = predict_mean(gp, &gp->scratch[i * size]);
         }
         cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, batch, size, 1,
-                    gp->solution.factor, size, gp->scratch, size);
+                    gp->posterior.factor, size, gp->scratch, size);
         for (int i = 0; i < batch; i++) {
             predictions[first + i].deviation =
-                sqrt(gp->solution.variance * unexplained_share(&gp->scratch[i * size], size));
+                sqrt(gp->posterior.variance * unexplained_share(&gp->scratch[i * size], size));
         }
     }
 }
 
 static Prediction gp_differentiate(Regressor *self, const double *point, Prediction *gradient) {
     Gp *gp = (Gp *)self;
-    const Solution *solution = &gp->solution;
-    const Kernel *kernel = &solution->kernel;
+    const Posterior *posterior = &gp->posterior;
+    const Kernel *kernel = &posterior->kernel;
     double *influence = gp->scratch;
     KernelRow row = evaluate_row(gp, point, kernel->count, influence), observed = row;
     observed.count = gp->observed;
     Prediction prediction = {.mean = predict_mean(gp, row.values)};
     divide_by_factor(gp, CblasNoTrans, row.count, influence);
-    prediction.deviation = sqrt(solution->variance * unexplained_share(influence, row.count));
+    prediction.deviation = sqrt(posterior->variance * unexplained_share(influence, row.count));
     divide_by_factor(gp, CblasTrans, row.count, influence);
     for (int i = 0; i < kernel->space->count; i++) {
-        gradient[i].mean = kernel_point_derivative(kernel, point, observed, solution->weights, i);
-        gradient[i].deviation = -solution->variance / prediction.deviation *
+        gradient[i].mean = kernel_point_derivative(kernel, point, observed, posterior->weights, i);
+        gradient[i].deviation = -posterior->variance / prediction.deviation *
                                 kernel_point_derivative(kernel, point, row, influence, i);
     }
     return prediction;
@@ -81,19 +81,19 @@ static Prediction gp_differentiate(Regressor *self, const double *point, Predict
 // Observing the mean itself leaves the weights as they are, so only the factor gains rows.
 static void gp_settle(Regressor *self, const double *points, int count) {
     Gp *gp = (Gp *)self;
-    Solution *solution = &gp->solution;
-    int before = solution->kernel.count, size = before + count;
+    Posterior *posterior = &gp->posterior;
+    int before = posterior->kernel.count, size = before + count;
     double *factor = memory_new((size_t)size * size, sizeof(double));
     for (int row = 0; row < before; row++) {
-        memcpy(&factor[row * size], &solution->factor[row * before], (row + 1) * sizeof(double));
+        memcpy(&factor[row * size], &posterior->factor[row * before], (row + 1) * sizeof(double));
     }
-    free(solution->factor);
-    solution->factor = factor;
-    kernel_add_points(&solution->kernel, points, count);
+    free(posterior->factor);
+    posterior->factor = factor;
+    kernel_add_points(&posterior->kernel, points, count);
     gp->scratch = memory_resize(gp->scratch, (size_t)SCRATCH_ROWS * size, sizeof(double));
     for (int row = before; row < size; row++) {
         double *values = &factor[row * size];
-        evaluate_row(gp, &points[(row - before) * solution->kernel.space->count], row, values);
+        evaluate_row(gp, &points[(row - before) * posterior->kernel.space->count], row, values);
         divide_by_factor(gp, CblasNoTrans, row, values);
         values[row] = sqrt(unexplained_share(values, row) + settled_noise);
     }
@@ -101,7 +101,7 @@ static void gp_settle(Regressor *self, const double *points, int count) {
 
 static void gp_free(Regressor *self) {
     Gp *gp = (Gp *)self;
-    solution_free(&gp->solution);
+    posterior_free(&gp->posterior);
     free(gp->scratch);
     free(self->fitted);
     free(gp);
@@ -110,18 +110,18 @@ static void gp_free(Regressor *self) {
 Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
     int count = observations->count;
     Gp *gp = memory_new(1, sizeof *gp);
-    Solution *solution = &gp->solution;
-    solution_init(solution, observations);
+    Posterior *posterior = &gp->posterior;
+    posterior_init(posterior, observations);
     Hypers used = *hypers;
-    while (!solution_solve(solution, observations, used.values)) {
+    while (!posterior_solve(posterior, observations, used.values)) {
         used.values[HYPER_NOISE] += 2;
     }
     gp->observed = count;
     gp->scratch = memory_new((size_t)SCRATCH_ROWS * count, sizeof(double));
     gp->regressor = (Regressor){
-        .warp = solution->warp,
+        .warp = posterior->warp,
         .fitted = memory_new(count, sizeof(double)),
-        .noise = sqrt(solution->variance * exp(used.values[HYPER_NOISE])),
+        .noise = sqrt(posterior->variance * exp(used.values[HYPER_NOISE])),
         .predict = gp_predict,
         .differentiate = gp_differentiate,
         .settle = gp_settle,
@@ -129,7 +129,7 @@ Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
     };
     for (int row = 0; row < count; row++) {
         gp->regressor.fitted[row] =
-            solution->targets[row] - solution->noises[row] * solution->weights[row];
+            posterior->targets[row] - posterior->noises[row] * posterior->weights[row];
     }
     return &gp->regressor;
 }

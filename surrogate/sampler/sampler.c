@@ -1,6 +1,6 @@
 #include "surrogate/sampler/sampler.h"
 
-#include "surrogate/sampler/guide.h"
+#include "surrogate/sampler/bayes_opt.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@ struct Sampler {
     uint64_t seed;
     bool shared; // whether it has been seen to serve several workers
     Archive archive;
-    Tried *tried;
-    Tuner *tuner; // only for the Gaussian process
+    SeenSet *seen;
+    RefitSchedule *refit; // only for the Gaussian process
 };
 
 // One worker waits for nobody else, and gets the most thought.
@@ -38,17 +38,17 @@ Sampler *sampler_create(SurrogateKind kind, const Space *space, const Goals *goa
     sampler->kind = kind == SURROGATE_AUTO ? choose_kind(space) : kind;
     sampler->seed = seed;
     sampler->archive = (Archive){.space = space, .goals = goals};
-    sampler->tried = tried_create(space);
+    sampler->seen = seen_set_create(space);
     if (sampler->kind == SURROGATE_GP) {
-        sampler->tuner = tuner_create(&sampler->archive);
+        sampler->refit = refit_create(&sampler->archive);
     }
     return sampler;
 }
 
 void sampler_free(Sampler *sampler) {
     if (sampler) {
-        tuner_free(sampler->tuner);
-        tried_free(sampler->tried);
+        refit_free(sampler->refit);
+        seen_set_free(sampler->seen);
         archive_free(&sampler->archive);
         free(sampler);
     }
@@ -65,13 +65,13 @@ static int brief_steps(const History *history) {
 }
 
 static void catch_up(Sampler *sampler, const History *history, bool hurried) {
-    if (!sampler->tuner) {
+    if (!sampler->refit) {
         archive_update(&sampler->archive, history, history->finished_count);
     } else if (!sampler->shared) {
-        tuner_update_exactly(sampler->tuner, history, lone_effort.rows);
+        refit_update_exactly(sampler->refit, history, lone_effort.rows);
     } else {
         int steps = hurried && history->count % 2 ? 0 : brief_steps(history);
-        tuner_update_briefly(sampler->tuner, history, shared_effort.rows, steps);
+        refit_update_briefly(sampler->refit, history, shared_effort.rows, steps);
     }
 }
 
@@ -89,7 +89,7 @@ static bool propose_start(const Sampler *sampler, const History *history, double
         point[i] = space->parameters[i].type == PARAMETER_CATEGORICAL ? point[i] : 0.5;
     }
     space_from_unit(space, point, config);
-    return !tried_has(sampler->tried, config);
+    return !seen_set_has(sampler->seen, config);
 }
 
 static bool propose_informed(Sampler *sampler, const History *history, int waiting, Rng *rng,
@@ -100,23 +100,24 @@ static bool propose_informed(Sampler *sampler, const History *history, int waiti
     if (!has_enough_to_model(&sampler->archive)) {
         return propose_start(sampler, history, config);
     }
-    Guide guide = {history, &sampler->archive, sampler->tried, sampler->tuner, lone_effort, rng};
+    BayesOpt bayes_opt = {history,        &sampler->archive, sampler->seen,
+                          sampler->refit, lone_effort,       rng};
     if (sampler->shared) {
-        guide.effort = hurried ? hurried_effort : shared_effort;
+        bayes_opt.effort = hurried ? hurried_effort : shared_effort;
     }
-    return guide_propose(&guide, config);
+    return bayes_opt_propose(&bayes_opt, config);
 }
 
 bool sampler_propose(Sampler *sampler, const History *history, int waiting, double *config) {
-    tried_update(sampler->tried, history);
+    seen_set_update(sampler->seen, history);
     // Its own stream, apart from the trials' seeds.
     Rng rng = rng_make(rng_derive(sampler->seed, UINT64_MAX), history->count);
     return (sampler->kind != SURROGATE_RANDOM &&
             propose_informed(sampler, history, waiting, &rng, config)) ||
-           tried_draw_new(sampler->tried, &rng, config);
+           seen_set_draw_new(sampler->seen, &rng, config);
 }
 
 bool sampler_refine(Sampler *sampler, const History *history) {
-    return sampler->tuner && sampler->shared &&
-           tuner_update_briefly(sampler->tuner, history, shared_effort.rows, brief_steps(history));
+    return sampler->refit && sampler->shared &&
+           refit_update_briefly(sampler->refit, history, shared_effort.rows, brief_steps(history));
 }

@@ -1,7 +1,7 @@
-#include "surrogate/descent.h"
 #include "surrogate/forest/forest.h"
 #include "surrogate/gp/fit.h"
 #include "surrogate/gp/gp.h"
+#include "surrogate/lbfgs.h"
 #include "tests/surrogate/sample.h"
 
 #include <math.h>
@@ -178,11 +178,11 @@ static double rosenbrock(void *context, const double *x, double *gradient) {
     return 100 * valley * valley + (1 - x[0]) * (1 - x[0]);
 }
 
-TEST(descent_follows_a_valley_to_a_bound) {
-    DescentProblem problem = {rosenbrock,         NULL, 2,    (double[]){-2, -2},
-                              (double[]){0.5, 2}, 0.1,  1e-14};
+TEST(lbfgs_follows_a_valley_to_a_bound) {
+    LbfgsProblem problem = {rosenbrock,         NULL, 2,    (double[]){-2, -2},
+                            (double[]){0.5, 2}, 0.1,  1e-14};
     double x[] = {-1.2, 1};
-    descent_run(&problem, 200, x);
+    lbfgs_run(&problem, 200, x);
     assert_close(x[0], 0.5, 1e-9);
     assert_close(x[1], 0.25, 1e-6);
 }
@@ -196,7 +196,7 @@ int main(void) {
         cmocka_unit_test(gp_survives_repeated_points_without_noise),
         cmocka_unit_test(both_regressors_are_accurate_and_honest),
         cmocka_unit_test(warp_pulls_in_diverged_values_and_keeps_order),
-        cmocka_unit_test(descent_follows_a_valley_to_a_bound),
+        cmocka_unit_test(lbfgs_follows_a_valley_to_a_bound),
     };
     experiment = sample_experiment();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

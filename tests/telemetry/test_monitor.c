@@ -177,7 +177,7 @@ TEST(a_fault_in_what_it_first_learns_from_is_left_out) {
 TEST(the_papers_threshold_is_each_features_largest_error_of_the_previous_interval) {
     Rig *rig = watch_for(INTERVAL + 50, "{'preset': 'paper', 'epochs': 2}", none, none);
     Series previous = {0};
-    const Watch *watch = &rig->monitor.watches[0];
+    const NodeState *watch = &rig->monitor.watches[0];
     series_append_rows(&previous, &watch->rows, 0, INTERVAL);
     Verdicts verdicts = decision_score(watch->profile, &rig->settings, &previous, 0, INTERVAL);
     for (int i = 0; i < verdicts.features; i++) {
@@ -286,7 +286,7 @@ TEST(a_live_monitor_scores_and_announces_while_it_retrains) {
     monitor_catch_up(&rig->monitor);
     monitor_announce(&rig->monitor);
     monitor_announce(&rig->monitor);
-    assert_non_null(rig->monitor.watches[0].lesson);
+    assert_non_null(rig->monitor.watches[0].training_job);
     assert_int_equal(rig->alert_count, 1);
     assert_close(rig->alerts[0].start, 1300, 10);
     assert_int_equal(rig->alerts[0].end, -1);

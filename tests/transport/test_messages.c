@@ -48,11 +48,11 @@ TEST(workers_divide_the_cores_that_they_share) {
         place("sockets", 0, 8), place("full", 0, 2),    place("full", 0, 2),
         place("full", 0, 2),    place("sockets", 0, 8),
     };
-    const Seat expected[] = {{0, 32}, {0, 2}, {1, 8}, {2, 2}, {0, 1}, {1, 1}, {2, 1}, {3, 2}};
+    const CpuShare expected[] = {{0, 32}, {0, 2}, {1, 8}, {2, 2}, {0, 1}, {1, 1}, {2, 1}, {3, 2}};
     for (int worker = 0; worker < COUNT_OF(places); worker++) {
-        Seat seat = place_seat(places, COUNT_OF(places), worker);
-        assert_int_equal(seat.local_rank, expected[worker].local_rank);
-        assert_int_equal(seat.threads, expected[worker].threads);
+        CpuShare cpu_share = place_cpu_share(places, COUNT_OF(places), worker);
+        assert_int_equal(cpu_share.local_rank, expected[worker].local_rank);
+        assert_int_equal(cpu_share.threads, expected[worker].threads);
     }
 }
 

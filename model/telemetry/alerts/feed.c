@@ -6,7 +6,7 @@
 #include "model/telemetry/alerts/state.h"
 #include "model/telemetry/input/inputs.h"
 #include "model/telemetry/input/reader.h"
-#include "model/telemetry/learning/course.h"
+#include "model/telemetry/learning/initial_fit.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ typedef struct {
     bool stopped, clashes_reported;
     long samples, samples_saved, late_reported;
     double next_catch_up, next_save;
-} Follower;
+} MonitorRun;
 
 // Anything but a file: a pipe, a terminal or a socket.
 static bool is_live(const Feed *feed) {
@@ -41,7 +41,7 @@ static bool is_live(const Feed *feed) {
     return !failed && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static bool save_state(Follower *follower, Error *error) {
+static bool save_state(MonitorRun *follower, Error *error) {
     if (!follower->feed->state_path) {
         return true;
     }
@@ -53,7 +53,7 @@ static bool save_state(Follower *follower, Error *error) {
     return ok;
 }
 
-static void report_late_samples(Follower *follower) {
+static void report_late_samples(MonitorRun *follower) {
     follower->late_reported = follower->monitor.late_samples;
     log_warning("skipped %ld samples that came after their row was finished%s",
                 follower->late_reported,
@@ -61,20 +61,20 @@ static void report_late_samples(Follower *follower) {
                                                  : "; model.lateness sets how long a row waits");
 }
 
-static void report_clashes(Follower *follower) {
+static void report_clashes(MonitorRun *follower) {
     follower->clashes_reported =
         follower->clashes_reported ||
         inputs_warn_of_clashes(follower->monitor.clashing_samples, follower->samples);
 }
 
-static bool pause_feed(Follower *follower) {
+static bool pause_feed(MonitorRun *follower) {
     const Feed *feed = follower->feed;
     follower->stopped = !feed->on_pause(feed->sink.context, &follower->monitor);
     return !follower->stopped;
 }
 
 static bool attend_stream(void *context) {
-    Follower *follower = context;
+    MonitorRun *follower = context;
     monitor_catch_up(&follower->monitor);
     monitor_close_silent(&follower->monitor, clock_monotonic());
     monitor_announce(&follower->monitor);
@@ -94,13 +94,13 @@ static bool attend_stream(void *context) {
 }
 
 static bool take_live_sample(void *context, const Sample *sample) {
-    Follower *follower = context;
+    MonitorRun *follower = context;
     monitor_add_sample(&follower->monitor, sample);
     follower->samples++;
     return clock_monotonic() < follower->next_catch_up || attend_stream(follower);
 }
 
-static bool follow_stream(Follower *follower, Error *error) {
+static bool follow_stream(MonitorRun *follower, Error *error) {
     SampleSink sink = {
         .on_sample = take_live_sample, .on_idle = attend_stream, .context = follower};
     follower->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
@@ -109,7 +109,7 @@ static bool follow_stream(Follower *follower, Error *error) {
     return ok || follower->stopped;
 }
 
-static void replay(Follower *follower) {
+static void replay(MonitorRun *follower) {
     const Recording *scored = &follower->inputs.scored;
     for (size_t i = 0; i < scored->count; i++) {
         if (i % SAMPLES_BETWEEN_PAUSES == 0 && !pause_feed(follower)) {
@@ -135,27 +135,28 @@ static void note_features(const Catalog *catalog) {
     free(names);
 }
 
-static bool learn_history(Follower *follower, Error *error) {
+static bool learn_history(MonitorRun *follower, Error *error) {
     Inputs *inputs = &follower->inputs;
     const TelemetrySettings *settings = &follower->settings;
     int node_count = inputs->catalog.nodes.count;
     Series *history = recording_rows(&inputs->history, settings, node_count);
-    Course *course = course_create(history, settings, &inputs->catalog, follower->monitor.seed,
-                                   follower->feed->threads, error);
+    InitialFit *initial_fit =
+        initial_fit_create(history, settings, &inputs->catalog, follower->monitor.seed,
+                           follower->feed->threads, error);
     series_free_all(history, node_count);
-    if (!course) {
+    if (!initial_fit) {
         inputs_explain_gaps(&inputs->history, settings, error);
         return false;
     }
     log_note("Learning from the %shistory.", inputs->data.simulate ? "simulated " : "");
-    course_advance(course, settings->epochs);
-    bool ok = course_teach(course, &follower->monitor, error);
-    course_free(course);
+    initial_fit_advance(initial_fit, settings->epochs);
+    bool ok = initial_fit_teach(initial_fit, &follower->monitor, error);
+    initial_fit_free(initial_fit);
     recording_free(&inputs->history);
     return ok;
 }
 
-static bool load_settings(Follower *follower, Error *error) {
+static bool load_settings(MonitorRun *follower, Error *error) {
     const char *path = follower->feed->state_path;
     cJSON *model = experiment_trial_settings(follower->feed->experiment, NULL);
     bool ok = path && access(path, F_OK) == 0
@@ -166,7 +167,7 @@ static bool load_settings(Follower *follower, Error *error) {
 }
 
 // All files are read before any training, so that a bad one wastes none.
-static bool read_inputs(Follower *follower, Error *error) {
+static bool read_inputs(MonitorRun *follower, Error *error) {
     const Feed *feed = follower->feed;
     Inputs *inputs = &follower->inputs;
     if (inputs->catalog.resumed) {
@@ -186,7 +187,7 @@ static bool read_inputs(Follower *follower, Error *error) {
     return inputs_read_scored(inputs, feed->experiment, error);
 }
 
-static bool start(Follower *follower, Error *error) {
+static bool start(MonitorRun *follower, Error *error) {
     const Feed *feed = follower->feed;
     Inputs *inputs = &follower->inputs;
     follower->monitor =
@@ -214,7 +215,7 @@ static bool start(Follower *follower, Error *error) {
 }
 
 // Silence must not pass for health.
-static bool check_scored(const Follower *follower, Error *error) {
+static bool check_scored(const MonitorRun *follower, Error *error) {
     const Monitor *monitor = &follower->monitor;
     if (monitor->rows_scored > 0 || follower->stopped || follower->feed->state_path) {
         return true;
@@ -233,7 +234,7 @@ static bool check_scored(const Follower *follower, Error *error) {
     return false;
 }
 
-static void wind_down(Follower *follower) {
+static void wind_down(MonitorRun *follower) {
     Monitor *monitor = &follower->monitor;
     if (!follower->stopped && follower->feed->state_path) {
         monitor_pause(monitor);
@@ -248,7 +249,7 @@ static void wind_down(Follower *follower) {
     }
 }
 
-static bool follow(Follower *follower, Error *error) {
+static bool follow(MonitorRun *follower, Error *error) {
     const Feed *feed = follower->feed;
     const Monitor *monitor = &follower->monitor;
     bool ok = true;
@@ -279,7 +280,7 @@ static bool follow(Follower *follower, Error *error) {
 }
 
 bool feed_run(const Feed *feed, Error *error) {
-    Follower follower = {.feed = feed};
+    MonitorRun follower = {.feed = feed};
     bool ok = start(&follower, error) && follow(&follower, error);
     monitor_free(&follower.monitor);
     inputs_free(&follower.inputs);

@@ -12,7 +12,7 @@ enum { BATCH_ROWS = 240 };
 
 typedef enum { HURRY, WAIT_FOR_PROFILE, SCORE_ALL } Patience;
 
-static const char *node_name(const Monitor *monitor, const Watch *watch) {
+static const char *node_name(const Monitor *monitor, const NodeState *watch) {
     return monitor->catalog->nodes.items[watch - monitor->watches];
 }
 
@@ -34,29 +34,29 @@ double monitor_time(const Monitor *monitor, int64_t step) {
 
 void monitor_free(Monitor *monitor) {
     for (int node = 0; node < monitor->watch_count; node++) {
-        Watch *watch = &monitor->watches[node];
+        NodeState *watch = &monitor->watches[node];
         if (watch->assignment) {
-            workshop_cancel(monitor->workshop, watch->assignment);
+            training_queue_cancel(monitor->training_queue, watch->assignment);
         }
-        lesson_free(watch->lesson);
+        training_job_free(watch->training_job);
         buckets_free(&watch->buckets);
         series_free(&watch->rows);
         profile_free(watch->profile);
         episode_clear(&watch->episode);
     }
-    if (monitor->workshop) {
-        workshop_destroy(monitor->workshop);
+    if (monitor->training_queue) {
+        training_queue_destroy(monitor->training_queue);
     }
     free(monitor->watches);
     *monitor = (Monitor){0};
 }
 
-Watch *monitor_watch(Monitor *monitor, int node) {
+NodeState *monitor_watch(Monitor *monitor, int node) {
     while (monitor->watch_count <= node) {
         monitor->watches = memory_reserve(monitor->watches, &monitor->watch_capacity,
                                           monitor->watch_count + 1, sizeof *monitor->watches);
-        Watch *watch = &monitor->watches[monitor->watch_count++];
-        *watch = (Watch){0};
+        NodeState *watch = &monitor->watches[monitor->watch_count++];
+        *watch = (NodeState){0};
         if (monitor->lends && monitor->watches[0].profile) {
             watch->profile = profile_copy(monitor->watches[0].profile);
         }
@@ -65,7 +65,7 @@ Watch *monitor_watch(Monitor *monitor, int node) {
 }
 
 // Warns of each sensor that a node has and that its first profile leaves out.
-static void note_unwatched(const Monitor *monitor, const Watch *watch) {
+static void note_unwatched(const Monitor *monitor, const NodeState *watch) {
     for (int column = LABEL_COLUMN + 1; !monitor->silent && column < watch->rows.width; column++) {
         bool watched = false;
         for (int i = 0; i < watch->profile->shape.features; i++) {
@@ -81,7 +81,7 @@ static void note_unwatched(const Monitor *monitor, const Watch *watch) {
 }
 
 void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *history) {
-    Watch *watch = monitor_watch(monitor, node);
+    NodeState *watch = monitor_watch(monitor, node);
     watch->profile = profile;
     watch->lessons++;
     series_append_rows(&watch->rows, history, 0, history->count);
@@ -89,21 +89,21 @@ void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *h
     note_unwatched(monitor, watch);
 }
 
-static void report_episode(Monitor *monitor, Watch *watch) {
+static void report_episode(Monitor *monitor, NodeState *watch) {
     if (monitor->sink.on_alert) {
         monitor->sink.on_alert(monitor->sink.context, monitor, (int)(watch - monitor->watches),
                                &watch->episode);
     }
 }
 
-static void end_episode(Monitor *monitor, Watch *watch) {
+static void end_episode(Monitor *monitor, NodeState *watch) {
     watch->episode.open = false;
     report_episode(monitor, watch);
     episode_clear(&watch->episode);
 }
 
 // A node that is not being scored must not pass for a healthy one.
-static void note_unscored(const Monitor *monitor, Watch *watch, int row) {
+static void note_unscored(const Monitor *monitor, NodeState *watch, int row) {
     if (!watch->profile || ++watch->unscored_streak != monitor->settings->hold + 1 ||
         monitor->silent) {
         return;
@@ -119,7 +119,7 @@ static void note_unscored(const Monitor *monitor, Watch *watch, int row) {
     }
 }
 
-static void judge_row(Monitor *monitor, Watch *watch, const Verdicts *verdicts, int row) {
+static void judge_row(Monitor *monitor, NodeState *watch, const Verdicts *verdicts, int row) {
     int at = verdicts->from + row;
     int64_t step = watch->rows.steps[at];
     if (episode_is_over(&watch->episode, step, monitor->settings->quiet) ||
@@ -140,7 +140,7 @@ static void judge_row(Monitor *monitor, Watch *watch, const Verdicts *verdicts, 
     }
 }
 
-static void score_rows(Monitor *monitor, Watch *watch, int to) {
+static void score_rows(Monitor *monitor, NodeState *watch, int to) {
     if (!watch->profile && watch->scored == 0 && monitor->watches[0].profile && !monitor->silent) {
         log_note("%s is new: its first interval is learned from, not scored.",
                  node_name(monitor, watch));
@@ -161,7 +161,7 @@ static void score_rows(Monitor *monitor, Watch *watch, int to) {
 }
 
 // What has alerted for half of all that a node remembers is its new way of working.
-static void accept_lasting_change(const Monitor *monitor, Watch *watch) {
+static void accept_lasting_change(const Monitor *monitor, NodeState *watch) {
     int suspect = 0;
     for (int row = 0; row < watch->interval_start; row++) {
         suspect += (watch->rows.flags[row] & ROW_SUSPECT) != 0;
@@ -178,7 +178,7 @@ static void accept_lasting_change(const Monitor *monitor, Watch *watch) {
     }
 }
 
-static void end_interval(const Monitor *monitor, Watch *watch) {
+static void end_interval(const Monitor *monitor, NodeState *watch) {
     int context = telemetry_context(monitor->settings);
     int kept = memory_rows(monitor) > context ? memory_rows(monitor) : context;
     if (watch->scored > kept) {
@@ -192,23 +192,23 @@ static void end_interval(const Monitor *monitor, Watch *watch) {
     }
 }
 
-static void start_lesson(Monitor *monitor, Watch *watch) {
+static void start_lesson(Monitor *monitor, NodeState *watch) {
     int interval = interval_rows(monitor);
-    LessonPlan plan = {.series = &watch->rows,
-                       .rows = watch->interval_start,
-                       .recent =
-                           interval < watch->interval_start ? interval : watch->interval_start,
-                       .previous = watch->profile,
-                       .seed = monitor->seed,
-                       .node = (int)(watch - monitor->watches),
-                       .number = watch->lessons};
+    TrainingJobPlan plan = {.series = &watch->rows,
+                            .rows = watch->interval_start,
+                            .recent =
+                                interval < watch->interval_start ? interval : watch->interval_start,
+                            .previous = watch->profile,
+                            .seed = monitor->seed,
+                            .node = (int)(watch - monitor->watches),
+                            .number = watch->lessons};
     watch->lesson_due = false;
-    watch->lesson = lesson_create(&plan, monitor->settings, monitor->catalog);
-    if (watch->lesson) {
-        if (!monitor->workshop) {
-            monitor->workshop = workshop_create(monitor->threads);
+    watch->training_job = training_job_create(&plan, monitor->settings, monitor->catalog);
+    if (watch->training_job) {
+        if (!monitor->training_queue) {
+            monitor->training_queue = training_queue_create(monitor->threads);
         }
-        watch->assignment = workshop_submit(monitor->workshop, watch->lesson);
+        watch->assignment = training_queue_submit(monitor->training_queue, watch->training_job);
     } else if (!watch->profile && !monitor->silent) {
         log_warning("%s: too few unbroken rows in this interval to learn from; model.bucket may be "
                     "shorter than the time between samples",
@@ -216,11 +216,11 @@ static void start_lesson(Monitor *monitor, Watch *watch) {
     }
 }
 
-static void end_lesson(Monitor *monitor, Watch *watch) {
-    Profile *profile = workshop_collect(monitor->workshop, watch->assignment);
+static void end_lesson(Monitor *monitor, NodeState *watch) {
+    Profile *profile = training_queue_collect(monitor->training_queue, watch->assignment);
     if (profile && !watch->profile) {
         // No scoring has moved the rows since, and later lessons must avoid the same faults.
-        const Series *screened = lesson_rows(watch->lesson);
+        const Series *screened = training_job_rows(watch->training_job);
         memcpy(watch->rows.flags, screened->flags, screened->count);
         watch->profile = profile;
         note_unwatched(monitor, watch);
@@ -232,36 +232,36 @@ static void end_lesson(Monitor *monitor, Watch *watch) {
                     node_name(monitor, watch));
     }
     watch->lessons++;
-    lesson_free(watch->lesson);
-    watch->lesson = NULL;
+    training_job_free(watch->training_job);
+    watch->training_job = NULL;
     watch->assignment = NULL;
 }
 
 // Ends the lesson if it is time to. False if the node's rows must wait for it.
-static bool attend_lesson(Monitor *monitor, Watch *watch, Patience patience) {
+static bool attend_lesson(Monitor *monitor, NodeState *watch, Patience patience) {
     bool backlog = watch->rows.count - watch->scored > interval_rows(monitor);
     bool must_wait = monitor->retraining == RETRAIN_IN_TURN ||
                      (!watch->profile && (patience != HURRY || backlog));
-    if (must_wait || !workshop_is_busy(monitor->workshop, watch->assignment)) {
+    if (must_wait || !training_queue_is_busy(monitor->training_queue, watch->assignment)) {
         end_lesson(monitor, watch);
         return true;
     }
     return watch->profile != NULL;
 }
 
-static void advance(Monitor *monitor, Watch *watch, Patience patience) {
+static void advance(Monitor *monitor, NodeState *watch, Patience patience) {
     // Starting a lesson and returning lets the other nodes start theirs beside it.
     bool fresh_lesson = false;
     for (;;) {
-        if (watch->lesson_due && !watch->lesson) {
+        if (watch->lesson_due && !watch->training_job) {
             start_lesson(monitor, watch);
             fresh_lesson = patience == HURRY && monitor->retraining == RETRAIN_IN_TURN;
         }
         int context = patience == SCORE_ALL ? 0 : telemetry_context(monitor->settings);
         int ready = watch->rows.count - context;
-        bool first_lesson = watch->lesson && !watch->profile;
+        bool first_lesson = watch->training_job && !watch->profile;
         if (fresh_lesson || (ready <= watch->scored && (!first_lesson || patience == SCORE_ALL)) ||
-            (watch->lesson && !attend_lesson(monitor, watch, patience))) {
+            (watch->training_job && !attend_lesson(monitor, watch, patience))) {
             return;
         }
         int interval_end = watch->interval_start + interval_rows(monitor);
@@ -275,14 +275,14 @@ static void advance(Monitor *monitor, Watch *watch, Patience patience) {
     }
 }
 
-static void advance_in_batches(Monitor *monitor, Watch *watch) {
+static void advance_in_batches(Monitor *monitor, NodeState *watch) {
     if (watch->rows.count - watch->scored >= BATCH_ROWS + telemetry_context(monitor->settings)) {
         advance(monitor, watch, HURRY);
     }
 }
 
 void monitor_add_sample(Monitor *monitor, const Sample *sample) {
-    Watch *watch = monitor_watch(monitor, sample->node);
+    NodeState *watch = monitor_watch(monitor, sample->node);
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
     int before = watch->rows.count;
     watch->heard = true;
@@ -295,7 +295,7 @@ void monitor_add_sample(Monitor *monitor, const Sample *sample) {
 }
 
 void monitor_add_rows(Monitor *monitor, int node, const Series *rows, int from, int to) {
-    Watch *watch = monitor_watch(monitor, node);
+    NodeState *watch = monitor_watch(monitor, node);
     for (int row = from; row < to; row++) {
         series_append_rows(&watch->rows, rows, row, row + 1);
         advance_in_batches(monitor, watch);
@@ -314,7 +314,7 @@ void monitor_catch_up(Monitor *monitor) {
 
 void monitor_announce(Monitor *monitor) {
     for (int node = 0; node < monitor->watch_count; node++) {
-        Watch *watch = &monitor->watches[node];
+        NodeState *watch = &monitor->watches[node];
         if (watch->episode.open && !watch->episode.announced) {
             watch->episode.announced = true;
             report_episode(monitor, watch);
@@ -327,7 +327,7 @@ void monitor_pause(Monitor *monitor) {
     advance_all(monitor, WAIT_FOR_PROFILE);
 }
 
-static void finish_watch(Monitor *monitor, Watch *watch) {
+static void finish_watch(Monitor *monitor, NodeState *watch) {
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
     buckets_flush(&watch->buckets, &rules, &watch->rows);
     advance(monitor, watch, SCORE_ALL);
@@ -339,7 +339,7 @@ static void finish_watch(Monitor *monitor, Watch *watch) {
 void monitor_close_silent(Monitor *monitor, double now) {
     int64_t latest = INT64_MIN;
     for (int node = 0; node < monitor->watch_count; node++) {
-        Watch *watch = &monitor->watches[node];
+        NodeState *watch = &monitor->watches[node];
         watch->heard_at = watch->heard || watch->heard_at == 0 ? now : watch->heard_at;
         watch->heard = false;
         if (watch->buckets.any_finished && watch->buckets.finished > latest) {
@@ -348,7 +348,7 @@ void monitor_close_silent(Monitor *monitor, double now) {
     }
     int gap = monitor->settings->hold + 1;
     for (int node = 0; is_timed(monitor) && node < monitor->watch_count; node++) {
-        Watch *watch = &monitor->watches[node];
+        NodeState *watch = &monitor->watches[node];
         if (watch->profile && watch->buckets.count > 0 &&
             watch->buckets.front + watch->buckets.count + gap < latest &&
             now - watch->heard_at > gap * monitor->settings->bucket) {

@@ -3,7 +3,7 @@
 
 #include "model/telemetry/alerts/episode.h"
 #include "model/telemetry/input/buckets.h"
-#include "model/telemetry/learning/workshop.h"
+#include "model/telemetry/learning/training_queue.h"
 
 typedef struct Monitor Monitor;
 
@@ -31,19 +31,19 @@ typedef enum {
 // One node.
 typedef struct {
     Buckets buckets;
-    Series rows;        // the remembered intervals, then the present one
-    int interval_start; // in `rows`
-    int scored;         // the rows before this one are done
-    Profile *profile;   // NULL until the first lesson is over
-    int lessons;        // finished so far
-    bool lesson_due;    // on the rows before interval_start
-    Lesson *lesson;     // under way, as `assignment`
+    Series rows;               // the remembered intervals, then the present one
+    int interval_start;        // in `rows`
+    int scored;                // the rows before this one are done
+    Profile *profile;          // NULL until the first lesson is over
+    int lessons;               // finished so far
+    bool lesson_due;           // on the rows before interval_start
+    TrainingJob *training_job; // under way, as `assignment`
     Assignment *assignment;
     Episode episode;
     int unscored_streak;
     bool heard;      // a sample has come since monitor_close_silent was last called
     double heard_at; // by that function's clock
-} Watch;
+} NodeState;
 
 // Fill in the first group of a zeroed one. The settings and the catalog are borrowed.
 struct Monitor {
@@ -55,11 +55,11 @@ struct Monitor {
     MonitorSink sink;
     bool silent; // logs nothing
 
-    Watch *watches; // by node
+    NodeState *watches; // by node
     int watch_count;
     size_t watch_capacity;
     bool lends; // a new node starts from the profile of node 0 instead of learning its own
-    Workshop *workshop;
+    TrainingQueue *training_queue;
     long rows_scored, rows_unscored, late_samples, clashing_samples, alerts;
 };
 
@@ -67,7 +67,7 @@ struct Monitor {
 void monitor_free(Monitor *monitor);
 
 // Finds or starts the node's watch, which is valid until another node is added.
-Watch *monitor_watch(Monitor *monitor, int node);
+NodeState *monitor_watch(Monitor *monitor, int node);
 
 // Gives a node a profile, which the monitor then owns, and a copy of the rows that it came from.
 void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *history);

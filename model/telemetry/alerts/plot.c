@@ -31,7 +31,7 @@ static const char style[] = "text{font:12px sans-serif;fill:#333}"
 
 void plot_free(Plot *plot) {
     for (int node = 0; node < plot->count; node++) {
-        sketch_free(&plot->sketches[node]);
+        plot_buffer_free(&plot->sketches[node]);
     }
     free(plot->sketches);
 }
@@ -42,21 +42,21 @@ void plot_add(Plot *plot, const Monitor *monitor, const ScoredRows *rows) {
     }
     for (; plot->count <= rows->node; plot->count++) {
         plot->sketches = memory_resize(plot->sketches, plot->count + 1, sizeof *plot->sketches);
-        plot->sketches[plot->count] = (Sketch){0};
+        plot->sketches[plot->count] = (PlotBuffer){0};
     }
-    sketch_add(&plot->sketches[rows->node], monitor->settings, rows);
+    plot_buffer_add(&plot->sketches[rows->node], monitor->settings, rows);
 }
 
 typedef struct {
     FILE *out;
-    const Sketch *sketch;
+    const PlotBuffer *plot_buffer;
     int top;
     double low, high;
     bool pen_down;
 } Panel;
 
-static double x_of(const Sketch *sketch, double point) {
-    return LEFT + PLOT_WIDTH * point / sketch->count;
+static double x_of(const PlotBuffer *plot_buffer, double point) {
+    return LEFT + PLOT_WIDTH * point / plot_buffer->count;
 }
 
 static void begin_line(Panel *panel, const char *class) {
@@ -70,7 +70,7 @@ static void line_to(Panel *panel, int point, double value) {
     if (visible) {
         double y = panel->top + PANEL_HEIGHT * (panel->high - value) / (panel->high - panel->low);
         fprintf(panel->out, "%c%.1f %.1f", panel->pen_down ? 'L' : 'M',
-                x_of(panel->sketch, point + 0.5), y);
+                x_of(panel->plot_buffer, point + 0.5), y);
     }
     panel->pen_down = visible;
 }
@@ -80,23 +80,23 @@ static void end_line(Panel *panel) {
 }
 
 static void draw_marks(const Panel *panel) {
-    const Sketch *sketch = panel->sketch;
-    for (int point = 1; point < sketch->count; point++) {
-        if (sketch->points[point].after_gap) {
-            fprintf(panel->out, "<path class=\"gap\" d=\"M%.1f %dv%d\"/>\n", x_of(sketch, point),
-                    panel->top, PANEL_HEIGHT);
+    const PlotBuffer *plot_buffer = panel->plot_buffer;
+    for (int point = 1; point < plot_buffer->count; point++) {
+        if (plot_buffer->points[point].after_gap) {
+            fprintf(panel->out, "<path class=\"gap\" d=\"M%.1f %dv%d\"/>\n",
+                    x_of(plot_buffer, point), panel->top, PANEL_HEIGHT);
         }
     }
-    for (int point = 0; point < sketch->count; point++) {
+    for (int point = 0; point < plot_buffer->count; point++) {
         int first = point;
-        while (point < sketch->count && score_alerts(sketch->points[point].score)) {
+        while (point < plot_buffer->count && score_alerts(plot_buffer->points[point].score)) {
             point++;
         }
         if (point > first) {
             fprintf(panel->out,
                     "<rect class=\"alert\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
-                    x_of(sketch, first), panel->top,
-                    fmax(2, x_of(sketch, point) - x_of(sketch, first)), PANEL_HEIGHT);
+                    x_of(plot_buffer, first), panel->top,
+                    fmax(2, x_of(plot_buffer, point) - x_of(plot_buffer, first)), PANEL_HEIGHT);
         }
     }
 }
@@ -115,26 +115,31 @@ static void draw_frame(const Panel *panel, const char *name) {
     }
 }
 
-static void draw_scores(FILE *out, const Sketch *sketch) {
-    Panel panel = {.out = out, .sketch = sketch, .top = TOP, .high = 1.1 * fmaxf(sketch->peak, 1)};
+static void draw_scores(FILE *out, const PlotBuffer *plot_buffer) {
+    Panel panel = {.out = out,
+                   .plot_buffer = plot_buffer,
+                   .top = TOP,
+                   .high = 1.1 * fmaxf(plot_buffer->peak, 1)};
     draw_frame(&panel, "score");
     begin_line(&panel, "threshold");
     line_to(&panel, 0, 1);
-    line_to(&panel, sketch->count - 1, 1);
+    line_to(&panel, plot_buffer->count - 1, 1);
     end_line(&panel);
     begin_line(&panel, "signal");
-    for (int point = 0; point < sketch->count; point++) {
-        line_to(&panel, point, sketch->points[point].score);
+    for (int point = 0; point < plot_buffer->count; point++) {
+        line_to(&panel, point, plot_buffer->points[point].score);
     }
     end_line(&panel);
 }
 
-static void draw_feature(FILE *out, const Sketch *sketch, int column, const char *name, int top) {
-    const SketchValue *values = sketch->values[column];
-    Panel panel = {.out = out, .sketch = sketch, .top = top, .low = INFINITY, .high = -INFINITY};
-    for (int point = 0; point < sketch->count; point++) {
+static void draw_feature(FILE *out, const PlotBuffer *plot_buffer, int column, const char *name,
+                         int top) {
+    const PlotBufferValue *values = plot_buffer->values[column];
+    Panel panel = {
+        .out = out, .plot_buffer = plot_buffer, .top = top, .low = INFINITY, .high = -INFINITY};
+    for (int point = 0; point < plot_buffer->count; point++) {
         // With the band in view, errors that mean nothing do not fill the panel.
-        const SketchValue *value = &values[point];
+        const PlotBufferValue *value = &values[point];
         double below = (value->reconstruction - value->tolerance) / value->scored;
         double above = (value->reconstruction + value->tolerance) / value->scored;
         panel.low = fmin(panel.low, fmin(value->low, below));
@@ -147,15 +152,15 @@ static void draw_feature(FILE *out, const Sketch *sketch, int column, const char
     draw_frame(&panel, name);
     for (int side = -1; side <= 1; side++) {
         begin_line(&panel, side == 0 ? "reconstruction" : "threshold");
-        for (int point = 0; point < sketch->count; point++) {
-            const SketchValue *value = &values[point];
+        for (int point = 0; point < plot_buffer->count; point++) {
+            const PlotBufferValue *value = &values[point];
             line_to(&panel, point,
                     (value->reconstruction + (float)side * value->tolerance) / value->scored);
         }
         end_line(&panel);
     }
     begin_line(&panel, "signal");
-    for (int point = 0; point < sketch->count; point++) {
+    for (int point = 0; point < plot_buffer->count; point++) {
         line_to(&panel, point, values[point].low);
         if (values[point].high > values[point].low) {
             line_to(&panel, point, values[point].high);
@@ -164,9 +169,9 @@ static void draw_feature(FILE *out, const Sketch *sketch, int column, const char
     end_line(&panel);
 }
 
-static bool has_values(const Sketch *sketch, int column) {
-    for (int point = 0; point < sketch->count; point++) {
-        if (!isnan(sketch->values[column][point].low)) {
+static bool has_values(const PlotBuffer *plot_buffer, int column) {
+    for (int point = 0; point < plot_buffer->count; point++) {
+        if (!isnan(plot_buffer->values[column][point].low)) {
             return true;
         }
     }
@@ -174,14 +179,15 @@ static bool has_values(const Sketch *sketch, int column) {
 }
 
 // The features that did most to raise alerts, the strongest first.
-static int choose_features(const Sketch *sketch, int *columns) {
+static int choose_features(const PlotBuffer *plot_buffer, int *columns) {
     int count = 0;
-    for (int column = LABEL_COLUMN + 1; column < sketch->width; column++) {
-        if (!has_values(sketch, column)) {
+    for (int column = LABEL_COLUMN + 1; column < plot_buffer->width; column++) {
+        if (!has_values(plot_buffer, column)) {
             continue;
         }
         int at = count;
-        for (; at > 0 && sketch->evidence[columns[at - 1]] < sketch->evidence[column]; at--) {
+        for (; at > 0 && plot_buffer->evidence[columns[at - 1]] < plot_buffer->evidence[column];
+             at--) {
             columns[at] = columns[at - 1];
         }
         columns[at] = column;
@@ -206,13 +212,13 @@ static void draw_heading(FILE *out, const char *node) {
             x, x + 25);
 }
 
-static void draw_times(FILE *out, const Sketch *sketch, const Monitor *monitor, int y) {
+static void draw_times(FILE *out, const PlotBuffer *plot_buffer, const Monitor *monitor, int y) {
     for (int tick = 0; tick < TIME_TICKS; tick++) {
-        int point = (sketch->count - 1) * tick / (TIME_TICKS - 1);
+        int point = (plot_buffer->count - 1) * tick / (TIME_TICKS - 1);
         const char *anchor = tick == TIME_TICKS - 1 ? "end" : "middle";
-        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">", x_of(sketch, point + 0.5), y,
-                tick == 0 ? "start" : anchor);
-        double time = monitor_time(monitor, sketch->points[point].step);
+        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">",
+                x_of(plot_buffer, point + 0.5), y, tick == 0 ? "start" : anchor);
+        double time = monitor_time(monitor, plot_buffer->points[point].step);
         if (monitor->catalog->timing == TIMING_CLOCK) {
             ClockText clock = clock_format_time(time);
             fprintf(out, "%.10s %.8s UTC</text>\n", clock.text, clock.text + 11);
@@ -222,9 +228,9 @@ static void draw_times(FILE *out, const Sketch *sketch, const Monitor *monitor, 
     }
 }
 
-static void draw(FILE *out, const Sketch *sketch, const Monitor *monitor, int node) {
+static void draw(FILE *out, const PlotBuffer *plot_buffer, const Monitor *monitor, int node) {
     int columns[MAX_FEATURE_PANELS + 1] = {0};
-    int count = choose_features(sketch, columns);
+    int count = choose_features(plot_buffer, columns);
     int width = LEFT + PLOT_WIDTH + RIGHT;
     int height = TOP + (count + 1) * PANEL_PITCH;
     fprintf(out,
@@ -232,20 +238,21 @@ static void draw(FILE *out, const Sketch *sketch, const Monitor *monitor, int no
             "%d\">\n<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
             width, height, width, height, style);
     draw_heading(out, monitor->catalog->nodes.items[node]);
-    draw_scores(out, sketch);
+    draw_scores(out, plot_buffer);
     for (int i = 0; i < count; i++) {
-        draw_feature(out, sketch, columns[i], monitor->catalog->features.items[columns[i]],
+        draw_feature(out, plot_buffer, columns[i], monitor->catalog->features.items[columns[i]],
                      TOP + (i + 1) * PANEL_PITCH);
     }
-    draw_times(out, sketch, monitor, height - 12);
+    draw_times(out, plot_buffer, monitor, height - 12);
     fputs("</svg>\n", out);
 }
 
 bool plot_write(const Plot *plot, const Monitor *monitor, const char *path, Error *error) {
     int chosen = -1;
     for (int node = 0; node < plot->count; node++) {
-        const Sketch *sketch = &plot->sketches[node];
-        if (sketch->count > 0 && (chosen < 0 || sketch->peak > plot->sketches[chosen].peak)) {
+        const PlotBuffer *plot_buffer = &plot->sketches[node];
+        if (plot_buffer->count > 0 &&
+            (chosen < 0 || plot_buffer->peak > plot->sketches[chosen].peak)) {
             chosen = node;
         }
     }

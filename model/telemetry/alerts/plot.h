@@ -1,12 +1,12 @@
 // One node's signals, their reconstructions, the thresholds and the alerts, as an SVG picture.
 #pragma once
 
-#include "model/telemetry/alerts/sketch.h"
+#include "model/telemetry/alerts/plot_buffer.h"
 
 // Start from a zeroed one, and set `node`.
 typedef struct {
-    const char *node; // NULL for the one with the highest score
-    Sketch *sketches; // by node
+    const char *node;     // NULL for the one with the highest score
+    PlotBuffer *sketches; // by node
     int count;
 } Plot;
 

@@ -243,14 +243,14 @@ static bool load_episode(Shelf *shelf, const NodeHeader *header, int max_width, 
 }
 
 static cJSON *save_watch(ModelFile *file, const Monitor *monitor, int node) {
-    static const Watch unseen;
-    const Watch *watch = node < monitor->watch_count ? &monitor->watches[node] : &unseen;
+    static const NodeState unseen;
+    const NodeState *watch = node < monitor->watch_count ? &monitor->watches[node] : &unseen;
     NodeHeader header = {.name = monitor->catalog->nodes.items[node],
                          .width = watch->rows.width,
                          .interval_start = watch->interval_start,
                          .scored = watch->scored,
                          .lessons = watch->lessons,
-                         .lesson_due = watch->lesson_due || watch->lesson,
+                         .lesson_due = watch->lesson_due || watch->training_job,
                          .continues = watch->buckets.continues,
                          .any_finished = watch->buckets.any_finished,
                          .alerting = watch->episode.open,
@@ -286,17 +286,17 @@ static bool load_watch(ModelFile *file, Monitor *monitor, const cJSON *json, Err
         return error_usage(error, "the node \"%s\" is there twice", header.name);
     }
     catalog->tallies[shelf.node].rows = (int64_t)header.rows_read;
-    Watch *watch = monitor_watch(monitor, shelf.node);
-    *watch = (Watch){.interval_start = header.interval_start,
-                     .scored = header.scored,
-                     .lessons = header.lessons,
-                     .lesson_due = header.lesson_due,
-                     .buckets = {.continues = header.continues,
-                                 .any_finished = header.any_finished,
-                                 .front = (int64_t)header.front,
-                                 .finished = (int64_t)header.finished,
-                                 .gap_from = (int64_t)header.gap_from,
-                                 .gap_to = (int64_t)header.gap_to}};
+    NodeState *watch = monitor_watch(monitor, shelf.node);
+    *watch = (NodeState){.interval_start = header.interval_start,
+                         .scored = header.scored,
+                         .lessons = header.lessons,
+                         .lesson_due = header.lesson_due,
+                         .buckets = {.continues = header.continues,
+                                     .any_finished = header.any_finished,
+                                     .front = (int64_t)header.front,
+                                     .finished = (int64_t)header.finished,
+                                     .gap_from = (int64_t)header.gap_from,
+                                     .gap_to = (int64_t)header.gap_to}};
     if (!load_rows(&shelf, &watch->rows, header.width, error) ||
         !load_buckets(&shelf, &watch->buckets, catalog->features.count, error) ||
         !load_episode(&shelf, &header, catalog->features.count, &watch->episode, error) ||

@@ -48,20 +48,20 @@ typedef struct {
     TreeData data;
     TreeOptions options;
     uint64_t seed;
-} Planting;
+} ForestFit;
 
 static void plant_tree(void *context, int tree, int thread) {
     (void)thread;
-    Planting *planting = context;
+    ForestFit *planting = context;
     Rng rng = rng_make(planting->seed, tree);
     planting->forest->trees[tree] = tree_fit(&planting->data, &planting->options, &rng);
 }
 
-static void plant(Planting *planting, const ForestSettings *settings, int threads) {
+static void plant(ForestFit *planting, const ForestSettings *settings, int threads) {
     int width = planting->data.feature_count;
-    double tried = settings->feature_share > 0 ? settings->feature_share * width : sqrt(width);
+    double seen = settings->feature_share > 0 ? settings->feature_share * width : sqrt(width);
     planting->options = (TreeOptions){
-        .max_features = (int)ceil(tried),
+        .max_features = (int)ceil(seen),
         .min_leaf = settings->min_leaf,
         .max_depth = settings->max_depth,
         .random_splits = settings->random_splits,
@@ -103,7 +103,7 @@ Forest *forest_fit(const ForestShape *shape, const ForestSettings *settings, con
             }
         }
     }
-    Planting planting = {
+    ForestFit planting = {
         .forest = forest_new(shape, settings->trees),
         .data = {table, 1, rows, targets, weights, (int)rows, width, shape->class_count},
         .seed = seed,

@@ -8,11 +8,11 @@
 typedef struct {
     int position, label, stratum;
     uint64_t lot;
-} Card;
+} SplitItem;
 
 static int compare_cards(const void *a, const void *b) {
-    const Card *left = a;
-    const Card *right = b;
+    const SplitItem *left = a;
+    const SplitItem *right = b;
     if (left->stratum != right->stratum) {
         return left->stratum - right->stratum;
     }
@@ -27,16 +27,16 @@ static Part *deal_workflow(const Workflow *workflow, SplitUnit unit, uint64_t se
     int per_run = unit == SPLIT_BY_JOB ? workflow->dag->job_count : 1;
     int count = workflow->run_count * per_run;
     Rng rng = rng_make(seed, dag_hash(0, workflow->dag));
-    Card *cards = memory_new(count, sizeof *cards);
+    SplitItem *cards = memory_new(count, sizeof *cards);
     for (int i = 0; i < count; i++) {
         const Run *run = &workflow->runs[i / per_run];
         int label = unit == SPLIT_BY_JOB ? run->job_labels[i % per_run] : run->label;
-        cards[i] = (Card){i, label, run->stratum, rng_next(&rng)};
+        cards[i] = (SplitItem){i, label, run->stratum, rng_next(&rng)};
     }
     qsort(cards, count, sizeof *cards, compare_cards);
     Part *parts = memory_new(count, sizeof *parts);
     int dealt[DATASET_MAX_CLASSES] = {0};
-    for (const Card *card = cards; card < cards + count; card++) {
+    for (const SplitItem *card = cards; card < cards + count; card++) {
         parts[card->position] = turns[dealt[card->label]++ % COUNT_OF(turns)];
     }
     free(cards);

@@ -17,7 +17,7 @@ typedef struct {
     int *targets;
     float **stranger_inputs;
     int stranger_count;
-} Syllabus;
+} TrainingSet;
 
 // Every network's weights, one after another.
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     Corpus *corpus;
     Detector *detector;
     const TrainingSettings *settings;
-    Syllabus syllabus;
+    TrainingSet syllabus;
     Weights weights;
     float class_weights[DATASET_MAX_CLASSES];
     int *order;
@@ -39,7 +39,7 @@ typedef struct {
     Rng rng;
 } Trainer;
 
-static void add_strangers(Syllabus *syllabus, const Corpus *corpus, uint64_t seed) {
+static void add_strangers(TrainingSet *syllabus, const Corpus *corpus, uint64_t seed) {
     const Detector *detector = corpus->detector;
     const Subset *training = &corpus->split.parts[PART_TRAINING];
     Rng rng = rng_make(seed, STREAM_STRANGERS);
@@ -55,10 +55,10 @@ static void add_strangers(Syllabus *syllabus, const Corpus *corpus, uint64_t see
     }
 }
 
-static Syllabus syllabus_make(Corpus *corpus, uint64_t seed) {
+static TrainingSet syllabus_make(Corpus *corpus, uint64_t seed) {
     const Subset *training = &corpus->split.parts[PART_TRAINING];
     const Subset *validation = &corpus->split.parts[PART_VALIDATION];
-    Syllabus syllabus = {
+    TrainingSet syllabus = {
         .runs = memory_new(2 * training->count + validation->count, sizeof(GcnRun)),
         .training_count = training->count,
         .validation_count = validation->count,
@@ -80,7 +80,7 @@ static Syllabus syllabus_make(Corpus *corpus, uint64_t seed) {
     return syllabus;
 }
 
-static void syllabus_free(Syllabus *syllabus) {
+static void syllabus_free(TrainingSet *syllabus) {
     for (int s = 0; s < syllabus->stranger_count; s++) {
         free(syllabus->stranger_inputs[s]);
     }

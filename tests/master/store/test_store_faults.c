@@ -1,5 +1,5 @@
 #include "common/base/text.h"
-#include "master/store/claim.h"
+#include "master/store/lock.h"
 #include "tests/master/store/staged_search.h"
 
 #include <errno.h>
@@ -140,7 +140,7 @@ TEST(a_second_master_is_refused_and_a_dead_one_is_no_obstacle) {
     assert_int_equal(latest_state(), RUN_LIVE);
     StagedSearch second;
     assert_false(staged_try_open(&second, STAGED_EXPERIMENT));
-    char *owner = text_format("process %d on %s", getpid(), claim_host().text);
+    char *owner = text_format("process %d on %s", getpid(), lock_host().text);
     assert_contains(second.error.message, owner);
     free(owner);
     play_one_trial(&first);

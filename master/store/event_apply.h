@@ -1,0 +1,24 @@
+// Applies batches of events to the tables. It is the only code that changes them, whether the
+// events come straight from the master or out of the spool.
+//
+// A batch is {"store": ID, "batch": NUMBER, "at": TIME, "events": [...]}, and an event is an object
+// whose "event" names its kind. The spool holds them, so they are part of the store's format.
+#pragma once
+
+#include "common/table/database.h"
+
+#include <stdint.h>
+
+typedef struct EventApplier EventApplier;
+
+// Every call needs a write transaction. If one is rolled back, the ledger is of no further use.
+// Opening upgrades the format.
+EventApplier *event_applier_open(Database *database, Error *error);
+void event_applier_close(EventApplier *applier);
+
+const char *event_applier_store_id(const EventApplier *applier);
+// The number of the last batch applied.
+int64_t event_applier_batch(const EventApplier *applier);
+
+// Ignores a batch that is not the next one of this store.
+bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error);

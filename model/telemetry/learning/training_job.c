@@ -1,0 +1,236 @@
+#include "model/telemetry/learning/training_job.h"
+
+#include "common/base/hash.h"
+#include "model/telemetry/learning/decision.h"
+#include "model/telemetry/learning/training.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MIN_WINDOWS = 8,
+    PILOT_EPOCHS = 3,
+    // What stands out more often than this in a history is a habit of the node, not a fault.
+    MAX_PAST_FAULTS = 3,
+};
+
+// How far a fault outdoes such a habit, in height or in bulk.
+static const float FAULT_PEAK_RATIO = 1.5F;
+static const float FAULT_SUM_RATIO = 2.5F;
+static const double PILOT_MARGIN = 3;
+static const double PILOT_TRIM = 0.02;
+
+enum { STREAM_WEIGHTS, STREAM_PILOT, STREAM_TRAINING };
+
+struct TrainingJob {
+    const TelemetrySettings *settings;
+    Series rows;
+    Profile *profile;
+    bool from_nothing;
+    int epoch_windows, epochs_done;
+    uint64_t seed;
+    Training *training;
+};
+
+// Those with a value in at least half of the recent rows, so that a dead sensor drops out.
+static int choose_columns(const TrainingJobPlan *plan, const Catalog *catalog, int *columns) {
+    int count = 0;
+    for (int i = 0; i < catalog->features.count - 1; i++) {
+        int present = 0;
+        for (int row = plan->rows - plan->recent;
+             row < plan->rows && columns[i] < plan->series->width; row++) {
+            present += !isnan(series_row(plan->series, row)[columns[i]]);
+        }
+        if (2 * present >= plan->recent) {
+            columns[count++] = columns[i];
+        }
+    }
+    return count;
+}
+
+static bool has_enough_windows(const TrainingJob *training_job) {
+    RunFilter filter = profile_filter(training_job->profile, true);
+    int windows = 0;
+    for (Run run = {0};
+         series_next_run(&training_job->rows, &filter, training_job->rows.count, &run);) {
+        windows += run.to - run.from - filter.min_length + 1;
+    }
+    return windows >= MIN_WINDOWS;
+}
+
+static void mark_suspect(Series *rows, Run run, int margin) {
+    for (int row = run.from - margin; row < run.to + margin; row++) {
+        if (row >= 0 && row < rows->count) {
+            rows->flags[row] |= ROW_SUSPECT;
+        }
+    }
+}
+
+// A fault builds up before it alerts, and fades after.
+static int fault_margin(const TelemetrySettings *settings) {
+    return settings->quiet + settings->window;
+}
+
+static void copy_rows(TrainingJob *training_job, const TrainingJobPlan *plan) {
+    series_append_rows(&training_job->rows, plan->series, 0, plan->rows);
+    for (int row = 0; row < plan->rows; row++) {
+        if (plan->series->flags[row] & ROW_SUSPECT) {
+            mark_suspect(&training_job->rows, (Run){row, row + 1},
+                         fault_margin(training_job->settings));
+        }
+    }
+}
+
+TrainingJob *training_job_create(const TrainingJobPlan *plan, const TelemetrySettings *settings,
+                                 const Catalog *catalog) {
+    int *columns = catalog_sorted_columns(catalog);
+    int count = plan->recent > 0 ? choose_columns(plan, catalog, columns) : 0;
+    TrainingJob *training_job = NULL;
+    if (count > 0) {
+        const Profile *previous = plan->previous;
+        training_job = memory_new(1, sizeof *training_job);
+        *training_job = (TrainingJob){
+            .settings = settings,
+            .epoch_windows = plan->recent,
+            .seed =
+                rng_derive(hash_text(plan->seed, catalog->nodes.items[plan->node]), plan->number)};
+        training_job->from_nothing =
+            !previous || previous->shape.features != count ||
+            memcmp(previous->columns, columns, count * sizeof *columns) != 0;
+        training_job->profile = training_job->from_nothing
+                                    ? profile_create(settings, columns, count)
+                                    : profile_copy(previous);
+        copy_rows(training_job, plan);
+    }
+    free(columns);
+    if (training_job && !has_enough_windows(training_job)) {
+        training_job_free(training_job);
+        return NULL;
+    }
+    return training_job;
+}
+
+void training_job_free(TrainingJob *training_job) {
+    if (training_job) {
+        training_free(training_job->training);
+        profile_free(training_job->profile);
+        series_free(&training_job->rows);
+        free(training_job);
+    }
+}
+
+// Scores the rows with a network that has had time to learn only what is common among them.
+static Verdicts pilot_verdicts(const TrainingJob *training_job) {
+    TelemetrySettings settings = *training_job->settings;
+    settings.decision = DECISION_JOINT;
+    settings.margin = PILOT_MARGIN;
+    Profile *pilot = profile_copy(training_job->profile);
+    profile_fit_scaler(pilot, &training_job->rows, SCALER_STANDARD, PILOT_TRIM);
+    Training *training =
+        training_create(pilot, &settings, &training_job->rows, training_job->epoch_windows,
+                        PILOT_EPOCHS, rng_derive(training_job->seed, STREAM_PILOT));
+    for (int epoch = 0; epoch < PILOT_EPOCHS; epoch++) {
+        training_run_epoch(training);
+    }
+    training_free(training);
+    decision_calibrate(pilot, &settings, &training_job->rows, true);
+    Verdicts verdicts =
+        decision_score(pilot, &settings, &training_job->rows, 0, training_job->rows.count);
+    profile_free(pilot);
+    return verdicts;
+}
+
+typedef struct {
+    Run rows;
+    float peak, sum; // of its scores
+} Outburst;
+
+// Takes out of the verdicts the alerts around the highest score, over pauses of up to `quiet` rows.
+static Outburst take_worst(Verdicts *verdicts, int quiet) {
+    Outburst worst = {0};
+    Run *run = &worst.rows;
+    for (int row = 0; row < verdicts->count; row++) {
+        if (score_alerts(verdicts->scores[row]) && verdicts->scores[row] > worst.peak) {
+            worst = (Outburst){.rows = {row, row + 1}, .peak = verdicts->scores[row]};
+        }
+    }
+    for (int row = run->from - 1; row >= 0 && run->from - row <= quiet; row--) {
+        run->from = score_alerts(verdicts->scores[row]) ? row : run->from;
+    }
+    for (int row = run->to; row < verdicts->count && row - run->to < quiet; row++) {
+        run->to = score_alerts(verdicts->scores[row]) ? row + 1 : run->to;
+    }
+    for (int row = run->from; row < run->to; row++) {
+        worst.sum += fmaxf(verdicts->scores[row], 0);
+        verdicts->scores[row] = 0;
+    }
+    return worst;
+}
+
+// No earlier profile has scored these rows, so their faults must be found from within.
+static void screen_rows(TrainingJob *training_job) {
+    Series *rows = &training_job->rows;
+    uint8_t *flags = memory_copy(rows->flags, rows->count, sizeof *flags);
+    Verdicts verdicts = pilot_verdicts(training_job);
+    Outburst worst[MAX_PAST_FAULTS + 1];
+    for (int i = 0; i < COUNT_OF(worst); i++) {
+        worst[i] = take_worst(&verdicts, training_job->settings->quiet);
+    }
+    const Outburst *habit = &worst[MAX_PAST_FAULTS];
+    for (const Outburst *fault = worst; fault < habit; fault++) {
+        if (fault->peak > FAULT_PEAK_RATIO * habit->peak ||
+            fault->sum > FAULT_SUM_RATIO * habit->sum) {
+            mark_suspect(rows, fault->rows, fault_margin(training_job->settings));
+        }
+    }
+    if (!has_enough_windows(training_job)) {
+        memcpy(rows->flags, flags, rows->count);
+    }
+    verdicts_free(&verdicts);
+    free(flags);
+}
+
+static void prepare(TrainingJob *training_job) {
+    const TelemetrySettings *settings = training_job->settings;
+    Profile *profile = training_job->profile;
+    if (training_job->from_nothing) {
+        Rng rng = rng_make(training_job->seed, STREAM_WEIGHTS);
+        autoencoder_initialize(&profile->shape, profile->weights, &rng);
+        if (settings->robust) {
+            screen_rows(training_job);
+        }
+    }
+    profile_fit_scaler(profile, &training_job->rows, settings->scaler, 0);
+    training_job->training =
+        training_create(profile, settings, &training_job->rows, training_job->epoch_windows,
+                        settings->epochs, rng_derive(training_job->seed, STREAM_TRAINING));
+}
+
+bool training_job_advance(TrainingJob *training_job) {
+    if (training_job->epochs_done == training_job->settings->epochs) {
+        return false;
+    }
+    if (!training_job->training) {
+        prepare(training_job);
+    }
+    training_run_epoch(training_job->training);
+    training_job->epochs_done++;
+    return true;
+}
+
+Profile *training_job_profile(const TrainingJob *training_job) {
+    int size = autoencoder_block_size(&training_job->profile->shape);
+    for (int i = 0; i < size; i++) {
+        if (!isfinite(training_job->profile->weights[i])) {
+            return NULL;
+        }
+    }
+    Profile *profile = profile_copy(training_job->profile);
+    decision_calibrate(profile, training_job->settings, &training_job->rows, false);
+    return profile;
+}
+
+const Series *training_job_rows(const TrainingJob *training_job) {
+    return &training_job->rows;
+}

@@ -1,0 +1,26 @@
+// The linear algebra that a Gaussian process's likelihood and its predictions share. The constant
+// mean and the signal's variance are estimated in closed form.
+#pragma once
+
+#include "surrogate/gp/kernel.h"
+#include "surrogate/regressor.h"
+
+typedef struct {
+    Kernel kernel;
+    Warp warp;
+    double *targets; // the warped values
+    double *noises;  // each row's variance, relative to the signal's
+    double *factor;  // [row][row]: the lower Cholesky factor of correlations plus noises
+    double *weights; // the targets less the mean, times the inverse of that matrix
+    double mean, variance;
+    double *correlations; // a triangle of kernel rows: see posterior_row
+} Posterior;
+
+void posterior_init(Posterior *posterior, const Observations *observations);
+void posterior_free(Posterior *posterior);
+
+// False if rounding has left the matrix without a factor; more noise cures that.
+bool posterior_solve(Posterior *posterior, const Observations *observations, const double *hypers);
+
+// An observation's correlations with those before it.
+KernelRow posterior_row(const Posterior *posterior, int row);
