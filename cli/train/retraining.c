@@ -118,7 +118,7 @@ void shortlist_free(Shortlist *shortlist) {
     experiment_free(shortlist->searched);
 }
 
-// On other seeds than retraining_confirm's, whose figures would otherwise share the choice's luck.
+// Uses other seeds than retraining_confirm, so that the choice does not bias its figures.
 static bool revalidate(const Retraining *retraining, const StoredTrial *trial, MetricSpread *spread,
                        Error *error) {
     cJSON *settings = experiment_trial_settings(retraining->experiment, trial->parameters);

@@ -9,9 +9,9 @@
 
 typedef struct {
     const char *start, *end;
-} Source;
+} JsonText;
 
-static int line_of(Source source, const char *position) {
+static int line_of(JsonText source, const char *position) {
     int line = 1;
     for (const char *at = source.start; at < position && at < source.end; at++) {
         line += *at == '\n';
@@ -20,7 +20,7 @@ static int line_of(Source source, const char *position) {
 }
 
 // Steps over one character, or over a whole string.
-static const char *next_token(Source source, const char *at) {
+static const char *next_token(JsonText source, const char *at) {
     if (*at++ != '"') {
         return at;
     }
@@ -30,7 +30,7 @@ static const char *next_token(Source source, const char *at) {
     return at + (at < source.end);
 }
 
-static char next_visible(Source source, const char *at) {
+static char next_visible(JsonText source, const char *at) {
     while (at < source.end && (unsigned char)*at <= ' ') {
         at++;
     }
@@ -47,7 +47,7 @@ static bool holds_zero_escape(const char *at, const char *end) {
 }
 
 // What cJSON would accept wrongly, or refuse without saying why.
-static const char *token_fault(Source source, const char *at, const char *next) {
+static const char *token_fault(JsonText source, const char *at, const char *next) {
     if (memchr(at, '\0', (size_t)(next - at)) || holds_zero_escape(at, next)) {
         return "a zero character; save the file as UTF-8 text";
     }
@@ -68,7 +68,7 @@ static const char *token_fault(Source source, const char *at, const char *next) 
     }
 }
 
-static bool check_tokens(Source source, Error *error) {
+static bool check_tokens(JsonText source, Error *error) {
     int depth = 0;
     for (const char *at = source.start; at < source.end;) {
         const char *next = next_token(source, at);
@@ -87,7 +87,7 @@ static bool check_tokens(Source source, Error *error) {
 }
 
 // cJSON keeps no positions, but the Nth key of a walk stands before the text's Nth colon.
-static int line_of_key(Source source, long key) {
+static int line_of_key(JsonText source, long key) {
     const char *at = source.start;
     for (; at < source.end && key > 0; at = next_token(source, at)) {
         key -= *at == ':';
@@ -115,7 +115,7 @@ static const char *repeated_key(const cJSON *object) {
     return repeated;
 }
 
-static bool check_values(Source source, const cJSON *value, long *keys_passed, Error *error) {
+static bool check_values(JsonText source, const cJSON *value, long *keys_passed, Error *error) {
     if (cJSON_IsNumber(value) && !isfinite(value->valuedouble)) {
         return error_usage(error, "line %d: a number is too large",
                            line_of_key(source, *keys_passed));
@@ -135,7 +135,7 @@ static bool check_values(Source source, const cJSON *value, long *keys_passed, E
     return true;
 }
 
-static bool refuse_syntax(Source source, const char *position, Error *error) {
+static bool refuse_syntax(JsonText source, const char *position, Error *error) {
     if (!next_visible(source, source.start)) {
         return error_usage(error, "line 1: expected JSON, but there is nothing");
     }
@@ -158,7 +158,7 @@ static bool refuse_syntax(Source source, const char *position, Error *error) {
 }
 
 cJSON *json_parse(const char *text, size_t size, Error *error) {
-    Source source = {text, text + size};
+    JsonText source = {text, text + size};
     if (!check_tokens(source, error)) {
         return NULL;
     }

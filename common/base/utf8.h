@@ -1,3 +1,4 @@
+// Makes arbitrary bytes safe to store and print as UTF-8 text.
 #pragma once
 
 #include <stddef.h>

@@ -79,11 +79,11 @@ static void replace_string(cJSON *string, char *owned) {
     string->valuestring = owned;
 }
 
-static void settle_object(const Setting *table, cJSON *object, const char *folder);
+static void normalize_object(const Setting *table, cJSON *object, const char *folder);
 
-static void settle_item(const Setting *setting, cJSON *item, const char *folder) {
+static void normalize_item(const Setting *setting, cJSON *item, const char *folder) {
     if (setting->members) {
-        settle_object(setting->members, item, folder);
+        normalize_object(setting->members, item, folder);
     } else if (cJSON_IsString(item) && setting_is_path(setting)) {
         const char *base = override_supplied(item) ? NULL : folder;
         bool is_pattern = setting->type == SETTING_PATTERNS;
@@ -99,19 +99,19 @@ static void settle_item(const Setting *setting, cJSON *item, const char *folder)
 
 // Gives each value its one form: lists for lone items, absolute paths, and choices as we spell
 // them. Whatever is wrong stays as it is, for settings_read to report.
-static void settle_object(const Setting *table, cJSON *object, const char *folder) {
+static void normalize_object(const Setting *table, cJSON *object, const char *folder) {
     for (; table && table->name && cJSON_IsObject(object); table++) {
         cJSON *value = json_get(object, table->name);
         if (value && setting_is_list(table) && !cJSON_IsArray(value)) {
             cJSON_DetachItemViaPointer(object, value);
             cJSON_AddItemToArray(cJSON_AddArrayToObject(object, table->name), value);
-            settle_item(table, value, folder);
+            normalize_item(table, value, folder);
         } else if (value && setting_is_list(table)) {
             for (cJSON *item = value->child; item; item = item->next) {
-                settle_item(table, item, folder);
+                normalize_item(table, item, folder);
             }
         } else if (value) {
-            settle_item(table, value, folder);
+            normalize_item(table, value, folder);
         }
     }
 }
@@ -132,14 +132,14 @@ static bool find_type(Experiment *experiment, const ModelType *const *types, Err
     if (!setting_check(&setting, name, error)) {
         return error_context(error, "model.type");
     }
-    settle_item(&setting, name, NULL);
+    normalize_item(&setting, name, NULL);
     experiment->type = types[text_find(names, name->valuestring)];
     return true;
 }
 
 static bool read_model(Experiment *experiment, Error *error) {
     const Setting *table = experiment->type->settings;
-    settle_object(table, json_get(experiment->json, "model"), experiment->folder);
+    normalize_object(table, json_get(experiment->json, "model"), experiment->folder);
     cJSON *fixed = experiment_trial_settings(experiment, NULL);
     bool ok = settings_read(table, fixed, "model", NULL, error);
     cJSON_Delete(fixed);
@@ -152,10 +152,11 @@ static bool read_data(Experiment *experiment, Error *error) {
     bool ok = !root || setting_check(&data_root_setting, root, error) ||
               error_context(error, "data.root");
     if (ok && root) {
-        settle_item(&data_root_setting, root, experiment->folder);
+        normalize_item(&data_root_setting, root, experiment->folder);
     }
     if (ok) {
-        settle_object(experiment->type->data, data, root ? root->valuestring : experiment->folder);
+        normalize_object(experiment->type->data, data,
+                         root ? root->valuestring : experiment->folder);
         ok = settings_read(experiment->type->data, data, "data", NULL, error);
     }
     cJSON_Delete(root);
@@ -164,7 +165,7 @@ static bool read_data(Experiment *experiment, Error *error) {
 
 static bool read_search(Experiment *experiment, Error *error) {
     cJSON *search = json_get(experiment->json, "search");
-    settle_object(search_settings, search, experiment->folder);
+    normalize_object(search_settings, search, experiment->folder);
     experiment->search = (SearchSettings){.prune_after = 1, .heartbeat_timeout = 15};
     if (!settings_read(search_settings, search, "search", &experiment->search, error)) {
         return false;
@@ -195,7 +196,7 @@ static void fill_from_path(cJSON *json, const char *path) {
     add_if_missing(json, "name", cJSON_CreateString(stem));
     add_if_missing(json, "folder", cJSON_CreateString(folder));
     add_if_missing(json, "data", cJSON_CreateObject());
-    settle_object(experiment_settings, json, folder);
+    normalize_object(experiment_settings, json, folder);
     free(stem);
     free(folder);
     free(absolute);

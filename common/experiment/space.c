@@ -43,27 +43,28 @@ double parameter_level(const Parameter *parameter, double level) {
 
 typedef struct {
     double from, to;
-} Span;
+} WarpedRange;
 
 static double warp(const Parameter *parameter, double value) {
     return parameter->log ? log(value) : value;
 }
 
 // Half a step beyond each end, so that the outer values get cells as wide as the others'.
-static Span warped_span(const Parameter *parameter) {
+static WarpedRange warped_range(const Parameter *parameter) {
     double from = parameter->low - parameter->step / 2;
     if (parameter->log) {
         from = fmax(from, parameter->low / 2);
     }
-    return (Span){warp(parameter, from), warp(parameter, parameter->high + parameter->step / 2)};
+    return (WarpedRange){warp(parameter, from),
+                         warp(parameter, parameter->high + parameter->step / 2)};
 }
 
 double parameter_to_unit(const Parameter *parameter, double value) {
     if (parameter->log && value <= 0) {
         return -1; // from before the range was made logarithmic
     }
-    Span span = warped_span(parameter);
-    return (warp(parameter, value) - span.from) / (span.to - span.from);
+    WarpedRange range = warped_range(parameter);
+    return (warp(parameter, value) - range.from) / (range.to - range.from);
 }
 
 static double nearest_allowed(const Parameter *parameter, double value) {
@@ -78,8 +79,8 @@ double parameter_from_unit(const Parameter *parameter, double unit) {
     if (unit <= 0 || unit >= 1) {
         return unit <= 0 ? parameter->low : parameter->high;
     }
-    Span span = warped_span(parameter);
-    double warped = span.from + unit * (span.to - span.from);
+    WarpedRange range = warped_range(parameter);
+    double warped = range.from + unit * (range.to - range.from);
     return nearest_allowed(parameter, parameter->log ? exp(warped) : warped);
 }
 

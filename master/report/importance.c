@@ -22,13 +22,13 @@ typedef struct {
     float *features; // [row][parameter]
     double *values;
     int count;
-} Sample;
+} ImportanceData;
 
 typedef struct {
     const Space *space;
     Tree trees[TREES];
     double offset, scale; // the trees predict (value - offset) / scale, which a float can hold
-} Forest;
+} ImportanceForest;
 
 static void encode(const Space *space, const double *config, float *features) {
     for (int i = 0; i < space->count; i++) {
@@ -45,11 +45,12 @@ static bool is_evidence(const TrialSet *set, const TrialRecord *trial, int objec
            !isnan(trial->outcomes[objective]);
 }
 
-static Sample gather_sample(const TrialSet *set, int objective) {
+static ImportanceData gather_evidence(const TrialSet *set, int objective) {
     const Space *space = &set->experiment->space;
-    Sample sample = {.space = space,
-                     .features = memory_new((size_t)MAX_ROWS * space->count, sizeof(float)),
-                     .values = memory_new(MAX_ROWS, sizeof(double))};
+    ImportanceData evidence = {.space = space,
+                               .features =
+                                   memory_new((size_t)MAX_ROWS * space->count, sizeof(float)),
+                               .values = memory_new(MAX_ROWS, sizeof(double))};
     long usable = 0;
     for (int i = 0; i < set->count; i++) {
         usable += is_evidence(set, &set->trials[i], objective);
@@ -58,13 +59,13 @@ static Sample gather_sample(const TrialSet *set, int objective) {
         const TrialRecord *trial = &set->trials[i];
         double config[SPACE_MAX_PARAMETERS];
         Error ignored;
-        if (is_evidence(set, trial, objective) && sample.count * usable < ++seen * MAX_ROWS &&
+        if (is_evidence(set, trial, objective) && evidence.count * usable < ++seen * MAX_ROWS &&
             space_from_result(space, trial->parameters, config, &ignored)) {
-            encode(space, config, &sample.features[sample.count * space->count]);
-            sample.values[sample.count++] = trial->outcomes[objective];
+            encode(space, config, &evidence.features[evidence.count * space->count]);
+            evidence.values[evidence.count++] = trial->outcomes[objective];
         }
     }
-    return sample;
+    return evidence;
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -74,32 +75,33 @@ static int compare_doubles(const void *a, const void *b) {
 }
 
 // A few trials that diverged would otherwise be all the variance there is.
-static void cap_outliers(Sample *sample, bool maximize) {
-    double *sorted = memory_copy(sample->values, sample->count, sizeof(double));
-    qsort(sorted, sample->count, sizeof(double), compare_doubles);
-    int last = sample->count - 1;
-    int tail = 1 + sample->count / 20;
+static void cap_outliers(ImportanceData *evidence, bool maximize) {
+    double *sorted = memory_copy(evidence->values, evidence->count, sizeof(double));
+    qsort(sorted, evidence->count, sizeof(double), compare_doubles);
+    int last = evidence->count - 1;
+    int tail = 1 + evidence->count / 20;
     double best = sorted[maximize ? last : 0];
     double poor = sorted[maximize ? tail : last - tail];
     double cap = poor + 3 * (poor - best);
-    for (int i = 0; poor != best && i < sample->count; i++) {
-        sample->values[i] = maximize ? fmax(sample->values[i], cap) : fmin(sample->values[i], cap);
+    for (int i = 0; poor != best && i < evidence->count; i++) {
+        evidence->values[i] =
+            maximize ? fmax(evidence->values[i], cap) : fmin(evidence->values[i], cap);
     }
     free(sorted);
 }
 
-static float *scale_targets(Forest *forest, const Sample *sample) {
+static float *scale_targets(ImportanceForest *forest, const ImportanceData *evidence) {
     double low = INFINITY;
     double high = -INFINITY;
-    for (int i = 0; i < sample->count; i++) {
-        low = fmin(low, sample->values[i]);
-        high = fmax(high, sample->values[i]);
+    for (int i = 0; i < evidence->count; i++) {
+        low = fmin(low, evidence->values[i]);
+        high = fmax(high, evidence->values[i]);
     }
     forest->offset = low;
     forest->scale = high > low ? high - low : 1;
-    float *targets = memory_new(sample->count, sizeof(float));
-    for (int i = 0; i < sample->count; i++) {
-        targets[i] = (float)((sample->values[i] - low) / forest->scale);
+    float *targets = memory_new(evidence->count, sizeof(float));
+    for (int i = 0; i < evidence->count; i++) {
+        targets[i] = (float)((evidence->values[i] - low) / forest->scale);
     }
     return targets;
 }
@@ -123,33 +125,33 @@ static double explained_variance(const float *targets, const double *sums, const
 }
 
 // Returns how well it fits.
-static double grow_forest(Forest *forest, const Sample *sample, Rng *rng) {
-    int width = sample->space->count;
-    float *targets = scale_targets(forest, sample);
-    float *weights = memory_new(sample->count, sizeof(float));
-    double *sums = memory_new(sample->count, sizeof(double));
-    int *votes = memory_new(sample->count, sizeof(int));
-    TreeData data = {.features = sample->features,
+static double grow_forest(ImportanceForest *forest, const ImportanceData *evidence, Rng *rng) {
+    int width = evidence->space->count;
+    float *targets = scale_targets(forest, evidence);
+    float *weights = memory_new(evidence->count, sizeof(float));
+    double *sums = memory_new(evidence->count, sizeof(double));
+    int *votes = memory_new(evidence->count, sizeof(int));
+    TreeData data = {.features = evidence->features,
                      .row_stride = width,
                      .feature_stride = 1,
                      .targets = targets,
                      .weights = weights,
-                     .row_count = sample->count,
+                     .row_count = evidence->count,
                      .feature_count = width,
                      .output_count = 1};
     for (int tree = 0; tree < TREES; tree++) {
-        for (int row = 0; row < sample->count; row++) {
-            weights[row] = row == tree % sample->count || rng_uniform(rng) >= HELD_OUT_SHARE;
+        for (int row = 0; row < evidence->count; row++) {
+            weights[row] = row == tree % evidence->count || rng_uniform(rng) >= HELD_OUT_SHARE;
         }
         forest->trees[tree] = tree_fit(&data, &(TreeOptions){.random_splits = true}, rng);
-        for (int row = 0; row < sample->count; row++) {
+        for (int row = 0; row < evidence->count; row++) {
             if (weights[row] == 0) {
-                sums[row] += *tree_predict(&forest->trees[tree], &sample->features[row * width]);
+                sums[row] += *tree_predict(&forest->trees[tree], &evidence->features[row * width]);
                 votes[row]++;
             }
         }
     }
-    double fit = explained_variance(targets, sums, votes, sample->count);
+    double fit = explained_variance(targets, sums, votes, evidence->count);
     free(votes);
     free(sums);
     free(weights);
@@ -158,7 +160,7 @@ static double grow_forest(Forest *forest, const Sample *sample, Rng *rng) {
 }
 
 // Scaled, at a point of the unit cube, whose configuration it also gives.
-static double predict(const Forest *forest, const double *unit, double *config) {
+static double predict(const ImportanceForest *forest, const double *unit, double *config) {
     float features[SPACE_MAX_PARAMETERS];
     space_from_unit(forest->space, unit, config);
     encode(forest->space, config, features);
@@ -180,7 +182,7 @@ static int count_probes(const Space *space, int usual) {
 }
 
 // Jansen's estimator: how much the prediction changes when one parameter alone is drawn again.
-static void measure_shares(const Forest *forest, Rng *rng, Effect *effects) {
+static void measure_shares(const ImportanceForest *forest, Rng *rng, Effect *effects) {
     const Space *space = forest->space;
     double unit[SPACE_MAX_PARAMETERS];
     double config[SPACE_MAX_PARAMETERS];
@@ -203,7 +205,7 @@ static void measure_shares(const Forest *forest, Rng *rng, Effect *effects) {
 }
 
 // NaN if the parameter was never active.
-static double average_prediction(const Forest *forest, int parameter, double at) {
+static double average_prediction(const ImportanceForest *forest, int parameter, double at) {
     // The same probes at every point keep the curve smooth.
     Rng rng = rng_make(0, 1);
     double unit[SPACE_MAX_PARAMETERS];
@@ -222,16 +224,17 @@ static double average_prediction(const Forest *forest, int parameter, double at)
     return count ? forest->offset + forest->scale * sum / count : NAN;
 }
 
-static bool was_tried(const Sample *sample, int parameter, double unit) {
-    for (int row = 0; row < sample->count; row++) {
-        if (sample->features[row * sample->space->count + parameter] == (float)unit) {
+static bool was_tried(const ImportanceData *evidence, int parameter, double unit) {
+    for (int row = 0; row < evidence->count; row++) {
+        if (evidence->features[row * evidence->space->count + parameter] == (float)unit) {
             return true;
         }
     }
     return false;
 }
 
-static void trace_effect(const Forest *forest, const Sample *sample, int position, Effect *effect) {
+static void trace_effect(const ImportanceForest *forest, const ImportanceData *evidence,
+                         int position, Effect *effect) {
     const Parameter *parameter = &forest->space->parameters[position];
     // Finer than the points, so that each of a few discrete values is met.
     int steps = parameter_levels(parameter) <= EFFECT_MAX_POINTS ? 1000 : EFFECT_MAX_POINTS - 1;
@@ -241,7 +244,7 @@ static void trace_effect(const Forest *forest, const Sample *sample, int positio
         double unit = parameter_to_unit(parameter, value);
         // Neighbours say nothing about a category that no trial had.
         bool known = value != previous && (parameter->type != PARAMETER_CATEGORICAL ||
-                                           was_tried(sample, position, unit));
+                                           was_tried(evidence, position, unit));
         double mean = known ? average_prediction(forest, position, unit) : NAN;
         if (!isnan(mean)) {
             effect->values[effect->point_count] = value;
@@ -253,27 +256,27 @@ static void trace_effect(const Forest *forest, const Sample *sample, int positio
 
 bool importance_compute(const TrialSet *set, int objective, Importance *importance, Error *error) {
     const Space *space = &set->experiment->space;
-    Sample sample = gather_sample(set, objective);
-    bool ok = sample.count >= IMPORTANCE_MIN_TRIALS ||
+    ImportanceData evidence = gather_evidence(set, objective);
+    bool ok = evidence.count >= IMPORTANCE_MIN_TRIALS ||
               error_fail(error, "importance needs %d trials with results, and there are %d",
-                         IMPORTANCE_MIN_TRIALS, sample.count);
+                         IMPORTANCE_MIN_TRIALS, evidence.count);
     *importance = (Importance){0};
     if (ok) {
         Rng rng = rng_make(0, 0);
-        Forest forest = {.space = space};
-        cap_outliers(&sample, set->experiment->goals.objectives[objective].maximize);
-        importance->fit = grow_forest(&forest, &sample, &rng);
+        ImportanceForest forest = {.space = space};
+        cap_outliers(&evidence, set->experiment->goals.objectives[objective].maximize);
+        importance->fit = grow_forest(&forest, &evidence, &rng);
         importance->effects = memory_new(space->count, sizeof(Effect));
         measure_shares(&forest, &rng, importance->effects);
         for (int i = 0; i < space->count; i++) {
-            trace_effect(&forest, &sample, i, &importance->effects[i]);
+            trace_effect(&forest, &evidence, i, &importance->effects[i]);
         }
         for (int tree = 0; tree < TREES; tree++) {
             tree_free(&forest.trees[tree]);
         }
     }
-    free(sample.features);
-    free(sample.values);
+    free(evidence.features);
+    free(evidence.values);
     return ok;
 }
 
