@@ -2,25 +2,25 @@
 #include "cli/command.h"
 #include "common/base/text.h"
 
-static char *peer_name;
+static char *format_name;
 static char *output;
 
 static const struct poptOption options[] = {
-    {"to", '\0', POPT_ARG_STRING, &peer_name, 0,
+    {"to", '\0', POPT_ARG_STRING, &format_name, 0,
      "deephyper for its results.csv, or optuna for its journal", "PEER"},
     {"output", 'o', POPT_ARG_STRING, &output, 0, "the file to write", "FILE"},
     POPT_TABLEEND};
 
 static bool run(const Invocation *invocation, Error *error) {
-    if (!peer_name || !output) {
+    if (!format_name || !output) {
         return error_usage(error, "expected wfhps export STORE --to deephyper|optuna -o FILE");
     }
-    int peer = text_find_any_case(peer_names, peer_name);
-    if (peer < 0) {
-        return text_unknown("--to", peer_name, peer_names, error);
+    int format = text_find_any_case(export_format_names, format_name);
+    if (format < 0) {
+        return text_unknown("--to", format_name, export_format_names, error);
     }
     Results *results = results_open(invocation->operands[0], error);
-    bool ok = results && export_write(results, (Peer)peer, output, error);
+    bool ok = results && export_write(results, (ExportFormat)format, output, error);
     results_close(results);
     return ok;
 }

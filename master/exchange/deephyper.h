@@ -1,5 +1,5 @@
-// DeepHyper's results.csv. Its objectives have no names and are always maximised, and a trial
-// without a result has text that starts with F in their place.
+// Reads and writes DeepHyper's results.csv. Its objectives have no names and are always maximised,
+// and a trial without a result has text that starts with F in their place.
 #pragma once
 
 #include "master/exchange/importer.h"

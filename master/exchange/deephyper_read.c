@@ -18,7 +18,7 @@ typedef struct {
         int column;
         double sign;
     } outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
-} Reader;
+} DeepHyperReader;
 
 static int find_column(const Table *table, const char *prefix, const char *name) {
     char *full = text_format("%s%s", prefix, name);
@@ -33,7 +33,7 @@ static int find_objective(const Table *table, int position) {
 }
 
 // By name among the metadata, or else by position among the objectives.
-static bool find_outcome(Reader *reader, int outcome, Error *error) {
+static bool find_outcome(DeepHyperReader *reader, int outcome, Error *error) {
     const Goals *goals = &reader->experiment->goals;
     const char *metric = goals_outcome_metric(goals, outcome);
     for (int earlier = 0; earlier < outcome; earlier++) {
@@ -64,7 +64,7 @@ static bool find_outcome(Reader *reader, int outcome, Error *error) {
                           : " for the constraint on it");
 }
 
-static bool find_columns(Reader *reader, Error *error) {
+static bool find_columns(DeepHyperReader *reader, Error *error) {
     const Space *space = &reader->experiment->space;
     reader->objective = find_objective(reader->table, 0);
     reader->submitted = table_find(reader->table, "m:timestamp_submit");
@@ -108,7 +108,7 @@ static cJSON *read_choice(Table *table, int column, const Parameter *parameter) 
     return near ? cJSON_Duplicate(near, false) : cJSON_CreateString(text);
 }
 
-static bool read_parameters(Reader *reader, cJSON *parameters, Error *error) {
+static bool read_parameters(DeepHyperReader *reader, cJSON *parameters, Error *error) {
     const Space *space = &reader->experiment->space;
     for (int i = 0; i < space->count; i++) {
         const Parameter *parameter = &space->parameters[i];
@@ -129,7 +129,7 @@ static bool read_parameters(Reader *reader, cJSON *parameters, Error *error) {
     return true;
 }
 
-static bool read_state(const Reader *reader, TrialState *state, Error *error) {
+static bool read_state(const DeepHyperReader *reader, TrialState *state, Error *error) {
     const char *text = table_text(reader->table, reader->objective);
     if (*text != 'F' && *text != 'f') {
         double value;
@@ -141,7 +141,7 @@ static bool read_state(const Reader *reader, TrialState *state, Error *error) {
     return true;
 }
 
-static bool read_outcome(Reader *reader, int outcome, double *value, Error *error) {
+static bool read_outcome(DeepHyperReader *reader, int outcome, double *value, Error *error) {
     int column = reader->outcomes[outcome].column;
     double start = 0;
     bool ok = column >= 0 ? table_number(reader->table, column, value, error)
@@ -151,7 +151,7 @@ static bool read_outcome(Reader *reader, int outcome, double *value, Error *erro
     return ok;
 }
 
-static bool read_row(Reader *reader, Importer *importer, Error *error) {
+static bool read_row(DeepHyperReader *reader, Importer *importer, Error *error) {
     const Goals *goals = &reader->experiment->goals;
     StoredTrial trial = {.parameters = cJSON_CreateObject()};
     bool ok =
@@ -162,7 +162,7 @@ static bool read_row(Reader *reader, Importer *importer, Error *error) {
         metrics_set(&trial.metrics, goals_outcome_metric(goals, i), value);
     }
     if (ok) {
-        importer_offer(importer, &trial);
+        importer_add(importer, &trial);
     }
     stored_trial_free(&trial);
     return ok;
@@ -170,7 +170,7 @@ static bool read_row(Reader *reader, Importer *importer, Error *error) {
 
 bool deephyper_read(Importer *importer, const char *path, Error *error) {
     static const char *const header_names[] = {"objective", "objective_0", NULL};
-    Reader reader = {.experiment = importer->experiment};
+    DeepHyperReader reader = {.experiment = importer->experiment};
     reader.table = table_open(path, &(TableOptions){.header_names = header_names}, error);
     if (!reader.table) {
         return error_context(error,

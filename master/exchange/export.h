@@ -3,10 +3,10 @@
 
 #include "master/results/results.h"
 
-typedef enum { PEER_DEEPHYPER, PEER_OPTUNA } Peer;
+typedef enum { EXPORT_DEEPHYPER, EXPORT_OPTUNA } ExportFormat;
 
-// By Peer, NULL-terminated.
-extern const char *const peer_names[];
+// By ExportFormat, NULL-terminated.
+extern const char *const export_format_names[];
 
 // The file appears whole or not at all.
-bool export_write(Results *results, Peer peer, const char *path, Error *error);
+bool export_write(Results *results, ExportFormat format, const char *path, Error *error);

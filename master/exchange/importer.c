@@ -4,19 +4,19 @@
 
 #include <math.h>
 
-void importer_offer(Importer *importer, const StoredTrial *trial) {
+void importer_add(Importer *importer, const StoredTrial *trial) {
     const char *objective = importer->experiment->goals.objectives[0].metric;
-    bool says_nothing =
+    bool lacks_result =
         trial->state == TRIAL_PRUNED && !isfinite(metrics_get(&trial->metrics, objective));
-    if (!trial_is_finished(trial->state) || says_nothing) {
+    if (!trial_is_finished(trial->state) || lacks_result) {
         return;
     }
-    StoredTrial foreign = *trial;
-    foreign.number = 0;
-    Error misfit;
-    if (resume_adopt(importer->experiment, importer->history, &foreign, &misfit)) {
+    StoredTrial imported = *trial;
+    imported.number = 0;
+    Error rejection;
+    if (resume_adopt(importer->experiment, importer->history, &imported, &rejection)) {
         importer->taken++;
     } else if (importer->left_out++ == 0) {
-        importer->first_misfit = misfit;
+        importer->first_rejection = rejection;
     }
 }

@@ -1,4 +1,4 @@
-// Collects the trials of one warm-start file, in whatever format.
+// Collects the trials of one warm-start file, whatever its format, into a history.
 #pragma once
 
 #include "master/results/results.h"
@@ -7,8 +7,8 @@ typedef struct {
     const Experiment *experiment;
     History *history;
     int taken, left_out;
-    Error first_misfit; // why the first trial was left out
+    Error first_rejection; // why the first trial was left out
 } Importer;
 
 // Uses the trial's state, parameters and metrics. Skips an unfinished trial without counting it.
-void importer_offer(Importer *importer, const StoredTrial *trial);
+void importer_add(Importer *importer, const StoredTrial *trial);

@@ -1,4 +1,4 @@
-// Optuna's journal file: one JSON object a line, each an operation on its storage.
+// Reads and writes Optuna's journal file: one JSON object a line, each an operation on its storage.
 #pragma once
 
 #include "master/exchange/importer.h"

@@ -15,23 +15,22 @@ typedef struct {
     cJSON **items;
     int count;
     size_t capacity;
-} Records;
+} OperationList;
 
 typedef struct {
-    Records studies, trials;
-} Journal;
+    OperationList studies, trials;
+} JournalReplay;
 
-static cJSON *records_add(Records *records, const cJSON *operation) {
-    records->items =
-        memory_reserve(records->items, &records->capacity, records->count + 1, sizeof(cJSON *));
-    return records->items[records->count++] = cJSON_Duplicate(operation, true);
+static cJSON *operations_add(OperationList *list, const cJSON *operation) {
+    list->items = memory_reserve(list->items, &list->capacity, list->count + 1, sizeof(cJSON *));
+    return list->items[list->count++] = cJSON_Duplicate(operation, true);
 }
 
-static void records_free(Records *records) {
-    for (int i = 0; i < records->count; i++) {
-        cJSON_Delete(records->items[i]);
+static void operations_free(OperationList *list) {
+    for (int i = 0; i < list->count; i++) {
+        cJSON_Delete(list->items[i]);
     }
-    free(records->items);
+    free(list->items);
 }
 
 static double number_in(const cJSON *object, const char *key) {
@@ -44,12 +43,12 @@ static const char *text_in(const cJSON *object, const char *key) {
 }
 
 // NULL if it never existed or was deleted.
-static cJSON *records_find(const Records *records, const cJSON *operation, const char *key) {
+static cJSON *operations_find(const OperationList *list, const cJSON *operation, const char *key) {
     double id = number_in(operation, key);
-    return id >= 0 && id < records->count ? records->items[(int)id] : NULL;
+    return id >= 0 && id < list->count ? list->items[(int)id] : NULL;
 }
 
-static int find_study(const Journal *journal, const char *name) {
+static int find_study(const JournalReplay *journal, const char *name) {
     for (int i = 0; i < journal->studies.count; i++) {
         const cJSON *study = journal->studies.items[i];
         if (study && text_equal(text_in(study, "study_name"), name)) {
@@ -83,8 +82,8 @@ static void set_parameter(cJSON *trial, const char *name, const cJSON *value, co
     cJSON_Delete(distribution);
 }
 
-static void create_trial(Journal *journal, const cJSON *operation) {
-    cJSON *trial = records_add(&journal->trials, operation);
+static void create_trial(JournalReplay *journal, const cJSON *operation) {
+    cJSON *trial = operations_add(&journal->trials, operation);
     json_set(trial, "params", cJSON_CreateObject());
     json_set(trial, "user_attrs", cJSON_CreateObject());
     merge(json_get(trial, "user_attrs"), json_get(operation, "user_attrs"));
@@ -120,11 +119,11 @@ static void update_trial(cJSON *trial, int code, const cJSON *operation) {
 }
 
 // Optuna logs operations that turn out to be void, such as a second worker's creating the study.
-static void apply(Journal *journal, int code, const cJSON *operation) {
-    cJSON *study = records_find(&journal->studies, operation, "study_id");
-    cJSON *trial = records_find(&journal->trials, operation, "trial_id");
+static void apply(JournalReplay *journal, int code, const cJSON *operation) {
+    cJSON *study = operations_find(&journal->studies, operation, "study_id");
+    cJSON *trial = operations_find(&journal->trials, operation, "trial_id");
     if (code == OPTUNA_CREATE_STUDY && find_study(journal, text_in(operation, "study_name")) < 0) {
-        records_add(&journal->studies, operation);
+        operations_add(&journal->studies, operation);
     } else if (study && code == OPTUNA_DELETE_STUDY) {
         journal->studies.items[(int)number_in(operation, "study_id")] = NULL;
         cJSON_Delete(study);
@@ -154,7 +153,7 @@ static void blank_non_numbers(char *line) {
     }
 }
 
-static bool replay(Journal *journal, char *text, Error *error) {
+static bool replay(JournalReplay *journal, char *text, Error *error) {
     for (int number = 1; text; number++) {
         char *line = strsep(&text, "\n");
         blank_non_numbers(line);
@@ -175,7 +174,7 @@ static bool replay(Journal *journal, char *text, Error *error) {
     return true;
 }
 
-static int choose_study(const Journal *journal, const char *name, Error *error) {
+static int choose_study(const JournalReplay *journal, const char *name, Error *error) {
     int chosen = find_study(journal, name);
     if (chosen >= 0) {
         return chosen;
@@ -245,7 +244,7 @@ static bool read_outcome(const cJSON *study, const cJSON *trial, const Goals *go
     return true;
 }
 
-static bool offer_trials(const Journal *journal, Importer *importer, Error *error) {
+static bool import_trials(const JournalReplay *journal, Importer *importer, Error *error) {
     int id = choose_study(journal, importer->experiment->name, error);
     const Goals *goals = &importer->experiment->goals;
     for (int i = 0; id >= 0 && i < journal->trials.count; i++) {
@@ -260,7 +259,7 @@ static bool offer_trials(const Journal *journal, Importer *importer, Error *erro
                 return false;
             }
         }
-        importer_offer(importer, &trial);
+        importer_add(importer, &trial);
     }
     return id >= 0;
 }
@@ -270,10 +269,10 @@ bool optuna_read(Importer *importer, const char *path, Error *error) {
     if (!text) {
         return false;
     }
-    Journal journal = {0};
-    bool ok = replay(&journal, text, error) && offer_trials(&journal, importer, error);
-    records_free(&journal.studies);
-    records_free(&journal.trials);
+    JournalReplay journal = {0};
+    bool ok = replay(&journal, text, error) && import_trials(&journal, importer, error);
+    operations_free(&journal.studies);
+    operations_free(&journal.trials);
     free(text);
     return ok || error_context(error, "%s", path);
 }

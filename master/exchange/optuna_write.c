@@ -12,7 +12,7 @@
 typedef struct {
     cJSON *choices; // NULL for a range
     char *text;     // the distribution as Optuna serialises it
-} Distribution;
+} OptunaDistribution;
 
 static int find_choice(const cJSON *choices, const cJSON *value) {
     int position = 0;
@@ -63,8 +63,8 @@ static const char *describe_range(const TrialSet *set, const Parameter *paramete
     return whole ? "IntDistribution" : "FloatDistribution";
 }
 
-static Distribution make_distribution(const TrialSet *set, const Parameter *parameter) {
-    Distribution distribution = {0};
+static OptunaDistribution make_distribution(const TrialSet *set, const Parameter *parameter) {
+    OptunaDistribution distribution = {0};
     cJSON *attributes = cJSON_CreateObject();
     const char *name = "CategoricalDistribution";
     if (parameter->value_count > 0) {
@@ -126,8 +126,8 @@ static void add_time(cJSON *operation, const char *key, double wall) {
     free(text);
 }
 
-static void add_parameters(cJSON *operation, const Space *space, const Distribution *distributions,
-                           const TrialRecord *trial) {
+static void add_parameters(cJSON *operation, const Space *space,
+                           const OptunaDistribution *distributions, const TrialRecord *trial) {
     cJSON *values = cJSON_AddObjectToObject(operation, "params");
     cJSON *texts = cJSON_AddObjectToObject(operation, "distributions");
     for (int i = 0; i < space->count; i++) {
@@ -174,12 +174,12 @@ static void add_outcomes(cJSON *operation, const Goals *goals, const TrialRecord
 typedef struct {
     const TrialSet *set;
     FILE *out;
-    Distribution distributions[SPACE_MAX_PARAMETERS];
+    OptunaDistribution distributions[SPACE_MAX_PARAMETERS];
     int next;     // the position of the first trial not yet written
     cJSON *curve; // its steps so far
-} Journal;
+} JournalWriter;
 
-static void write_trial(Journal *journal, const TrialRecord *trial) {
+static void write_trial(JournalWriter *journal, const TrialRecord *trial) {
     const TrialSet *set = journal->set;
     cJSON *operation = begin_operation(OPTUNA_CREATE_TRIAL);
     add_time(operation, "datetime_start", trial->started);
@@ -198,7 +198,7 @@ static void write_trial(Journal *journal, const TrialRecord *trial) {
     end_operation(journal->out, operation);
 }
 
-static void write_trials_before(Journal *journal, int number) {
+static void write_trials_before(JournalWriter *journal, int number) {
     const TrialSet *set = journal->set;
     for (; journal->next < set->count && set->trials[journal->next].number < number;
          journal->next++) {
@@ -209,7 +209,7 @@ static void write_trials_before(Journal *journal, int number) {
 }
 
 static void add_step(void *context, int number, int step, double value) {
-    Journal *journal = context;
+    JournalWriter *journal = context;
     write_trials_before(journal, number);
     cJSON_AddNumberToObject(journal->curve, text_number(step).text, value);
 }
@@ -217,7 +217,7 @@ static void add_step(void *context, int number, int step, double value) {
 bool optuna_write(const TrialSet *set, Results *results, FILE *out, Error *error) {
     const Space *space = &set->experiment->space;
     const Goals *goals = &set->experiment->goals;
-    Journal journal = {.set = set, .out = out, .curve = cJSON_CreateObject()};
+    JournalWriter journal = {.set = set, .out = out, .curve = cJSON_CreateObject()};
     for (int i = 0; i < space->count; i++) {
         journal.distributions[i] = make_distribution(set, &space->parameters[i]);
     }

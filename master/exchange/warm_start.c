@@ -11,15 +11,15 @@
 typedef struct {
     Importer *importer;
     const Experiment *source;
-} StoreReader;
+} StoreImport;
 
-static void offer_stored(void *context, const StoredTrial *trial) {
-    const StoreReader *reader = context;
+static void import_stored(void *context, const StoredTrial *trial) {
+    const StoreImport *reader = context;
     // What that search held fixed, this one may vary.
     StoredTrial whole = *trial;
     whole.parameters = experiment_trial_settings(reader->source, trial->parameters);
     if (!trial->outdated) {
-        importer_offer(reader->importer, &whole);
+        importer_add(reader->importer, &whole);
     }
     cJSON_Delete(whole.parameters);
 }
@@ -34,8 +34,8 @@ static bool read_store(Importer *importer, const char *path, Error *error) {
             path);
     }
     bool ok =
-        results && results_each_trial(results, offer_stored,
-                                      &(StoreReader){importer, results_experiment(results)}, error);
+        results && results_each_trial(results, import_stored,
+                                      &(StoreImport){importer, results_experiment(results)}, error);
     results_close(results);
     return ok;
 }
@@ -62,13 +62,13 @@ static bool read_file(Importer *importer, const char *path, Error *error) {
     }
     if (importer->taken == 0 && importer->left_out > 0) {
         return error_usage(error, "%s: none of its %d trials fits this experiment: %s", path,
-                           importer->left_out, importer->first_misfit.message);
+                           importer->left_out, importer->first_rejection.message);
     }
     log_note("warm start: %d trial%s from %s", importer->taken, importer->taken == 1 ? "" : "s",
              path);
     if (importer->left_out > 0) {
         log_warning("%s: left out %d that do not fit this experiment, the first because %s", path,
-                    importer->left_out, importer->first_misfit.message);
+                    importer->left_out, importer->first_rejection.message);
     }
     return true;
 }

@@ -55,10 +55,10 @@ static void make_mixed_store(void) {
     staged_close(&search);
 }
 
-static bool export_to(Peer peer, const char *path, Error *error) {
+static bool export_to(ExportFormat format, const char *path, Error *error) {
     Results *results = results_open(STAGED_STORE, error);
     assert_ok(results, error);
-    bool ok = export_write(results, peer, path, error);
+    bool ok = export_write(results, format, path, error);
     results_close(results);
     return ok;
 }
@@ -66,9 +66,9 @@ static bool export_to(Peer peer, const char *path, Error *error) {
 TEST(every_format_carries_the_same_history) {
     make_mixed_store();
     Error error;
-    assert_ok(export_to(PEER_DEEPHYPER, "results.csv", &error), &error);
-    assert_ok(export_to(PEER_OPTUNA, "journal.log", &error), &error);
-    assert_false(export_to(PEER_OPTUNA, "./" STAGED_STORE, &error));
+    assert_ok(export_to(EXPORT_DEEPHYPER, "results.csv", &error), &error);
+    assert_ok(export_to(EXPORT_OPTUNA, "journal.log", &error), &error);
+    assert_false(export_to(EXPORT_OPTUNA, "./" STAGED_STORE, &error));
     static const char *const paths[] = {STAGED_STORE, "results.csv", "journal.log"};
     for (int i = 0; i < COUNT_OF(paths); i++) {
         assert_string_equal(warm_start(MIXED, paths[i]),
