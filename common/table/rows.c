@@ -15,12 +15,12 @@ typedef struct {
     char *name; // as the format writes it
     int width;
     bool numeric;
-} Column;
+} OutputColumn;
 
 struct Rows {
     FILE *out;
     RowFormat format;
-    Column *columns;
+    OutputColumn *columns;
     int column_count;
     char **cells; // not yet printed, as the format writes them
     size_t cell_count, cell_capacity;
@@ -114,7 +114,7 @@ static void print_complete_rows(Rows *rows) {
 
 // Takes ownership of `cell`.
 static void add_cell(Rows *rows, char *cell, bool numeric) {
-    Column *column = &rows->columns[rows->cell_count % (size_t)rows->column_count];
+    OutputColumn *column = &rows->columns[rows->cell_count % (size_t)rows->column_count];
     int width = display_width(cell);
     column->width = width > column->width ? width : column->width;
     column->numeric |= numeric;
@@ -129,7 +129,7 @@ static void add_cell(Rows *rows, char *cell, bool numeric) {
 Rows *rows_open(FILE *out, RowFormat format, const char *const *columns, int count) {
     Rows *rows = memory_new(1, sizeof(Rows));
     *rows = (Rows){.out = out, .format = format, .column_count = count};
-    rows->columns = memory_new((size_t)count, sizeof(Column));
+    rows->columns = memory_new((size_t)count, sizeof(OutputColumn));
     for (int i = 0; i < count; i++) {
         rows->columns[i].name = text_cell(format, columns[i]);
         rows->columns[i].width = display_width(rows->columns[i].name);

@@ -47,7 +47,7 @@ cJSON *hypervolume_trace(const TrialSet *set) {
     double *front = memory_new((size_t)(max_front[dimension] + 1) * dimension, sizeof(double));
     int size = 0;
     for (int i = 0; i < set->attempt_count && size <= max_front[dimension]; i++) {
-        const Attempt *attempt = &set->attempts[i];
+        const StoredAttempt *attempt = &set->attempts[i];
         const TrialRecord *trial = trial_set_find(set, attempt->trial);
         if (attempt->state == TRIAL_COMPLETE && trial && trial->eligible) {
             double point[MAX_OBJECTIVES];

@@ -118,7 +118,7 @@ static void add_trials(cJSON *data, const TrialSet *set) {
 static void add_attempts(cJSON *data, const TrialSet *set) {
     cJSON *rows = cJSON_AddArrayToObject(data, "attempts");
     for (int i = 0; i < set->attempt_count; i++) {
-        const Attempt *attempt = &set->attempts[i];
+        const StoredAttempt *attempt = &set->attempts[i];
         cJSON *row = cJSON_CreateArray();
         append_number(row, attempt->trial);
         cJSON_AddItemToArray(row, cJSON_CreateString(trial_state_names[attempt->state]));

@@ -19,9 +19,9 @@ typedef struct {
     double seconds_left; // NaN if unknown
     int best_trial;      // by the first objective; 0 for none
     double best;
-} Status;
+} SearchStatus;
 
-static void count_trials(Results *results, Status *status) {
+static void count_trials(Results *results, SearchStatus *status) {
     sqlite3_stmt *rows =
         database_prepare(results->database, "SELECT state, count(*) FROM _trials GROUP BY 1", NULL);
     while (database_step(results->database, rows)) {
@@ -45,9 +45,9 @@ static double estimate_seconds_left(Results *results, int finished) {
     return left < 0 ? 0 : left;
 }
 
-static bool read_status(Results *results, Status *status, Error *error) {
+static bool read_status(Results *results, SearchStatus *status, Error *error) {
     Database *database = results->database;
-    *status = (Status){.seconds_left = NAN, .best = NAN};
+    *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
     double workers = database_number(database, "SELECT count(*) FROM _workers" OF_THIS_RUN);
     status->workers = (int)fmax(workers, 0);
@@ -79,7 +79,7 @@ static Rows *open_rows(FILE *out, RowFormat format) {
     return rows_open(out, format, columns, COUNT_OF(columns));
 }
 
-static void print_row(Rows *rows, const Results *results, const Status *status) {
+static void print_row(Rows *rows, const Results *results, const SearchStatus *status) {
     const StoredRun *run = &results->run;
     int budget = results->experiment->search.trials;
     rows_text(rows, results->experiment->name);
@@ -125,7 +125,7 @@ static void print_line(FILE *out, const char *label, const char *text) {
     free(printable);
 }
 
-static void print_progress(FILE *out, const Results *results, const Status *status) {
+static void print_progress(FILE *out, const Results *results, const SearchStatus *status) {
     fprintf(out, "Trials   %d", status->finished);
     if (results->experiment->search.trials) {
         fprintf(out, " of %d", results->experiment->search.trials);
@@ -152,7 +152,7 @@ static void print_failure(void *rows, const FailureKind *kind) {
     rows_text(rows, kind->reason);
 }
 
-static bool print_page(FILE *out, Results *results, const Status *status, Error *error) {
+static bool print_page(FILE *out, Results *results, const SearchStatus *status, Error *error) {
     char *state = describe_run(&results->run);
     print_line(out, "Search", results->experiment->name);
     print_line(out, "State", state);
@@ -177,7 +177,7 @@ static bool print_page(FILE *out, Results *results, const Status *status, Error 
 
 // A page unless there are `rows`.
 static bool print_once(Results *results, FILE *out, Rows *rows, Error *error) {
-    Status status;
+    SearchStatus status;
     if (!read_status(results, &status, error)) {
         return false;
     }

@@ -13,12 +13,12 @@
 
 const char *const run_state_names[] = {"live", "silent", "stopped", "dead"};
 
-static RunState judge_run(const StoredRun *run, bool claimed) {
+static RunState classify_run(const StoredRun *run, bool locked) {
     if (run->reason[0]) {
         return RUN_STOPPED;
     }
     bool heard = clock_wall() - run->heartbeat < LOCK_SILENCE_SECONDS;
-    if (claimed) {
+    if (locked) {
         return heard ? RUN_LIVE : RUN_SILENT;
     }
     // Some file systems keep locks within each host.
@@ -60,7 +60,7 @@ static bool load_latest_run(Results *results, Error *error) {
 }
 
 Results *results_open(const char *path, Error *error) {
-    bool claimed = lock_is_held(path);
+    bool locked = lock_is_held(path);
     Results *results = memory_new(1, sizeof *results);
     results->database = snapshot_open(path, error);
     if (results->database) {
@@ -70,7 +70,7 @@ Results *results_open(const char *path, Error *error) {
         results_close(results);
         return NULL;
     }
-    results->run.state = judge_run(&results->run, claimed);
+    results->run.state = classify_run(&results->run, locked);
     return results;
 }
 

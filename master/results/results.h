@@ -20,7 +20,7 @@ const DataSummary *results_data(const Results *results);
 
 typedef enum {
     RUN_LIVE,
-    RUN_SILENT,  // its master holds the claim, but has stopped recording heartbeats
+    RUN_SILENT,  // its master holds the lock, but has stopped recording heartbeats
     RUN_STOPPED, // and recorded why
     RUN_DEAD,
 } RunState;

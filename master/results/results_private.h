@@ -1,4 +1,4 @@
-// What the store's own files know of a Results.
+// The inside of a Results, for the modules that query its database themselves.
 #pragma once
 
 #include "master/results/results.h"

@@ -124,7 +124,7 @@ typedef struct {
     History *history;
     Resumption *resumption;
     int left_out;
-} Loader;
+} HistoryLoader;
 
 static bool space_allows_config(const Space *space, const double *config) {
     for (int i = 0; i < space->count; i++) {
@@ -141,7 +141,7 @@ static void free_number(Resumption *resumption, int number) {
     resumption->free_numbers[resumption->free_count++] = number;
 }
 
-static void load_unfinished(Loader *loader, const StoredTrial *trial) {
+static void load_unfinished(HistoryLoader *loader, const StoredTrial *trial) {
     const Space *space = &loader->experiment->space;
     double config[SPACE_MAX_PARAMETERS];
     Error ignored;
@@ -183,7 +183,7 @@ bool resume_adopt(const Experiment *experiment, History *history, const StoredTr
     return true;
 }
 
-static void load_finished(Loader *loader, const StoredTrial *trial) {
+static void load_finished(HistoryLoader *loader, const StoredTrial *trial) {
     const Experiment *experiment = loader->experiment;
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
     goals_outcomes(&experiment->goals, &trial->metrics, outcomes);
@@ -197,7 +197,7 @@ static void load_finished(Loader *loader, const StoredTrial *trial) {
 }
 
 static void load_trial(void *context, const StoredTrial *trial) {
-    Loader *loader = context;
+    HistoryLoader *loader = context;
     Resumption *resumption = loader->resumption;
     while (++resumption->last_number < trial->number) {
         free_number(resumption, resumption->last_number);
@@ -221,7 +221,7 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         }
         resumption->outdates_failures = true;
     }
-    Loader loader = {.experiment = experiment, .history = history, .resumption = resumption};
+    HistoryLoader loader = {.experiment = experiment, .history = history, .resumption = resumption};
     if (!check_goals(results, &experiment->goals, error) ||
         !results_each_trial(results, load_trial, &loader, error)) {
         return false;

@@ -1,4 +1,4 @@
-// What a search takes over from its store, and which changes of mind that survives.
+// What a search takes over from its store, and which changes to the experiment it allows.
 #pragma once
 
 #include "master/results/results.h"
@@ -19,6 +19,6 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
                  History *history, Resumption *resumption, Error *error);
 
 // Adds a finished trial to `history`, unless it does not fit the experiment; the error says why.
-// Numbers outside their range do fit: they still show the lie of the land.
+// Numbers outside their range do fit: they still inform the surrogate.
 bool resume_adopt(const Experiment *experiment, History *history, const StoredTrial *trial,
                   Error *error);

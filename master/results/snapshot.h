@@ -1,4 +1,4 @@
-// A steady picture of a store, for reading.
+// Opens a consistent, read-only view of a store.
 #pragma once
 
 #include "common/table/database.h"

@@ -64,8 +64,8 @@ static void load_attempts(TrialSet *set, Results *results) {
         NULL);
     while (database_step(results->database, rows)) {
         set->attempts = memory_reserve(set->attempts, &set->attempt_capacity,
-                                       set->attempt_count + 1, sizeof(Attempt));
-        set->attempts[set->attempt_count++] = (Attempt){
+                                       set->attempt_count + 1, sizeof(StoredAttempt));
+        set->attempts[set->attempt_count++] = (StoredAttempt){
             .trial = sqlite3_column_int(rows, 0),
             .worker = sqlite3_column_int(rows, 1),
             .state = results_read_state(results, rows, 2),
@@ -107,10 +107,10 @@ void trial_set_free(TrialSet *set) {
 typedef struct {
     const TrialSet *set;
     int objective;
-} Ranking;
+} RankContext;
 
 static int compare_rank(const void *a, const void *b, void *context) {
-    const Ranking *ranking = context;
+    const RankContext *ranking = context;
     const Goals *goals = &ranking->set->experiment->goals;
     const TrialRecord *left = &ranking->set->trials[*(const int *)a];
     const TrialRecord *right = &ranking->set->trials[*(const int *)b];
@@ -131,6 +131,6 @@ int *trial_set_rank(const TrialSet *set, int objective, int *count) {
             positions[(*count)++] = i;
         }
     }
-    qsort_r(positions, *count, sizeof(int), compare_rank, &(Ranking){set, objective});
+    qsort_r(positions, *count, sizeof(int), compare_rank, &(RankContext){set, objective});
     return positions;
 }

@@ -22,7 +22,7 @@ typedef struct {
     int trial, worker;
     TrialState state;
     double start, end;
-} Attempt;
+} StoredAttempt;
 
 typedef struct {
     const Experiment *experiment;
@@ -30,7 +30,7 @@ typedef struct {
     int metric_count;
     TrialRecord *trials; // by number
     int count;
-    Attempt *attempts; // by end
+    StoredAttempt *attempts; // by end
     int attempt_count;
     double worker_use; // the share of workers' time spent on trials, or NaN
     size_t trial_capacity, attempt_capacity;

@@ -21,7 +21,7 @@ struct EventApplier {
     Experiment *experiment; // of the latest run; NULL before the first
     Fields fields;
     char *writes[FIELD_KINDS]; // the SQL that writes each kind's fields, made when first needed
-    Front front;
+    StoredFront front;
     bool views_outdated;
     bool warned_of_limit;
 };
@@ -91,7 +91,7 @@ static sqlite3_stmt *prepare_write(EventApplier *applier, FieldKind kind, const 
         applier->writes[kind] = make_write(list, kind);
     }
     sqlite3_stmt *write = database_prepare(applier->database, applier->writes[kind], event);
-    const Field *field = list->items;
+    const StoreField *field = list->items;
     for (int i = 1; i <= sqlite3_bind_parameter_count(write); i++) {
         if (!sqlite3_bind_parameter_name(write, i)) {
             database_bind(write, i, json_get(values, (field++)->name));

@@ -11,7 +11,7 @@
 
 typedef struct EventApplier EventApplier;
 
-// Every call needs a write transaction. If one is rolled back, the ledger is of no further use.
+// Every call needs a write transaction. If one is rolled back, the applier is of no further use.
 // Opening upgrades the format.
 EventApplier *event_applier_open(Database *database, Error *error);
 void event_applier_close(EventApplier *applier);

@@ -7,8 +7,8 @@
 static const char *const kind_names[] = {"parameter", "metric", "curve", NULL};
 
 static void append(FieldList *list, int id, const char *name) {
-    list->items = memory_reserve(list->items, &list->capacity, list->count + 1, sizeof(Field));
-    list->items[list->count++] = (Field){id, text_copy(name)};
+    list->items = memory_reserve(list->items, &list->capacity, list->count + 1, sizeof(StoreField));
+    list->items[list->count++] = (StoreField){id, text_copy(name)};
 }
 
 void fields_load(Fields *fields, Database *database) {

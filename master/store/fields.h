@@ -9,10 +9,10 @@ typedef enum { FIELD_PARAMETER, FIELD_METRIC, FIELD_CURVE, FIELD_KINDS } FieldKi
 typedef struct {
     int id; // its column is f<id>
     char *name;
-} Field;
+} StoreField;
 
 typedef struct {
-    Field *items;
+    StoreField *items;
     int count;
     size_t capacity;
 } FieldList;

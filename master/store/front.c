@@ -16,7 +16,8 @@ static int compare_losses(const double *a, const double *b, int count) {
 }
 
 // Writes the point just past the end, and returns it.
-static double *stage_point(Front *front, const Goals *goals, int trial, const double *outcomes) {
+static double *stage_point(StoredFront *front, const Goals *goals, int trial,
+                           const double *outcomes) {
     size_t width = goals->objective_count + 1;
     front->points =
         memory_reserve(front->points, &front->capacity, (front->count + 1) * width, sizeof(double));
@@ -50,7 +51,7 @@ bool front_admits(const Goals *goals, const double *outcomes) {
     return goals_feasible(goals, outcomes);
 }
 
-void front_offer(Front *front, Database *database, const Goals *goals, int trial,
+void front_offer(StoredFront *front, Database *database, const Goals *goals, int trial,
                  const double *outcomes) {
     if (!front_admits(goals, outcomes)) {
         return;
@@ -107,7 +108,8 @@ static bool step_outcomes(Database *database, sqlite3_stmt *rows, int *trial, do
     return true;
 }
 
-void front_rebuild(Front *front, Database *database, const Fields *fields, const Goals *goals) {
+void front_rebuild(StoredFront *front, Database *database, const Fields *fields,
+                   const Goals *goals) {
     front->count = 0;
     database_run(database, "DELETE FROM _front");
     sqlite3_stmt *rows = select_outcomes(database, fields, goals, "state = 'complete'");
@@ -117,7 +119,7 @@ void front_rebuild(Front *front, Database *database, const Fields *fields, const
     }
 }
 
-void front_load(Front *front, Database *database, const Fields *fields, const Goals *goals) {
+void front_load(StoredFront *front, Database *database, const Fields *fields, const Goals *goals) {
     front->count = 0;
     sqlite3_stmt *rows =
         select_outcomes(database, fields, goals, "trial IN (SELECT leader FROM _front)");
@@ -127,6 +129,6 @@ void front_load(Front *front, Database *database, const Fields *fields, const Go
     }
 }
 
-void front_free(Front *front) {
+void front_free(StoredFront *front) {
     free(front->points);
 }

@@ -11,17 +11,17 @@
 static const double DYING_MASTER_SECONDS = 2;
 
 // A byte of the page that SQLite reserves for locking, past those that it uses. The lock is on the
-// store itself, so that every path to it finds the claim and there is no lock file to delete.
-static struct flock lock_lock(void) {
+// store itself, so that every path to it finds the lock and there is no lock file to delete.
+static struct flock master_lock_range(void) {
     return (struct flock){
         .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = 0x40000400, .l_len = 1};
 }
 
 static LockOutcome lock(int descriptor, const char *path, Error *error) {
     double deadline = clock_monotonic() + DYING_MASTER_SECONDS;
-    struct flock claim = lock_lock();
+    struct flock range = master_lock_range();
     // SQLite's unlocking would release a lock of the classic kind.
-    while (fcntl(descriptor, F_OFD_SETLK, &claim) != 0) {
+    while (fcntl(descriptor, F_OFD_SETLK, &range) != 0) {
         if (errno != EAGAIN && errno != EACCES && errno != EINTR) {
             error_set(error, ERROR_FAILURE,
                       "%s: its file system has no file locks (%s). Choose another with --store, "
@@ -58,8 +58,8 @@ bool lock_is_held(const char *path) {
     if (descriptor < 0) {
         return false;
     }
-    struct flock claim = lock_lock();
-    bool held = fcntl(descriptor, F_OFD_GETLK, &claim) == 0 && claim.l_type != F_UNLCK;
+    struct flock range = master_lock_range();
+    bool held = fcntl(descriptor, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
     close(descriptor);
     return held;
 }

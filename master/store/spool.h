@@ -15,7 +15,7 @@ void spool_free(Spool *spool);
 
 bool spool_is_empty(const Spool *spool);
 bool spool_append(Spool *spool, const cJSON *batch, Error *error);
-// Skips a line that a crash cut short, and the batches that the ledger already has.
+// Skips a line that a crash cut short, and the batches that the tables already hold.
 bool spool_replay(const Spool *spool, EventApplier *applier, Error *error);
 
 // Call these only once its batches are committed. Clearing keeps the file, for the next append.

@@ -19,8 +19,8 @@
 struct Store {
     char *path;
     const Experiment *experiment;
-    int claim;
-    Writer *writer;
+    int lock; // its descriptor
+    StoreWriter *writer;
     bool broken; // a commit failed
 
     cJSON *events; // since the last commit
@@ -113,7 +113,7 @@ static bool refuse_second_master(const char *path, Error *error) {
 
 // Some file systems keep locks within each host, so a master elsewhere that recorded no stop counts
 // as dead only once it has been silent for a while.
-static bool await_silence(const char *path, const StoredRun *run, Error *error) {
+static bool wait_for_heartbeat_timeout(const char *path, const StoredRun *run, Error *error) {
     double wait = LOCK_SILENCE_SECONDS - fmax(0, clock_wall() - run->heartbeat);
     log_note("%s was in use on %s moments ago; waiting %s to be sure that that search has ended",
              path, run->host, clock_format_duration(wait).text);
@@ -137,7 +137,7 @@ static bool check_other_hosts(const char *path, Error *error) {
     StoredRun run;
     Error new_or_faulty; // the writer will tell which
     return !read_latest_run(path, &run, &new_or_faulty) || run.state != RUN_LIVE ||
-           text_equal(run.host, lock_host().text) || await_silence(path, &run, error);
+           text_equal(run.host, lock_host().text) || wait_for_heartbeat_timeout(path, &run, error);
 }
 
 static bool resume(Store *store, const DataSummary *data, History *history, Error *error) {
@@ -156,8 +156,8 @@ static bool resume(Store *store, const DataSummary *data, History *history, Erro
 
 static void store_free(Store *store) {
     writer_close(store->writer);
-    if (store->claim >= 0) {
-        close(store->claim);
+    if (store->lock >= 0) {
+        close(store->lock);
     }
     cJSON_Delete(store->events);
     free(store->progress.free_numbers);
@@ -166,7 +166,7 @@ static void store_free(Store *store) {
 }
 
 static bool start_run(Store *store, const DataSummary *data, History *history, Error *error) {
-    LockOutcome outcome = lock_take(store->path, &store->claim, error);
+    LockOutcome outcome = lock_take(store->path, &store->lock, error);
     if (outcome != LOCK_TAKEN) {
         return outcome == LOCK_HELD_BY_ANOTHER && refuse_second_master(store->path, error);
     }
@@ -226,7 +226,7 @@ double store_commit_delay(const Store *store) {
     return fmax(0, due - clock_monotonic());
 }
 
-static bool outwait_reader(Store *store, double patience, Error *error) {
+static bool wait_for_reader(Store *store, double max_wait, Error *error) {
     const struct timespec pause = {.tv_nsec = 200000000};
     double start = clock_monotonic();
     bool announced = false;
@@ -234,10 +234,10 @@ static bool outwait_reader(Store *store, double patience, Error *error) {
         double waited = clock_monotonic() - start;
         if (waited > 1 && !announced) {
             log_note("waiting up to %s for a reader to let go of %s",
-                     clock_format_duration(patience).text, store->path);
+                     clock_format_duration(max_wait).text, store->path);
             announced = true;
         }
-        if (waited >= patience || nanosleep(&pause, NULL) != 0) {
+        if (waited >= max_wait || nanosleep(&pause, NULL) != 0) {
             log_warning("a reader holds %s, so its latest results are in %s-spool. wfhps reads "
                         "both; run the same search again to fold them in for other programs",
                         store->path, store->path);
@@ -250,11 +250,11 @@ static bool outwait_reader(Store *store, double patience, Error *error) {
     return true;
 }
 
-bool store_close(Store *store, const char *reason, double patience, Error *error) {
+bool store_close(Store *store, const char *reason, double max_wait, Error *error) {
     add_text(stamp(add_event(store, "stop")), "reason", reason);
     // The caller has had the error of a broken store.
     bool ok =
-        store->broken || (commit(store, true, error) && outwait_reader(store, patience, error));
+        store->broken || (commit(store, true, error) && wait_for_reader(store, max_wait, error));
     store_free(store);
     return ok;
 }

@@ -8,8 +8,8 @@
 
 typedef struct Store Store;
 
-// Creates the store or resumes it, and claims it until store_close or the end of the process. A
-// child that is forked without exec shares the claim.
+// Creates the store or resumes it, and locks it until store_close or the end of the process. A
+// child that is forked without exec shares the lock.
 //
 // The stored trials are added to `history`. Those that were cut short are pending there, in the
 // state TRIAL_INTERRUPTED: start them again under their own numbers.
@@ -20,9 +20,9 @@ Store *store_open(const char *path, const Experiment *experiment, const DataSumm
                   History *history, Error *error);
 
 // Marks the trials that still run as interrupted, records why this run stopped, commits, and frees
-// the store whether or not that worked. If a reader is in the way it waits for up to `patience`
+// the store whether or not that worked. If a reader is in the way it waits for up to `max_wait`
 // seconds, or until a signal arrives, and then leaves the results in the spool, with a warning.
-bool store_close(Store *store, const char *reason, double patience, Error *error);
+bool store_close(Store *store, const char *reason, double max_wait, Error *error);
 
 // The number for a new trial. Each call gives another.
 int store_take_number(Store *store);

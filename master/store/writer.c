@@ -14,10 +14,10 @@
 enum { READER_WAIT_MILLISECONDS = 20, OPENING_WAIT_MILLISECONDS = 30000 };
 
 // After a transaction the file stays unlocked this many times as long, up to a limit.
-static const double REST_FACTOR = 30;
-static const double MAX_REST_SECONDS = 1;
+static const double UNLOCKED_FACTOR = 30;
+static const double MAX_UNLOCKED_SECONDS = 1;
 
-struct Writer {
+struct StoreWriter {
     Database *database;
     EventApplier *applier; // NULL until the first transaction
     Spool spool;
@@ -27,14 +27,14 @@ struct Writer {
     double next_transaction;
 };
 
-Writer *writer_open(const char *path, FormatAge *age, Error *error) {
+StoreWriter *writer_open(const char *path, FormatAge *age, Error *error) {
     // SQLite gives some relative names a meaning of their own, and follows links for its journal.
     char *file = realpath(path, NULL);
     if (!file) {
         error_set(error, ERROR_FAILURE, "cannot open the store %s: %s", path, strerror(errno));
         return NULL;
     }
-    Writer *writer = memory_new(1, sizeof *writer);
+    StoreWriter *writer = memory_new(1, sizeof *writer);
     writer->database = database_open(file, path);
     writer->spool = spool_make(file);
     free(file);
@@ -46,7 +46,7 @@ Writer *writer_open(const char *path, FormatAge *age, Error *error) {
     return writer;
 }
 
-void writer_close(Writer *writer) {
+void writer_close(StoreWriter *writer) {
     if (!writer) {
         return;
     }
@@ -62,7 +62,7 @@ void writer_close(Writer *writer) {
     free(writer);
 }
 
-void writer_continue(Writer *writer, const char *store_id, int64_t batch) {
+void writer_continue(StoreWriter *writer, const char *store_id, int64_t batch) {
     writer->store_id = text_copy(store_id);
     writer->batch = batch;
     writer->behind = !spool_is_empty(&writer->spool);
@@ -70,7 +70,7 @@ void writer_continue(Writer *writer, const char *store_id, int64_t batch) {
 
 // False if a reader is in the way. The lock is exclusive from the start, so that COMMIT cannot find
 // one there once the work is done.
-static bool begin(Writer *writer) {
+static bool begin(StoreWriter *writer) {
     Database *database = writer->database;
     if (!writer->applier) {
         // Unlike deleting the journal, truncating it is synced, and spares the file server a file.
@@ -88,7 +88,7 @@ static bool begin(Writer *writer) {
 }
 
 // Brings the tables up to the last batch on disk.
-static bool catch_up(Writer *writer, Error *error) {
+static bool catch_up(StoreWriter *writer, Error *error) {
     Database *database = writer->database;
     if (!writer->applier && !(writer->applier = event_applier_open(database, error))) {
         return false;
@@ -110,7 +110,7 @@ static bool catch_up(Writer *writer, Error *error) {
                       database->name);
 }
 
-static cJSON *make_batch(const Writer *writer, cJSON *events) {
+static cJSON *make_batch(const StoreWriter *writer, cJSON *events) {
     cJSON *batch = cJSON_CreateObject();
     cJSON_AddStringToObject(batch, "store", writer->store_id);
     cJSON_AddNumberToObject(batch, "batch", (double)(writer->batch + 1));
@@ -119,7 +119,7 @@ static cJSON *make_batch(const Writer *writer, cJSON *events) {
     return batch;
 }
 
-static bool append_to_spool(Writer *writer, cJSON *events, Error *error) {
+static bool append_to_spool(StoreWriter *writer, cJSON *events, Error *error) {
     cJSON *batch = make_batch(writer, events);
     bool ok = spool_append(&writer->spool, batch, error);
     cJSON_Delete(batch);
@@ -127,7 +127,7 @@ static bool append_to_spool(Writer *writer, cJSON *events, Error *error) {
     return ok;
 }
 
-static bool finish_transaction(Writer *writer, cJSON *events, Error *error) {
+static bool finish_transaction(StoreWriter *writer, cJSON *events, Error *error) {
     if (!catch_up(writer, error)) {
         // The spool may be all that holds earlier batches, or another master's.
         writer->behind = true;
@@ -151,28 +151,29 @@ static bool finish_transaction(Writer *writer, cJSON *events, Error *error) {
     return ok;
 }
 
-bool writer_commit(Writer *writer, cJSON *events, bool eagerly, Error *error) {
+bool writer_commit(StoreWriter *writer, cJSON *events, bool eagerly, Error *error) {
     double start = clock_monotonic();
     bool tries_tables = eagerly || start >= writer->next_transaction;
     bool ok = tries_tables && begin(writer) ? finish_transaction(writer, events, error)
                                             : append_to_spool(writer, events, error);
     if (tries_tables) {
         double end = clock_monotonic();
-        writer->next_transaction = end + fmin(REST_FACTOR * (end - start), MAX_REST_SECONDS);
+        writer->next_transaction =
+            end + fmin(UNLOCKED_FACTOR * (end - start), MAX_UNLOCKED_SECONDS);
     }
     writer->batch += ok;
     cJSON_Delete(events);
     return ok;
 }
 
-bool writer_is_behind(const Writer *writer) {
+bool writer_is_behind(const StoreWriter *writer) {
     return writer->behind;
 }
 
-bool writer_is_blocked(const Writer *writer) {
+bool writer_is_blocked(const StoreWriter *writer) {
     return writer->blocked;
 }
 
-double writer_next_transaction(const Writer *writer) {
+double writer_next_transaction(const StoreWriter *writer) {
     return writer->next_transaction;
 }

@@ -9,22 +9,22 @@
 
 #include <stdint.h>
 
-typedef struct Writer Writer;
+typedef struct StoreWriter StoreWriter;
 
-// The caller holds the claim. Writes nothing yet.
-Writer *writer_open(const char *path, FormatAge *age, Error *error);
-void writer_close(Writer *writer);
+// The caller holds the lock. Writes nothing yet.
+StoreWriter *writer_open(const char *path, FormatAge *age, Error *error);
+void writer_close(StoreWriter *writer);
 
 // For a store that exists: continues after its last batch, counting those in the spool.
-void writer_continue(Writer *writer, const char *store_id, int64_t batch);
+void writer_continue(StoreWriter *writer, const char *store_id, int64_t batch);
 
 // Takes ownership of `events`, an array that may be empty. `eagerly` tries the tables however
 // recent the last transaction was. After a failure the writer can only be closed.
-bool writer_commit(Writer *writer, cJSON *events, bool eagerly, Error *error);
+bool writer_commit(StoreWriter *writer, cJSON *events, bool eagerly, Error *error);
 
 // Whether there are batches in the spool.
-bool writer_is_behind(const Writer *writer);
+bool writer_is_behind(const StoreWriter *writer);
 // Whether a reader was in the way of the last transaction.
-bool writer_is_blocked(const Writer *writer);
+bool writer_is_blocked(const StoreWriter *writer);
 // When a commit will next try the tables, on the monotonic clock.
-double writer_next_transaction(const Writer *writer);
+double writer_next_transaction(const StoreWriter *writer);

@@ -83,13 +83,13 @@ void staged_commit(StagedSearch *search) {
     assert_ok(store_commit(search->store, &search->error), &search->error);
 }
 
-void staged_crash(const char *members, void (*play)(StagedSearch *search)) {
+void staged_crash(const char *members, void (*scenario)(StagedSearch *search)) {
     pid_t child = fork();
     if (child == 0) {
         setenv("CMOCKA_TEST_ABORT", "1", true);
         StagedSearch search;
         staged_open(&search, members);
-        play(&search);
+        scenario(&search);
         raise(SIGKILL);
     }
     int status = 0;

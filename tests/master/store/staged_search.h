@@ -1,4 +1,4 @@
-// A search whose trials the test plays by hand, in the file STAGED_STORE.
+// A search whose trials a test supplies one by one, in the file STAGED_STORE.
 #pragma once
 
 #include "master/results/results.h"
@@ -26,7 +26,7 @@ void staged_prepare(StagedSearch *search, const char *members);
 // Prepares and opens. If that fails it frees all but the error.
 bool staged_try_open(StagedSearch *search, const char *members);
 void staged_open(StagedSearch *search, const char *members);
-// Closes the store, if there is one, without patience.
+// Closes the store, if there is one, without waiting for readers.
 void staged_close(StagedSearch *search);
 
 // Both take test JSON for the parameters and the metrics, and return the trial's number.
@@ -36,8 +36,8 @@ int staged_trial(StagedSearch *search, const char *parameters, TrialState state,
 Metrics staged_metrics(const char *metrics);
 void staged_commit(StagedSearch *search);
 
-// Runs `play` on a newly opened search in a child process, which is then killed.
-void staged_crash(const char *members, void (*play)(StagedSearch *search));
+// Runs `scenario` on a newly opened search in a child process, which is then killed.
+void staged_crash(const char *members, void (*scenario)(StagedSearch *search));
 
 // The rows as "a,b;c,d", valid until the next call. The first reads as wfhps does, and the second
 // as any program with SQLite would, which may also write.

@@ -20,7 +20,7 @@
 
 enum { NOBODY = 65534 };
 
-static void play_one_trial(StagedSearch *search) {
+static void run_one_trial(StagedSearch *search) {
     staged_trial(search, "{'x': 0.1, 'kind': 'a'}", TRIAL_COMPLETE, "{'loss': 2}");
     staged_commit(search);
 }
@@ -28,7 +28,7 @@ static void play_one_trial(StagedSearch *search) {
 static void make_store_of_one_trial(void) {
     StagedSearch search;
     staged_open(&search, STAGED_EXPERIMENT);
-    play_one_trial(&search);
+    run_one_trial(&search);
     staged_close(&search);
 }
 
@@ -81,16 +81,16 @@ static RunState latest_state(void) {
 TEST(a_reader_costs_no_result_even_across_kills) {
     make_store_of_one_trial();
     pid_t reader = start_holder("BEGIN; SELECT * FROM results");
-    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+    staged_crash(STAGED_EXPERIMENT, run_one_trial);
     FILE *spool = fopen(SPOOL, "a");
     fputs("\n{\"store\":\"cut short by a cra", spool);
     fclose(spool);
-    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+    staged_crash(STAGED_EXPERIMENT, run_one_trial);
 
     StagedSearch search;
     staged_open(&search, STAGED_EXPERIMENT);
     assert_int_equal(search.history.finished_count, 3);
-    play_one_trial(&search);
+    run_one_trial(&search);
     assert_string_equal(staged_plain_sql("SELECT trial FROM pareto"), "1");
     assert_string_equal(staged_query("SELECT trial FROM pareto"), "1;2;3;4");
     char *spooled = read_text(SPOOL);
@@ -133,7 +133,7 @@ TEST(a_commit_cut_short_is_rolled_back_for_any_reader) {
 }
 
 TEST(a_second_master_is_refused_and_a_dead_one_is_no_obstacle) {
-    staged_crash(STAGED_EXPERIMENT, play_one_trial);
+    staged_crash(STAGED_EXPERIMENT, run_one_trial);
     assert_int_equal(latest_state(), RUN_DEAD);
     StagedSearch first;
     staged_open(&first, STAGED_EXPERIMENT);
@@ -143,7 +143,7 @@ TEST(a_second_master_is_refused_and_a_dead_one_is_no_obstacle) {
     char *owner = text_format("process %d on %s", getpid(), lock_host().text);
     assert_contains(second.error.message, owner);
     free(owner);
-    play_one_trial(&first);
+    run_one_trial(&first);
     staged_close(&first);
     assert_int_equal(latest_state(), RUN_STOPPED);
 }

@@ -7,7 +7,7 @@
 #define KINDS(values) "'kind': {'type': 'categorical', 'values': [" values "]}"
 #define LOSS "'objectives': {'loss': 'minimize'}"
 
-static void play_until_killed(StagedSearch *search) {
+static void run_until_killed(StagedSearch *search) {
     Metrics step = staged_metrics("{'loss': 8}");
     int number = staged_start(search, "{'x': 0.1, 'kind': 'a'}");
     store_trial_step(search->store, number, 3, &step);
@@ -25,7 +25,7 @@ static void sum_steps(void *sum, int number, int step, double value) {
 }
 
 TEST(a_killed_search_resumes_with_everything) {
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     StagedSearch search;
     staged_open(&search, STAGED_EXPERIMENT ", 'search': {'trials': 99, 'surrogate': 'gp'}");
     const Trial *trials = search.history.trials;
@@ -49,7 +49,7 @@ TEST(a_killed_search_resumes_with_everything) {
 }
 
 TEST(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials) {
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     const char *narrower = "'space': {" KINDS("'c', true, 'b'") ", " X_RANGE(0, 0.5) "}, " LOSS;
     // The second time, the number is free because it is missing.
     for (int i = 0; i < 2; i++) {
@@ -67,7 +67,7 @@ TEST(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials) {
 }
 
 TEST(a_parameter_that_is_now_held_fixed_keeps_the_history) {
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     StagedSearch search;
     staged_open(&search, "'space': {'x': {'type': 'ordinal', 'values': [0.8]},"
                          " 'kind': {'type': 'ordinal', 'values': ['b']}}, " LOSS);
@@ -78,7 +78,7 @@ TEST(a_parameter_that_is_now_held_fixed_keeps_the_history) {
 }
 
 TEST(a_new_choice_may_bring_its_own_parameter) {
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     StagedSearch search;
     staged_open(&search, "'space': {" X_RANGE(-1, 2) ", " KINDS(
                              "'a', 'b', true, 'c'") ","
@@ -91,7 +91,7 @@ TEST(a_new_choice_may_bring_its_own_parameter) {
 }
 
 TEST(objectives_change_among_the_stored_metrics) {
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     StagedSearch search;
     assert_false(staged_try_open(&search, STAGED_SPACE ", 'objectives': {'speed': 'maximize'}"));
     assert_contains(search.error.message, "did not report \"speed\". Choose loss or size");
@@ -112,7 +112,7 @@ TEST(incomparable_changes_are_refused_with_the_difference) {
              "'a'") ", 'y': {'type': 'int', 'low': 1, 'high': 2}}, " LOSS,
          "space.y is new"},
     };
-    staged_crash(STAGED_EXPERIMENT, play_until_killed);
+    staged_crash(STAGED_EXPERIMENT, run_until_killed);
     StagedSearch search;
     for (int i = 0; i < COUNT_OF(changes); i++) {
         assert_false(staged_try_open(&search, changes[i][0]));

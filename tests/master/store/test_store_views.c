@@ -94,7 +94,7 @@ TEST(another_attempt_replaces_the_curve_and_a_result_is_final) {
 }
 
 // Coarse values make many ties.
-static void play_random_trials(StagedSearch *search, Rng *rng, int count) {
+static void run_random_trials(StagedSearch *search, Rng *rng, int count) {
     for (int i = 0; i < count; i++) {
         int a = rng_below(rng, 8);
         char *metrics =
@@ -128,7 +128,7 @@ TEST(pareto_matches_brute_force_as_goals_change) {
         char *members = text_format(STAGED_SPACE ", 'objectives': %s", runs[i].goals);
         staged_open(&search, members);
         free(members);
-        play_random_trials(&search, &rng, i ? 150 : 12);
+        run_random_trials(&search, &rng, i ? 150 : 12);
         staged_close(&search);
         char *sql =
             text_format("WITH eligible AS (SELECT * FROM results WHERE state = 'complete' AND %s) "
