@@ -33,4 +33,6 @@ scripts/test-arm.sh
 
 stage "All tests"
 (cd build && ctest --parallel "$cores" --output-on-failure)
+stage "CUDA back end"
+scripts/test-cuda.sh
 stage "Passed"
