@@ -28,14 +28,14 @@ typedef struct {
     float *probabilities;
     int shard_count;
     Shard shards[MAX_SHARDS];
-} Pass;
+} BatchPass;
 
-static int rows_at(const Pass *pass, int place) {
+static int rows_at(const BatchPass *pass, int place) {
     return network_topology(pass->gcn, pass->batch[place])->job_count;
 }
 
 // Shards have about equal rows, and number a power of two, which most teams of threads divide.
-static void cut_shards(Pass *pass, int count) {
+static void cut_shards(BatchPass *pass, int count) {
     size_t total = 0;
     for (int place = 0; place < count; place++) {
         total += rows_at(pass, place);
@@ -57,7 +57,7 @@ static void cut_shards(Pass *pass, int count) {
 }
 
 // Fills the tile with runs from `place` on, and returns the place after them.
-static int load_tile(const Pass *pass, Tile *tile, int place, int end) {
+static int load_tile(const BatchPass *pass, Tile *tile, int place, int end) {
     const Gcn *gcn = pass->gcn;
     Rng rng = rng_make(pass->seed, place);
     tile_clear(tile);
@@ -87,7 +87,7 @@ static float *shard_gradient(Gcn *gcn, int index) {
 
 // Fetches into cache one share of the features of the runs that the next tile will take. All at
 // once, that would stall as long as reading them does.
-static void fetch_ahead(const Pass *pass, int place, int end, int share, int shares) {
+static void fetch_ahead(const BatchPass *pass, int place, int end, int share, int shares) {
     enum { LINE = 16, SECOND_LEVEL = 2 };
     const Gcn *gcn = pass->gcn;
     for (int room = network_tile_rows(gcn); place < end && rows_at(pass, place) <= room; place++) {
@@ -102,7 +102,7 @@ static void fetch_ahead(const Pass *pass, int place, int end, int share, int sha
 }
 
 // Takes a loaded tile forward and backward, and returns its loss. The next one starts at `place`.
-static double train_tile(const Pass *pass, Tile *tile, int place, int end) {
+static double train_tile(const BatchPass *pass, Tile *tile, int place, int end) {
     int layers = tile->shape->layer_count;
     int share = 0;
     int shares = 2 * layers + 2;
@@ -122,7 +122,7 @@ static double train_tile(const Pass *pass, Tile *tile, int place, int end) {
 }
 
 static void train_shard(void *context, int index, int thread) {
-    Pass *pass = context;
+    BatchPass *pass = context;
     Gcn *gcn = pass->gcn;
     unsigned state = kernels_flush_subnormals();
     Tile *tile = network_tile(gcn, thread);
@@ -141,7 +141,7 @@ static void train_shard(void *context, int index, int thread) {
 
 static void add_shard(void *context, int index, int thread) {
     (void)thread;
-    Gcn *gcn = ((Pass *)context)->gcn;
+    Gcn *gcn = ((BatchPass *)context)->gcn;
     if (index > 0) {
         unsigned state = kernels_flush_subnormals();
         kernels_get()->add(gcn->weights.gradient, shard_gradient(gcn, index),
@@ -190,11 +190,11 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
         *loss = gcn->device->find_gradient(gcn, batch, count, training, (float)(1 / total_weight));
         return true;
     }
-    Pass pass = {.gcn = gcn,
-                 .batch = batch,
-                 .training = training,
-                 .seed = rng_derive(gcn->seed, gcn->steps + 1),
-                 .loss_scale = (float)(1 / total_weight)};
+    BatchPass pass = {.gcn = gcn,
+                      .batch = batch,
+                      .training = training,
+                      .seed = rng_derive(gcn->seed, gcn->steps + 1),
+                      .loss_scale = (float)(1 / total_weight)};
     cut_shards(&pass, count);
     threads_run(gcn->threads, pass.shard_count, train_shard, add_shard, &pass);
     for (int i = 0; i < pass.shard_count; i++) {
@@ -229,7 +229,7 @@ double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *tr
 }
 
 static void predict_shard(void *context, int index, int thread) {
-    const Pass *pass = context;
+    const BatchPass *pass = context;
     unsigned state = kernels_flush_subnormals();
     Tile *tile = network_tile(pass->gcn, thread);
     const Shard *shard = &pass->shards[index];
@@ -249,7 +249,7 @@ void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities) {
         return;
     }
     GcnTraining no_dropout = {0};
-    Pass pass = {
+    BatchPass pass = {
         .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};
     cut_shards(&pass, count);
     threads_run(gcn->threads, pass.shard_count, predict_shard, NULL, &pass);

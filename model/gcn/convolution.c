@@ -12,7 +12,7 @@ static void aggregate(const Tile *tile, int direction, bool transposed, Matrix r
         while (run + alike < end && run[alike].topology == topology) {
             alike++;
         }
-        const Adjacency *adjacency = transposed ? topology->heard_by : topology->hears;
+        const Adjacency *adjacency = transposed ? topology->outgoing : topology->incoming;
         Sparse sparse = adjacency_sparse(&adjacency[direction], topology->job_count);
         tile->kernels->aggregate(matrix_from_row(result, run->first_row), &sparse, alike,
                                  matrix_operand(matrix_from_row(source, run->first_row)), columns);
@@ -20,14 +20,14 @@ static void aggregate(const Tile *tile, int direction, bool transposed, Matrix r
     }
 }
 
-// Passes `source` along the edges (or back, `transposed`) into `heard`, and lists the products
+// Passes `source` along the edges (or back, `transposed`) into `aggregated`, and lists the products
 // that the layer takes of that and of the source itself. Returns their count.
-static int spread(const Tile *tile, const LayerParts *parts, Matrix source, int columns,
-                  bool transposed, const Matrix *heard, Term *terms) {
+static int aggregate_terms(const Tile *tile, const LayerTensors *parts, Matrix source, int columns,
+                           bool transposed, const Matrix *aggregated, Term *terms) {
     int count = 0;
     for (; count < direction_count(tile->shape->edges); count++) {
-        aggregate(tile, count, transposed, heard[count], source, columns);
-        terms[count] = (Term){heard[count], &parts->neighbours[count]};
+        aggregate(tile, count, transposed, aggregated[count], source, columns);
+        terms[count] = (Term){aggregated[count], &parts->neighbours[count]};
     }
     if (parts->skip.rows > 0) {
         terms[count++] = (Term){source, &parts->skip};
@@ -36,12 +36,12 @@ static int spread(const Tile *tile, const LayerParts *parts, Matrix source, int 
 }
 
 void convolution_forward(Tile *tile, int layer) {
-    const LayerParts *parts = &tile->weights->layers[layer];
+    const LayerTensors *parts = &tile->weights->layers[layer];
     Matrix input = convolution_input(tile, layer);
     Matrix output = tile->outputs[layer];
     Term terms[MAX_TERMS];
-    int count = spread(tile, parts, input, parts->neighbours[0].rows, false,
-                       layer == 0 ? tile->heard_features : tile->heard, terms);
+    int count = aggregate_terms(tile, parts, input, parts->neighbours[0].rows, false,
+                                layer == 0 ? tile->aggregated_features : tile->aggregated, terms);
     Product whole = {.rows = tile->row_count,
                      .result = output,
                      .bias = weights_of(tile->weights, &parts->bias).values,
@@ -58,42 +58,42 @@ void convolution_forward(Tile *tile, int layer) {
 
 // The aggregated features were kept, so nothing has to pass back along the edges.
 static void first_layer_backward(const Tile *tile) {
-    const LayerParts *parts = &tile->weights->layers[0];
-    Matrix slopes = tile->outputs[0];
+    const LayerTensors *parts = &tile->weights->layers[0];
+    Matrix deltas = tile->outputs[0];
     for (int i = 0; i < direction_count(tile->shape->edges); i++) {
-        Term term = {tile->heard_features[i], &parts->neighbours[i]};
-        tile_add_gradient(tile, term, slopes, tile->row_count);
+        Term term = {tile->aggregated_features[i], &parts->neighbours[i]};
+        tile_add_gradient(tile, term, deltas, tile->row_count);
     }
     if (parts->skip.rows > 0) {
-        tile_add_gradient(tile, (Term){tile->features, &parts->skip}, slopes, tile->row_count);
+        tile_add_gradient(tile, (Term){tile->features, &parts->skip}, deltas, tile->row_count);
     }
     if (tile->shape->vector_count > 0) {
         tile->kernels->scatter_rows(part_in(tile->gradient, &tile->weights->vectors),
-                                    tile->vector_of_row, matrix_operand(slopes), tile->row_count,
+                                    tile->vector_of_row, matrix_operand(deltas), tile->row_count,
                                     tile->shape->hidden_size);
     }
 }
 
-// (A h)' slopes = h' (A' slopes), so one pass back along the edges serves both gradients, and the
+// (A h)' deltas = h' (A' deltas), so one pass back along the edges serves both gradients, and the
 // aggregated input need not be kept.
 static void later_layer_backward(const Tile *tile, int layer) {
     Matrix input = convolution_input(tile, layer);
-    Matrix slopes = tile->outputs[layer];
+    Matrix deltas = tile->outputs[layer];
     Term terms[MAX_TERMS];
-    int count = spread(tile, &tile->weights->layers[layer], slopes, tile->shape->hidden_size, true,
-                       tile->heard, terms);
+    int count = aggregate_terms(tile, &tile->weights->layers[layer], deltas,
+                                tile->shape->hidden_size, true, tile->aggregated, terms);
     for (int i = 0; i < count; i++) {
         tile_add_gradient(tile, (Term){input, terms[i].part}, terms[i].input, tile->row_count);
     }
     Product whole = tile_gated_product(input, tile->row_count, tile->training->layer_dropout);
     if (tile->shape->skip == GCN_SKIP_IDENTITY) {
-        whole.addend = matrix_operand(slopes);
+        whole.addend = matrix_operand(deltas);
     }
     tile_sum_terms(tile, whole, terms, count, true);
 }
 
 void convolution_backward(Tile *tile, int layer) {
-    const Part *bias = &tile->weights->layers[layer].bias;
+    const TensorLayout *bias = &tile->weights->layers[layer].bias;
     tile_add_bias_gradient(tile, bias, tile->outputs[layer], tile->row_count);
     if (layer == 0) {
         first_layer_backward(tile);
@@ -104,7 +104,7 @@ void convolution_backward(Tile *tile, int layer) {
 
 void convolution_feature_gradient(Tile *tile, Matrix result) {
     Term terms[MAX_TERMS];
-    int count = spread(tile, &tile->weights->layers[0], tile->outputs[0], tile->shape->hidden_size,
-                       true, tile->heard, terms);
+    int count = aggregate_terms(tile, &tile->weights->layers[0], tile->outputs[0],
+                                tile->shape->hidden_size, true, tile->aggregated, terms);
     tile_sum_terms(tile, (Product){.rows = tile->row_count, .result = result}, terms, count, true);
 }

@@ -19,10 +19,10 @@ enum { GCN_MAX_LAYERS = 8, GCN_NO_LABEL = -1, GCN_NO_VECTOR = -1 };
 typedef enum { GCN_NODE_LEVEL, GCN_GRAPH_LEVEL } GcnLevel;
 
 typedef enum {
-    GCN_EDGES_DOWN,    // a job hears its parents
-    GCN_EDGES_UP,      // a job hears its children
-    GCN_EDGES_BOTH,    // it hears both alike, as in an undirected graph
-    GCN_EDGES_SEPARATE // it hears both, each through weights of their own
+    GCN_EDGES_DOWN,    // messages pass from parents to children
+    GCN_EDGES_UP,      // from children to parents
+    GCN_EDGES_BOTH,    // both ways alike, as in an undirected graph
+    GCN_EDGES_SEPARATE // both ways, each through weights of its own
 } GcnEdges;
 
 // What a layer adds of the job's own input, before the ReLU.
@@ -114,12 +114,12 @@ double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *tr
 // Writes class_count probabilities for each job (node level) or run, in the order of the batch.
 void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities);
 
-// One run with altered inputs, and how the verdict on it responds to them.
+// One run with altered inputs, and how its prediction responds to them.
 typedef struct {
     int graph;
     const float *features;     // job_count x feature_count
     const float *edge_weights; // scale what each edge carries, after normalisation; NULL for 1
-    const int *labels;         // the verdicts in question, as in GcnRun; at least one is set
+    const int *labels;         // the predictions in question, as in GcnRun; at least one is set
     // Results. Each may be NULL.
     float *probabilities;    // as from gcn_predict
     float *feature_gradient; // job_count x feature_count

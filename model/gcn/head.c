@@ -45,13 +45,13 @@ static void pool_forward(const Tile *tile, Product whole) {
     tile_sum_terms(tile, whole, terms, list_pooled_terms(tile, terms), false);
 }
 
-// Takes `slopes`, runs x hidden, to the weights of the pooled rows and to `result`, rows x hidden.
-static void pool_backward(const Tile *tile, Matrix slopes, Matrix result) {
+// Takes `deltas`, runs x hidden, to the weights of the pooled rows and to `result`, rows x hidden.
+static void pool_backward(const Tile *tile, Matrix deltas, Matrix result) {
     Term terms[2];
     for (int i = list_pooled_terms(tile, terms) - 1; i >= 0; i--) {
-        tile_add_gradient(tile, terms[i], slopes, tile->run_count);
+        tile_add_gradient(tile, terms[i], deltas, tile->run_count);
         Product back = {.rows = tile->run_count, .result = terms[i].input};
-        tile_sum_terms(tile, back, &(Term){slopes, terms[i].part}, 1, true);
+        tile_sum_terms(tile, back, &(Term){deltas, terms[i].part}, 1, true);
     }
     for (int i = 0; i < tile->run_count; i++) {
         const TileRun *run = &tile->runs[i];
@@ -72,7 +72,7 @@ static void node_layer_forward(const Tile *tile, Product whole) {
 }
 
 static void node_layer_backward(const Tile *tile, Product whole) {
-    const Part *part = &tile->weights->head_job;
+    const TensorLayout *part = &tile->weights->head_job;
     tile_add_gradient(tile, (Term){last_output(tile), part}, tile->hidden, tile->row_count);
     if (tile->shape->pooling != GCN_POOL_NONE) {
         memset(tile->contexts.values, 0, sizeof(float) * tile->run_count * tile->contexts.stride);
@@ -97,7 +97,7 @@ static void graph_layer_backward(const Tile *tile, Product whole) {
 }
 
 void head_forward(Tile *tile) {
-    const Weights *weights = tile->weights;
+    const GcnWeights *weights = tile->weights;
     int samples = tile_sample_count(tile);
     Product hidden = {.rows = samples,
                       .result = tile->hidden,
@@ -139,7 +139,7 @@ static float loss_backward(const Tile *tile, float scale) {
 
 // Takes the gradient in the logits to the output's weights and to `hidden`.
 static void output_backward(const Tile *tile) {
-    const Part *part = &tile->weights->output;
+    const TensorLayout *part = &tile->weights->output;
     int samples = tile_sample_count(tile);
     Matrix gradient = part_in(tile->gradient, part);
     tile->kernels->multiply(&(Product){.rows = part->rows,
@@ -159,7 +159,7 @@ static void output_backward(const Tile *tile) {
 }
 
 double head_backward(Tile *tile, float scale) {
-    const Weights *weights = tile->weights;
+    const GcnWeights *weights = tile->weights;
     int samples = tile_sample_count(tile);
     float loss = loss_backward(tile, scale);
     output_backward(tile);

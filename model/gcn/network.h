@@ -9,7 +9,7 @@ struct Gcn {
     GcnShape shape;
     uint64_t seed;
     long steps;
-    Weights weights;
+    GcnWeights weights;
     Adam *adam;
     Threads *threads;
     // These are made on first use, as a small batch leaves most threads idle.

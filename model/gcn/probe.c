@@ -1,4 +1,4 @@
-// The gradient of one run's verdict with respect to its features and its edges.
+// The gradient of one run's prediction with respect to its features and its edges.
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"
 #include "model/gcn/network.h"
@@ -28,14 +28,15 @@ static void add_edge_gradient(const Tile *tile, int layer, const Topology *plain
         Term term = {convolution_input(tile, layer), &tile->weights->layers[layer].neighbours[i]};
         tile_sum_terms(tile, (Product){.rows = tile->row_count, .result = messages}, &term, 1,
                        false);
-        const Adjacency *hears = &plain->hears[i];
+        const Adjacency *incoming = &plain->incoming[i];
         for (int job = 0; job < plain->job_count; job++) {
-            const float *slopes = matrix_from_row(tile->outputs[layer], job).values;
-            for (int entry = hears->starts[job]; entry < hears->starts[job + 1]; entry++) {
-                if (hears->edges[entry] != SELF_LOOP) {
-                    const float *message = matrix_from_row(messages, hears->sources[entry]).values;
-                    gradient[hears->edges[entry]] +=
-                        hears->weights[entry] * dot(slopes, message, tile->shape->hidden_size);
+            const float *deltas = matrix_from_row(tile->outputs[layer], job).values;
+            for (int entry = incoming->starts[job]; entry < incoming->starts[job + 1]; entry++) {
+                if (incoming->edges[entry] != SELF_LOOP) {
+                    const float *message =
+                        matrix_from_row(messages, incoming->sources[entry]).values;
+                    gradient[incoming->edges[entry]] +=
+                        incoming->weights[entry] * dot(deltas, message, tile->shape->hidden_size);
                 }
             }
         }
@@ -43,7 +44,7 @@ static void add_edge_gradient(const Tile *tile, int layer, const Topology *plain
 }
 
 static void write_feature_gradient(Tile *tile, float *gradient) {
-    Matrix padded = tile->heard_features[0];
+    Matrix padded = tile->aggregated_features[0];
     convolution_feature_gradient(tile, padded);
     size_t columns = tile->shape->feature_count;
     for (int job = 0; job < tile->row_count; job++) {

@@ -21,8 +21,8 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     tile->labels = arena_take(arena, samples, sizeof(int));
     tile->features = take_matrix(arena, rows, shape->feature_count);
     for (int i = 0; i < direction_count(shape->edges); i++) {
-        tile->heard_features[i] = take_matrix(arena, rows, shape->feature_count);
-        tile->heard[i] = take_matrix(arena, rows, width);
+        tile->aggregated_features[i] = take_matrix(arena, rows, shape->feature_count);
+        tile->aggregated[i] = take_matrix(arena, rows, width);
     }
     for (int layer = 0; layer < shape->layer_count; layer++) {
         tile->outputs[layer] = take_matrix(arena, rows, width);
@@ -38,7 +38,7 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     tile->transposes = arena_take(arena, tile->weights->transposed_count, sizeof(float));
 }
 
-Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows, int max_runs) {
+Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, int max_rows, int max_runs) {
     Tile *tile = memory_new(1, sizeof *tile);
     *tile = (Tile){.shape = shape,
                    .weights = weights,
@@ -61,7 +61,7 @@ void tile_destroy(Tile *tile) {
     }
 }
 
-static Matrix transposed(const Tile *tile, const Part *part) {
+static Matrix transposed(const Tile *tile, const TensorLayout *part) {
     return (Matrix){tile->transposes + part->transposed_offset, part->transposed_stride};
 }
 
@@ -80,7 +80,7 @@ static void take_pairs(Tile *tile, Arena *arena) {
     tile->paired_right = take_matrix(arena, kernel_pairs(rows), shape->hidden_size).values;
 }
 
-static void prepare_part(const Tile *tile, const Part *part) {
+static void prepare_part(const Tile *tile, const TensorLayout *part) {
     Operand values = weights_of(tile->weights, part);
     Matrix transpose = transposed(tile, part);
     tile->kernels->transpose(transpose, values, part->rows, part->columns);
@@ -92,7 +92,7 @@ static void prepare_part(const Tile *tile, const Part *part) {
 }
 
 void tile_prepare(Tile *tile, const GcnTraining *training) {
-    const Weights *weights = tile->weights;
+    const GcnWeights *weights = tile->weights;
     tile->training = training;
     if (tile->prepared_version == weights->version && tile->prepared_pairs == uses_bfloat16(tile)) {
         return;
@@ -104,7 +104,8 @@ void tile_prepare(Tile *tile, const GcnTraining *training) {
         take_pairs(tile, &arena);
         tile->paired_memory = arena.memory;
     }
-    for (const Part *part = weights->parts; part < weights->parts + weights->part_count; part++) {
+    for (const TensorLayout *part = weights->parts; part < weights->parts + weights->part_count;
+         part++) {
         if (part->is_multiplied) {
             prepare_part(tile, part);
         }
@@ -179,7 +180,7 @@ void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int coun
     Matrix partial = whole.gate.values ? tile->partial : whole.result;
     float *weights = uses_bfloat16(tile) ? tile->paired_weights : tile->weights->values;
     for (int i = 0; i < count; i++) {
-        const Part *part = terms[i].part;
+        const TensorLayout *part = terms[i].part;
         Product product = i + 1 == count ? whole : (Product){.rows = whole.rows, .result = partial};
         product.addend = i == 0 ? whole.addend : matrix_operand(partial);
         product.addend_rows = i == 0 ? whole.addend_rows : NULL;
@@ -191,20 +192,20 @@ void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int coun
     }
 }
 
-void tile_add_gradient(const Tile *tile, Term term, Matrix slopes, int rows) {
+void tile_add_gradient(const Tile *tile, Term term, Matrix deltas, int rows) {
     Matrix gradient = part_in(tile->gradient, term.part);
     multiply(tile, &(Product){.rows = term.part->rows,
                               .columns = term.part->columns,
                               .depth = rows,
                               .left = matrix_operand(term.input),
                               .transpose_left = true,
-                              .right = matrix_operand(slopes),
+                              .right = matrix_operand(deltas),
                               .result = gradient,
                               .addend = matrix_operand(gradient)});
 }
 
-void tile_add_bias_gradient(const Tile *tile, const Part *bias, Matrix slopes, int rows) {
-    tile->kernels->sum_rows(part_in(tile->gradient, bias).values, matrix_operand(slopes), rows,
+void tile_add_bias_gradient(const Tile *tile, const TensorLayout *bias, Matrix deltas, int rows) {
+    tile->kernels->sum_rows(part_in(tile->gradient, bias).values, matrix_operand(deltas), rows,
                             bias->columns);
 }
 

@@ -1,5 +1,6 @@
 // A tile is a few whole runs, which go forward and backward while their activations are in cache.
-// Going backward, each activation is overwritten by the gradient from before its ReLU.
+// Going backward, each activation is overwritten by the gradient from before its ReLU, which
+// is called its delta.
 #pragma once
 
 #include "model/gcn/weights.h"
@@ -12,7 +13,7 @@ typedef struct {
 // In the shapes below a row is a job, and a sample is a job or, at graph level, a run.
 typedef struct {
     const GcnShape *shape;
-    const Weights *weights;
+    const GcnWeights *weights;
     const Kernels *kernels;
     const Bfloat16Kernels *bfloat16; // NULL where there are none
 
@@ -28,18 +29,18 @@ typedef struct {
     int *vector_of_row; // rows: a job vector, or GCN_NO_VECTOR
     int *labels;        // samples
 
-    Matrix features;                       // rows x features
-    Matrix heard_features[MAX_DIRECTIONS]; // the same, aggregated
-    Matrix outputs[GCN_MAX_LAYERS];        // rows x hidden
-    Matrix heard[MAX_DIRECTIONS];          // rows x hidden, for the layer in hand
-    Matrix partial;                        // rows x hidden, for a sum of several products
-    Matrix means, maxima, contexts;        // runs x hidden
-    int *max_rows;                         // laid out as `maxima`
-    Matrix hidden;                         // samples x hidden
-    Matrix logits;                         // classes x samples
-    float *class_weights;                  // classes
-    float *transposes;                     // of the weights
-    void *memory;                          // behind all of these
+    Matrix features;                            // rows x features
+    Matrix aggregated_features[MAX_DIRECTIONS]; // the same, aggregated
+    Matrix outputs[GCN_MAX_LAYERS];             // rows x hidden
+    Matrix aggregated[MAX_DIRECTIONS];          // rows x hidden, for the layer in hand
+    Matrix partial;                             // rows x hidden, for a sum of several products
+    Matrix means, maxima, contexts;             // runs x hidden
+    int *max_rows;                              // laid out as `maxima`
+    Matrix hidden;                              // samples x hidden
+    Matrix logits;                              // classes x samples
+    float *class_weights;                       // classes
+    float *transposes;                          // of the weights
+    void *memory;                               // behind all of these
 
     // For bfloat16, and made on its first use.
     float *paired_weights;             // laid out as the weights
@@ -52,7 +53,7 @@ typedef struct {
 } Tile;
 
 // The shape and the weights outlive the tile.
-ALLOCATES Tile *tile_create(const GcnShape *shape, const Weights *weights, int max_rows,
+ALLOCATES Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, int max_rows,
                             int max_runs);
 void tile_destroy(Tile *tile);
 
@@ -72,16 +73,16 @@ static inline int tile_sample_count(const Tile *tile) {
 // An input, and the weights that multiply it.
 typedef struct {
     Matrix input;
-    const Part *part;
+    const TensorLayout *part;
 } Term;
 
 // Completes `whole`, which lacks the factors and their sizes, with the sum over the terms of input
 // x weights or, going backward, input x transposed weights.
 void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int count, bool backward);
 
-// Adds transposed input x `slopes` to the gradient of the term's weights.
-void tile_add_gradient(const Tile *tile, Term term, Matrix slopes, int rows);
-void tile_add_bias_gradient(const Tile *tile, const Part *bias, Matrix slopes, int rows);
+// Adds transposed input x `deltas` to the gradient of the term's weights.
+void tile_add_gradient(const Tile *tile, Term term, Matrix deltas, int rows);
+void tile_add_bias_gradient(const Tile *tile, const TensorLayout *bias, Matrix deltas, int rows);
 
 // `stream` tells the tile's uses of dropout apart.
 void tile_dropout(const Tile *tile, Matrix values, int rows, float rate, int stream);

@@ -16,8 +16,8 @@ typedef struct {
     int job_count, edge_count;
     GcnEdge *edges;
     int *vectors; // NULL if no job has one
-    // For each direction: a row lists whom a job hears, and in the transpose, who hears it.
-    Adjacency hears[MAX_DIRECTIONS], heard_by[MAX_DIRECTIONS];
+    // For each direction: a row lists a job's sources, and in the transpose, its targets.
+    Adjacency incoming[MAX_DIRECTIONS], outgoing[MAX_DIRECTIONS];
 } Topology;
 
 static inline int direction_count(GcnEdges edges) {

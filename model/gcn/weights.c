@@ -9,13 +9,14 @@
 #include <string.h>
 
 typedef struct {
-    Weights *weights;
+    GcnWeights *weights;
     char prefix[16];
     double bounds[MAX_PARTS]; // each part starts uniform between -bound and bound
-} Builder;
+} LayoutBuilder;
 
-static Part add_part(Builder *builder, const char *name, Part part, double bound) {
-    Weights *weights = builder->weights;
+static TensorLayout add_part(LayoutBuilder *builder, const char *name, TensorLayout part,
+                             double bound) {
+    GcnWeights *weights = builder->weights;
     int index = weights->part_count++;
     GcnTensor *tensor = &weights->tensors[index];
     *tensor = (GcnTensor){.rows = part.rows, .columns = part.columns, .offset = weights->count};
@@ -35,17 +36,19 @@ static Part add_part(Builder *builder, const char *name, Part part, double bound
     return part;
 }
 
-static Part add_matrix(Builder *builder, const char *name, int rows, int columns, double bound) {
-    Part part = {.rows = rows, .columns = columns, .is_multiplied = true};
+static TensorLayout add_matrix(LayoutBuilder *builder, const char *name, int rows, int columns,
+                               double bound) {
+    TensorLayout part = {.rows = rows, .columns = columns, .is_multiplied = true};
     return add_part(builder, name, part, bound);
 }
 
-static Part add_rows(Builder *builder, const char *name, int rows, int columns, double bound) {
-    return add_part(builder, name, (Part){.rows = rows, .columns = columns}, bound);
+static TensorLayout add_rows(LayoutBuilder *builder, const char *name, int rows, int columns,
+                             double bound) {
+    return add_part(builder, name, (TensorLayout){.rows = rows, .columns = columns}, bound);
 }
 
 // Glorot's initialisation, as in PyTorch Geometric, with all the terms of a layer as its fan-in.
-static LayerParts add_layer(Builder *builder, const GcnShape *shape, int layer) {
+static LayerTensors add_layer(LayoutBuilder *builder, const GcnShape *shape, int layer) {
     snprintf(builder->prefix, sizeof builder->prefix, "layer%d", layer + 1);
     int inputs = layer == 0 ? shape->feature_count : shape->hidden_size;
     int width = shape->hidden_size;
@@ -53,7 +56,7 @@ static LayerParts add_layer(Builder *builder, const GcnShape *shape, int layer) 
         shape->skip == GCN_SKIP_LEARNED || (shape->skip == GCN_SKIP_IDENTITY && layer == 0);
     double bound = sqrt(6.0 / (inputs * (direction_count(shape->edges) + has_skip) + width));
 
-    LayerParts parts = {0};
+    LayerTensors parts = {0};
     if (shape->edges == GCN_EDGES_SEPARATE) {
         parts.neighbours[0] = add_matrix(builder, "parents", inputs, width, bound);
         parts.neighbours[1] = add_matrix(builder, "children", inputs, width, bound);
@@ -68,8 +71,8 @@ static LayerParts add_layer(Builder *builder, const GcnShape *shape, int layer) 
 }
 
 // Initialised as PyTorch's Linear is.
-static void add_head(Builder *builder, const GcnShape *shape) {
-    Weights *weights = builder->weights;
+static void add_head(LayoutBuilder *builder, const GcnShape *shape) {
+    GcnWeights *weights = builder->weights;
     int width = shape->hidden_size;
     bool has_job = shape->level == GCN_NODE_LEVEL;
     bool has_mean = shape->pooling == GCN_POOL_MEAN || shape->pooling == GCN_POOL_BOTH;
@@ -93,7 +96,7 @@ static void add_head(Builder *builder, const GcnShape *shape) {
     weights->output_bias = add_rows(builder, "bias", 1, shape->class_count, 1 / sqrt(width));
 }
 
-static void draw_part(Weights *weights, const Part *part, double bound, Rng *rng) {
+static void draw_part(GcnWeights *weights, const TensorLayout *part, double bound, Rng *rng) {
     for (int row = 0; bound > 0 && row < part->rows; row++) {
         float *values = matrix_from_row(part_in(weights->values, part), row).values;
         for (int column = 0; column < part->columns; column++) {
@@ -102,9 +105,9 @@ static void draw_part(Weights *weights, const Part *part, double bound, Rng *rng
     }
 }
 
-void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
-    *weights = (Weights){.version = 1};
-    Builder builder = {.weights = weights};
+void weights_init(GcnWeights *weights, const GcnShape *shape, uint64_t seed) {
+    *weights = (GcnWeights){.version = 1};
+    LayoutBuilder builder = {.weights = weights};
     for (int layer = 0; layer < shape->layer_count; layer++) {
         weights->layers[layer] = add_layer(&builder, shape, layer);
     }
@@ -125,13 +128,13 @@ void weights_init(Weights *weights, const GcnShape *shape, uint64_t seed) {
     }
 }
 
-void weights_release(Weights *weights) {
+void weights_release(GcnWeights *weights) {
     free(weights->values);
 }
 
-void weights_export(const Weights *weights, const float *padded, float *unpadded) {
+void weights_export(const GcnWeights *weights, const float *padded, float *unpadded) {
     for (int i = 0; i < weights->part_count; i++) {
-        const Part *part = &weights->parts[i];
+        const TensorLayout *part = &weights->parts[i];
         for (int row = 0; row < part->rows; row++) {
             memcpy(unpadded + weights->tensors[i].offset + row * part->columns,
                    padded + part->offset + row * part->stride, part->columns * sizeof(float));
@@ -139,12 +142,12 @@ void weights_export(const Weights *weights, const float *padded, float *unpadded
     }
 }
 
-void weights_import(Weights *weights, const float *unpadded) {
+void weights_import(GcnWeights *weights, const float *unpadded) {
     weights->version++;
     // Training that diverged leaves NaN in the padding too.
     memset(weights->values, 0, weights->padded_count * sizeof(float));
     for (int i = 0; i < weights->part_count; i++) {
-        const Part *part = &weights->parts[i];
+        const TensorLayout *part = &weights->parts[i];
         for (int row = 0; row < part->rows; row++) {
             memcpy(weights->values + part->offset + row * part->stride,
                    unpadded + weights->tensors[i].offset + row * part->columns,

@@ -8,48 +8,48 @@ enum { ALIGNMENT = 256 };
 typedef struct {
     char *block;
     size_t used;
-} Carver;
+} GpuArena;
 
-static void *carve(Carver *carver, size_t count, size_t size) {
-    void *piece = carver->block ? carver->block + carver->used : NULL;
-    carver->used += (count * size / ALIGNMENT + 1) * ALIGNMENT;
+static void *take(GpuArena *arena, size_t count, size_t size) {
+    void *piece = arena->block ? arena->block + arena->used : NULL;
+    arena->used += (count * size / ALIGNMENT + 1) * ALIGNMENT;
     return piece;
 }
 
-static Matrix carve_matrix(Carver *carver, int rows, int stride) {
-    return (Matrix){carve(carver, (size_t)rows * stride, sizeof(float)), stride};
+static Matrix take_matrix(GpuArena *arena, int rows, int stride) {
+    return (Matrix){take(arena, (size_t)rows * stride, sizeof(float)), stride};
 }
 
 static size_t lay_out(GpuActivations *all, const GcnShape *shape) {
-    Carver carver = {.block = all->memory};
+    GpuArena arena = {.block = all->memory};
     int rows = all->max_rows;
     int runs = all->max_runs;
     int samples = shape->level == GCN_NODE_LEVEL ? rows : runs;
     int width = kernel_padded(shape->hidden_size);
-    all->batch.runs = carve(&carver, runs, sizeof(GpuRun));
-    all->batch.row_runs = carve(&carver, rows, sizeof(int));
-    all->features = carve_matrix(&carver, rows, kernel_padded(shape->feature_count));
+    all->batch.runs = take(&arena, runs, sizeof(GpuRun));
+    all->batch.row_runs = take(&arena, rows, sizeof(int));
+    all->features = take_matrix(&arena, rows, kernel_padded(shape->feature_count));
     for (int i = 0; i < direction_count(shape->edges); i++) {
-        all->heard_features[i] = carve_matrix(&carver, rows, all->features.stride);
-        all->heard[i] = carve_matrix(&carver, rows, width);
+        all->aggregated_features[i] = take_matrix(&arena, rows, all->features.stride);
+        all->aggregated[i] = take_matrix(&arena, rows, width);
     }
     for (int layer = 0; layer < shape->layer_count; layer++) {
-        all->outputs[layer] = carve_matrix(&carver, rows, width);
+        all->outputs[layer] = take_matrix(&arena, rows, width);
     }
-    all->partial = carve_matrix(&carver, rows, width);
+    all->partial = take_matrix(&arena, rows, width);
     if (shape->pooling == GCN_POOL_MEAN || shape->pooling == GCN_POOL_BOTH) {
-        all->pooled.means = carve_matrix(&carver, runs, width);
+        all->pooled.means = take_matrix(&arena, runs, width);
     }
     if (shape->pooling == GCN_POOL_MAX || shape->pooling == GCN_POOL_BOTH) {
-        all->pooled.maxima = carve_matrix(&carver, runs, width);
-        all->pooled.max_rows = carve(&carver, (size_t)runs * width, sizeof(int));
+        all->pooled.maxima = take_matrix(&arena, runs, width);
+        all->pooled.max_rows = take(&arena, (size_t)runs * width, sizeof(int));
     }
-    all->contexts = carve_matrix(&carver, runs, width);
-    all->hidden = carve_matrix(&carver, samples, width);
-    all->logits = carve_matrix(&carver, samples, shape->class_count);
-    all->losses = carve(&carver, rows, sizeof(float));
-    all->ones = carve(&carver, rows, sizeof(float));
-    return carver.used;
+    all->contexts = take_matrix(&arena, runs, width);
+    all->hidden = take_matrix(&arena, samples, width);
+    all->logits = take_matrix(&arena, samples, shape->class_count);
+    all->losses = take(&arena, rows, sizeof(float));
+    all->ones = take(&arena, rows, sizeof(float));
+    return arena.used;
 }
 
 void gpu_activations_reserve(GpuActivations *activations, const GcnShape *shape, int rows,

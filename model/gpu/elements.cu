@@ -60,28 +60,28 @@ static __device__ Quad unpool(GpuBatch batch, GpuPooled pooled, int row, int qua
     return sum;
 }
 
-static __global__ void gate(GpuBatch batch, Matrix values, int rows, int quads, GpuSlopes slopes) {
+static __global__ void gate(GpuBatch batch, Matrix values, int rows, int quads, GpuDeltas deltas) {
     int row = thread_number() / quads;
     int quad = thread_number() % quads;
     if (row >= rows) {
         return;
     }
-    Quad sum = unpool(batch, slopes.pooled, row, quad);
-    for (Matrix addend : slopes.addends) {
+    Quad sum = unpool(batch, deltas.pooled, row, quad);
+    for (Matrix addend : deltas.addends) {
         if (addend.values) {
             sum.add(quad_at(addend, row, quad));
         }
     }
     Quad active = quad_at(values, row, quad);
     for (int i = 0; i < 4; i++) {
-        sum.lanes[i] = active.lanes[i] > 0 ? sum.lanes[i] / (1 - slopes.dropout) : 0;
+        sum.lanes[i] = active.lanes[i] > 0 ? sum.lanes[i] / (1 - deltas.dropout) : 0;
     }
     quad_at(values, row, quad) = sum;
 }
 
-void gpu_gate(GpuBatch batch, Matrix values, int rows, int columns, GpuSlopes slopes) {
+void gpu_gate(GpuBatch batch, Matrix values, int rows, int columns, GpuDeltas deltas) {
     int quads = quad_count(columns);
-    launch(gate, size_t(rows) * quads, batch, values, rows, quads, slopes);
+    launch(gate, size_t(rows) * quads, batch, values, rows, quads, deltas);
 }
 
 // Adds the bias to one sample's logits, and returns the logarithm of the sum of their exponentials.
@@ -138,9 +138,9 @@ static __global__ void adam(float *weights, const float *gradient, float *mean, 
                             int count, AdamUpdate step) {
     size_t i = thread_number();
     if (i < count) {
-        float slope = step.gradient_scale * gradient[i] + step.l2 * weights[i];
-        mean[i] = step.beta1 * mean[i] + (1 - step.beta1) * slope;
-        square[i] = step.beta2 * square[i] + (1 - step.beta2) * slope * slope;
+        float derivative = step.gradient_scale * gradient[i] + step.l2 * weights[i];
+        mean[i] = step.beta1 * mean[i] + (1 - step.beta1) * derivative;
+        square[i] = step.beta2 * square[i] + (1 - step.beta2) * derivative * derivative;
         weights[i] =
             step.shrink * weights[i] - step.step_size * mean[i] / (sqrtf(square[i]) + step.epsilon);
     }

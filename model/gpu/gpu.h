@@ -79,14 +79,14 @@ typedef struct {
     Matrix addends[2];
     GpuPooled pooled;
     float dropout;
-} GpuSlopes;
+} GpuDeltas;
 
 // Overwrites an activation with the gradient from before its ReLU and dropout.
-void gpu_gate(GpuBatch batch, Matrix values, int rows, int columns, GpuSlopes slopes);
+void gpu_gate(GpuBatch batch, Matrix values, int rows, int columns, GpuDeltas deltas);
 
-// Adds to each vector's row of `gradient` the slopes of the jobs that `users` lists for it.
+// Adds to each vector's row of `gradient` the deltas of the jobs that `users` lists for it.
 void gpu_add_vector_gradient(GpuBatch batch, Matrix gradient, int vector_count, GpuSparse users,
-                             Matrix slopes, int columns);
+                             Matrix deltas, int columns);
 
 typedef struct {
     int samples, classes;

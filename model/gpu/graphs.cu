@@ -80,7 +80,7 @@ void gpu_pool(GpuBatch batch, GpuPooled pooled, Matrix source, int columns) {
 
 // Each cell has one thread, as atomic sums would not repeat.
 static __global__ void add_vector_gradient(GpuBatch batch, Matrix gradient, int vector_count,
-                                           GpuSparse users, Matrix slopes, int quads) {
+                                           GpuSparse users, Matrix deltas, int quads) {
     int vector = thread_number() / quads;
     int quad = thread_number() % quads;
     if (vector >= vector_count) {
@@ -93,7 +93,7 @@ static __global__ void add_vector_gradient(GpuBatch batch, Matrix gradient, int 
             const GpuRun &run = batch.runs[place];
             int job = users.sources[entry] - run.first_job;
             if (run.with_vectors && job >= 0 && job < run.job_count) {
-                sum.add(quad_at(slopes, run.first_row + job, quad));
+                sum.add(quad_at(deltas, run.first_row + job, quad));
             }
         }
     }
@@ -101,8 +101,8 @@ static __global__ void add_vector_gradient(GpuBatch batch, Matrix gradient, int 
 }
 
 void gpu_add_vector_gradient(GpuBatch batch, Matrix gradient, int vector_count, GpuSparse users,
-                             Matrix slopes, int columns) {
+                             Matrix deltas, int columns) {
     int quads = quad_count(columns);
     launch(add_vector_gradient, size_t(vector_count) * quads, batch, gradient, vector_count, users,
-           slopes, quads);
+           deltas, quads);
 }

@@ -11,7 +11,7 @@ static void *hand_over(void *host, size_t count, size_t size) {
 }
 
 static const Adjacency *adjacency_of(const Topology *topology, int direction, bool transposed) {
-    return transposed ? &topology->heard_by[direction] : &topology->hears[direction];
+    return transposed ? &topology->outgoing[direction] : &topology->incoming[direction];
 }
 
 // One matrix that holds every graph's rows.
@@ -105,8 +105,8 @@ GpuInputs gpu_inputs_upload(const Gcn *gcn) {
     int job_count = first_jobs[gcn->graph_count];
     GpuInputs inputs = {0};
     for (int i = 0; i < direction_count(gcn->shape.edges); i++) {
-        inputs.hears[i] = upload_adjacency(gcn, job_count, i, false);
-        inputs.heard_by[i] = upload_adjacency(gcn, job_count, i, true);
+        inputs.incoming[i] = upload_adjacency(gcn, job_count, i, false);
+        inputs.outgoing[i] = upload_adjacency(gcn, job_count, i, true);
     }
     if (gcn->shape.vector_count > 0) {
         upload_vectors(&inputs, gcn, job_count);
@@ -124,8 +124,8 @@ static void sparse_release(GpuSparse sparse) {
 
 void gpu_inputs_release(GpuInputs *inputs) {
     for (int i = 0; i < MAX_DIRECTIONS; i++) {
-        sparse_release(inputs->hears[i]);
-        sparse_release(inputs->heard_by[i]);
+        sparse_release(inputs->incoming[i]);
+        sparse_release(inputs->outgoing[i]);
     }
     sparse_release(inputs->vector_users);
     gpu_free(inputs->job_vectors);

@@ -5,7 +5,7 @@
 #include "model/gpu/gpu.h"
 
 typedef struct {
-    GpuSparse hears[MAX_DIRECTIONS], heard_by[MAX_DIRECTIONS];
+    GpuSparse incoming[MAX_DIRECTIONS], outgoing[MAX_DIRECTIONS];
     int *job_vectors;
     GpuSparse vector_users; // for each learned vector, the jobs that have it
     float *features;

@@ -3,8 +3,8 @@
 #include "common/base/rng.h"
 
 // result (+)= input x weights or, going backward, input x transposed weights.
-static void apply(const GpuPass *pass, Matrix result, Matrix input, int rows, const Part *part,
-                  bool backward, bool accumulate) {
+static void apply(const GpuPass *pass, Matrix result, Matrix input, int rows,
+                  const TensorLayout *part, bool backward, bool accumulate) {
     gpu_multiply((GpuProduct){.rows = rows,
                               .columns = backward ? part->rows : part->columns,
                               .depth = backward ? part->columns : part->rows,
@@ -15,21 +15,22 @@ static void apply(const GpuPass *pass, Matrix result, Matrix input, int rows, co
                               .accumulate = accumulate});
 }
 
-// The part's gradient += transposed input x slopes.
-static void add_gradient(const GpuPass *pass, const Part *part, Matrix input, Matrix slopes,
+// The part's gradient += transposed input x deltas.
+static void add_gradient(const GpuPass *pass, const TensorLayout *part, Matrix input, Matrix deltas,
                          int rows) {
     gpu_multiply((GpuProduct){.rows = part->rows,
                               .columns = part->columns,
                               .depth = rows,
                               .result = part_in(pass->gradient, part),
                               .left = input,
-                              .right = slopes,
+                              .right = deltas,
                               .transpose_left = true,
                               .accumulate = true});
 }
 
-static void add_bias_gradient(const GpuPass *pass, const Part *bias, Matrix slopes, int rows) {
-    add_gradient(pass, bias, (Matrix){pass->activations->ones, 1}, slopes, rows);
+static void add_bias_gradient(const GpuPass *pass, const TensorLayout *bias, Matrix deltas,
+                              int rows) {
+    add_gradient(pass, bias, (Matrix){pass->activations->ones, 1}, deltas, rows);
 }
 
 static int sample_count(const GpuPass *pass) {
@@ -39,14 +40,15 @@ static int sample_count(const GpuPass *pass) {
 
 static void layer_forward(const GpuPass *pass, int layer) {
     const GpuActivations *all = pass->activations;
-    const LayerParts *parts = &pass->layout->layers[layer];
+    const LayerTensors *parts = &pass->layout->layers[layer];
     int rows = all->batch.row_count;
     Matrix input = layer == 0 ? all->features : all->outputs[layer - 1]; // rows x inputs
     Matrix output = all->outputs[layer];                                 // rows x hidden
     for (int i = 0; i < direction_count(pass->shape->edges); i++) {
-        Matrix heard = layer == 0 ? all->heard_features[i] : all->heard[i];
-        gpu_aggregate(all->batch, heard, pass->inputs->hears[i], input, parts->neighbours[i].rows);
-        apply(pass, output, heard, rows, &parts->neighbours[i], false, i > 0);
+        Matrix aggregated = layer == 0 ? all->aggregated_features[i] : all->aggregated[i];
+        gpu_aggregate(all->batch, aggregated, pass->inputs->incoming[i], input,
+                      parts->neighbours[i].rows);
+        apply(pass, output, aggregated, rows, &parts->neighbours[i], false, i > 0);
     }
     GpuActivation activation = {.bias = part_in(pass->weights, &parts->bias).values,
                                 .dropout = pass->training->layer_dropout,
@@ -65,43 +67,43 @@ static void layer_forward(const GpuPass *pass, int layer) {
 
 static void first_layer_backward(const GpuPass *pass) {
     const GpuActivations *all = pass->activations;
-    const LayerParts *parts = &pass->layout->layers[0];
+    const LayerTensors *parts = &pass->layout->layers[0];
     int rows = all->batch.row_count;
-    Matrix slopes = all->outputs[0];
-    add_bias_gradient(pass, &parts->bias, slopes, rows);
+    Matrix deltas = all->outputs[0];
+    add_bias_gradient(pass, &parts->bias, deltas, rows);
     for (int i = 0; i < direction_count(pass->shape->edges); i++) {
-        add_gradient(pass, &parts->neighbours[i], all->heard_features[i], slopes, rows);
+        add_gradient(pass, &parts->neighbours[i], all->aggregated_features[i], deltas, rows);
     }
     if (parts->skip.rows > 0) {
-        add_gradient(pass, &parts->skip, all->features, slopes, rows);
+        add_gradient(pass, &parts->skip, all->features, deltas, rows);
     }
     if (pass->shape->vector_count > 0) {
         gpu_add_vector_gradient(all->batch, part_in(pass->gradient, &pass->layout->vectors),
-                                pass->shape->vector_count, pass->inputs->vector_users, slopes,
+                                pass->shape->vector_count, pass->inputs->vector_users, deltas,
                                 pass->shape->hidden_size);
     }
 }
 
-// (A h)' slopes = h' (A' slopes), so one pass back along the edges serves both gradients.
+// (A h)' deltas = h' (A' deltas), so one pass back along the edges serves both gradients.
 static void later_layer_backward(const GpuPass *pass, int layer) {
     const GpuActivations *all = pass->activations;
-    const LayerParts *parts = &pass->layout->layers[layer];
+    const LayerTensors *parts = &pass->layout->layers[layer];
     int rows = all->batch.row_count;
     int width = pass->shape->hidden_size;
     Matrix input = all->outputs[layer - 1];
-    Matrix slopes = all->outputs[layer];
-    add_bias_gradient(pass, &parts->bias, slopes, rows);
+    Matrix deltas = all->outputs[layer];
+    add_bias_gradient(pass, &parts->bias, deltas, rows);
     for (int i = 0; i < direction_count(pass->shape->edges); i++) {
-        gpu_aggregate(all->batch, all->heard[i], pass->inputs->heard_by[i], slopes, width);
-        add_gradient(pass, &parts->neighbours[i], input, all->heard[i], rows);
-        apply(pass, all->partial, all->heard[i], rows, &parts->neighbours[i], true, i > 0);
+        gpu_aggregate(all->batch, all->aggregated[i], pass->inputs->outgoing[i], deltas, width);
+        add_gradient(pass, &parts->neighbours[i], input, all->aggregated[i], rows);
+        apply(pass, all->partial, all->aggregated[i], rows, &parts->neighbours[i], true, i > 0);
     }
-    GpuSlopes arriving = {.addends = {all->partial}, .dropout = pass->training->layer_dropout};
+    GpuDeltas arriving = {.addends = {all->partial}, .dropout = pass->training->layer_dropout};
     if (parts->skip.rows > 0) {
-        add_gradient(pass, &parts->skip, input, slopes, rows);
-        apply(pass, all->partial, slopes, rows, &parts->skip, true, true);
+        add_gradient(pass, &parts->skip, input, deltas, rows);
+        apply(pass, all->partial, deltas, rows, &parts->skip, true, true);
     } else if (pass->shape->skip == GCN_SKIP_IDENTITY) {
-        arriving.addends[1] = slopes;
+        arriving.addends[1] = deltas;
     }
     gpu_gate(all->batch, input, rows, width, arriving);
 }
@@ -120,17 +122,18 @@ static void pool_forward(const GpuPass *pass, Matrix source, Matrix result) {
 }
 
 // Overwrites one kind of pooled rows, if the network has it, with their gradient.
-static void pool_backward(const GpuPass *pass, Matrix pooled, const Part *part, Matrix slopes) {
+static void pool_backward(const GpuPass *pass, Matrix pooled, const TensorLayout *part,
+                          Matrix deltas) {
     if (pooled.values) {
         int runs = pass->activations->batch.run_count;
-        add_gradient(pass, part, pooled, slopes, runs);
-        apply(pass, pooled, slopes, runs, part, true, false);
+        add_gradient(pass, part, pooled, deltas, runs);
+        apply(pass, pooled, deltas, runs, part, true, false);
     }
 }
 
 static void head_forward(const GpuPass *pass) {
     const GpuActivations *all = pass->activations;
-    const Weights *layout = pass->layout;
+    const GcnWeights *layout = pass->layout;
     int samples = sample_count(pass);
     Matrix jobs = all->outputs[pass->shape->layer_count - 1];
     GpuActivation activation = {.bias = part_in(pass->weights, &layout->head_bias).values,
@@ -152,19 +155,19 @@ static void head_forward(const GpuPass *pass) {
 
 static void head_backward(const GpuPass *pass) {
     const GpuActivations *all = pass->activations;
-    const Weights *layout = pass->layout;
+    const GcnWeights *layout = pass->layout;
     int samples = sample_count(pass);
     int width = pass->shape->hidden_size;
     add_bias_gradient(pass, &layout->output_bias, all->logits, samples);
     add_gradient(pass, &layout->output, all->logits, all->hidden, samples);
     apply(pass, all->partial, all->logits, samples, &layout->output, false, false);
     gpu_gate(all->batch, all->hidden, samples, width,
-             (GpuSlopes){.addends = {all->partial}, .dropout = pass->training->dropout});
+             (GpuDeltas){.addends = {all->partial}, .dropout = pass->training->dropout});
     add_bias_gradient(pass, &layout->head_bias, all->hidden, samples);
 
     Matrix jobs = all->outputs[pass->shape->layer_count - 1];
     Matrix run_slopes = all->hidden;
-    GpuSlopes arriving = {.pooled = all->pooled, .dropout = pass->training->layer_dropout};
+    GpuDeltas arriving = {.pooled = all->pooled, .dropout = pass->training->layer_dropout};
     if (pass->shape->level == GCN_NODE_LEVEL) {
         add_gradient(pass, &layout->head_job, jobs, all->hidden, samples);
         apply(pass, all->partial, all->hidden, samples, &layout->head_job, true, false);

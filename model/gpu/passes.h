@@ -9,15 +9,15 @@
 typedef struct {
     int max_rows, max_runs;
     GpuBatch batch;
-    Matrix features, heard_features[MAX_DIRECTIONS]; // rows x features
-    Matrix outputs[GCN_MAX_LAYERS];                  // rows x hidden
-    Matrix heard[MAX_DIRECTIONS], partial;           // rows x hidden
-    GpuPooled pooled;                                // runs x hidden
-    Matrix contexts;                                 // runs x hidden
-    Matrix hidden;                                   // samples x hidden
-    Matrix logits;                                   // samples x classes, with no padding
-    float *losses, *ones;                            // rows
-    void *memory;                                    // holds all of them
+    Matrix features, aggregated_features[MAX_DIRECTIONS]; // rows x features
+    Matrix outputs[GCN_MAX_LAYERS];                       // rows x hidden
+    Matrix aggregated[MAX_DIRECTIONS], partial;           // rows x hidden
+    GpuPooled pooled;                                     // runs x hidden
+    Matrix contexts;                                      // runs x hidden
+    Matrix hidden;                                        // samples x hidden
+    Matrix logits;                                        // samples x classes, with no padding
+    float *losses, *ones;                                 // rows
+    void *memory;                                         // holds all of them
 } GpuActivations;
 
 // Makes room for a batch, starting from zeroed activations. gpu_free(memory) releases them.
@@ -26,7 +26,7 @@ void gpu_activations_reserve(GpuActivations *activations, const GcnShape *shape,
 
 typedef struct {
     const GcnShape *shape;
-    const Weights *layout;
+    const GcnWeights *layout;
     const GpuInputs *inputs;
     const GpuActivations *activations; // with the batch in place
     const GcnTraining *training;

@@ -63,14 +63,14 @@ static const Kernels *chosen;
 
 static void choose(void) {
     const char *wanted = getenv("WFHPS_KERNELS");
-    bool has_wish = wanted && *wanted;
+    bool is_named = wanted && *wanted;
     for (int i = 0; kernels_supported(i); i++) {
         chosen = kernels_supported(i);
-        if (has_wish && strcasecmp(wanted, chosen->name) == 0) {
+        if (is_named && strcasecmp(wanted, chosen->name) == 0) {
             return;
         }
     }
-    if (has_wish) {
+    if (is_named) {
         log_warning("WFHPS_KERNELS is \"%s\", but must be one of portable, avx2 and avx512 that "
                     "this processor runs; using %s",
                     wanted, chosen->name);

@@ -7,7 +7,7 @@ INLINE Vector sigmoid(Vector x) {
     return 1 / (1 + vector_exp(-x));
 }
 
-INLINE Vector squash(Vector x) {
+INLINE Vector vector_tanh(Vector x) {
     return 2 * sigmoid(2 * x) - 1;
 }
 
@@ -23,7 +23,7 @@ void IN_SET(lstm_forward)(const LstmStep *step, Matrix hidden) {
         for (int column = 0; column < LSTM_GATES * width; column += LANES) {
             Vector gate = matrix_load(own.gates, row, column);
             bool candidate = column >= CANDIDATE * width && column < OUTPUT * width;
-            matrix_store(own.gates, row, column, candidate ? squash(gate) : sigmoid(gate));
+            matrix_store(own.gates, row, column, candidate ? vector_tanh(gate) : sigmoid(gate));
         }
         for (int unit = 0; unit < width; unit += LANES) {
             Vector kept =
@@ -37,7 +37,7 @@ void IN_SET(lstm_forward)(const LstmStep *step, Matrix hidden) {
         for (int unit = 0; unit < width; unit += LANES) {
             matrix_store(hidden, row, unit,
                          matrix_load(own.gates, row, OUTPUT * width + unit) *
-                             squash(matrix_load(own.cell, row, unit)));
+                             vector_tanh(matrix_load(own.cell, row, unit)));
         }
     }
 }
@@ -51,10 +51,10 @@ void IN_SET(lstm_backward)(const LstmStep *step, Operand hidden_gradient, Matrix
             Vector forget = matrix_load(own.gates, row, FORGET * width + unit);
             Vector candidate = matrix_load(own.gates, row, CANDIDATE * width + unit);
             Vector output = matrix_load(own.gates, row, OUTPUT * width + unit);
-            Vector squashed = squash(matrix_load(own.cell, row, unit));
+            Vector cell_tanh = vector_tanh(matrix_load(own.cell, row, unit));
             Vector of_hidden = operand_load(hidden_gradient, row, unit);
             Vector of_cell = matrix_load(cell_gradient, row, unit) +
-                             of_hidden * output * (1 - squashed * squashed);
+                             of_hidden * output * (1 - cell_tanh * cell_tanh);
             matrix_store(own.gates, row, INPUT * width + unit,
                          of_cell * candidate * input * (1 - input));
             matrix_store(own.gates, row, FORGET * width + unit,
@@ -62,7 +62,7 @@ void IN_SET(lstm_backward)(const LstmStep *step, Operand hidden_gradient, Matrix
             matrix_store(own.gates, row, CANDIDATE * width + unit,
                          of_cell * input * (1 - candidate * candidate));
             matrix_store(own.gates, row, OUTPUT * width + unit,
-                         of_hidden * squashed * output * (1 - output));
+                         of_hidden * cell_tanh * output * (1 - output));
             matrix_store(cell_gradient, row, unit, of_cell * forget);
         }
     }

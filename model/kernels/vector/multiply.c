@@ -15,13 +15,13 @@ enum {
 
 // A strip one vector wide would take a load for every multiply-add, and loads are the scarcer. So
 // it loads `left` in pairs of neighbours, which are in one row or, transposed, in two.
-typedef enum { ONE_BY_ONE, PAIRS_IN_DEPTH, PAIRS_OF_ROWS } Method;
+typedef enum { ONE_BY_ONE, PAIRS_IN_DEPTH, PAIRS_OF_ROWS } LoadMethod;
 
 // The sums of `height` rows by `vectors` vectors, from (row, column) of the result.
 typedef struct {
     int row, column;
     int height, vectors;
-    Method method;
+    LoadMethod method;
     int fetch; // if not 0, how far to the right of the strip to fetch `right` into cache
 } Patch;
 

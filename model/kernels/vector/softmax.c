@@ -36,19 +36,19 @@ float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *la
         IntVector truth = vector_load_ints(labels + sample);
         Vector weight = {0};
         Vector max = largest_logit(logits, classes, sample);
-        Vector shortfall = max;
+        Vector margin = max;
         for (int label = 0; label < classes; label++) {
             weight += vector_where(truth == label, vector_fill(class_weights[label]));
-            shortfall -= vector_where(truth == label, matrix_load(logits, label, sample));
+            margin -= vector_where(truth == label, matrix_load(logits, label, sample));
         }
         Vector sum = exponentiate(logits, classes, sample, max);
         Vector scale = weight / sum;
         // scale * sum is the weight, or NaN if any logit is, which vector_log would hide.
-        loss += vector_where(weight != 0, scale * sum * (shortfall + vector_log(sum)));
+        loss += vector_where(weight != 0, scale * sum * (margin + vector_log(sum)));
         for (int label = 0; label < classes; label++) {
-            Vector slope = scale * matrix_load(logits, label, sample);
-            slope -= vector_where(truth == label, weight);
-            matrix_store(logits, label, sample, vector_where(weight != 0, slope));
+            Vector delta = scale * matrix_load(logits, label, sample);
+            delta -= vector_where(truth == label, weight);
+            matrix_store(logits, label, sample, vector_where(weight != 0, delta));
         }
     }
     for (int label = 0; label < classes; label++) {

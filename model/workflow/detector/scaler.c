@@ -36,8 +36,8 @@ static void measure(const Scaler *scaler, const Member *member, int job, float *
     quantities_measure(&scaler->quantities, features, values, logs);
 }
 
-static void survey_job(const Scaler *scaler, const Member *members, int count, int job,
-                       Moments *moments, bool *varies) {
+static void add_job_moments(const Scaler *scaler, const Member *members, int count, int job,
+                            Moments *moments, bool *varies) {
     float values[QUANTITIES_MAX], logs[QUANTITIES_MAX], first[QUANTITIES_MAX];
     bool seen = false;
     for (int m = 0; m < count; m++) {
@@ -68,20 +68,20 @@ Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const
         const Member *members =
             subset_workflow(training, training->members[first].workflow, &count);
         for (int job = 0; job < members->job_count; job++) {
-            survey_job(&scaler, members, count, job, moments, varies);
+            add_job_moments(&scaler, members, count, job, moments, varies);
         }
         first += count;
     }
-    // Comparisons with the same job say more than plain values do, so those start out quieter.
+    // Comparisons with the same job say more than plain values do, so those get a smaller scale.
     bool compares = count_views(settings) > 0;
-    double emphasis = compares ? 0.5 : 1;
+    double weight = compares ? 0.5 : 1;
     for (int q = 0; q < scaler.quantities.count; q++) {
         bool by_range = settings->scaling == SCALING_MINMAX;
         double range = moments[q].high - moments[q].low;
         double width = by_range ? range : moments_deviation(&moments[q]);
         scaler.offsets[q] = (float)(by_range ? moments[q].low : moments_mean(&moments[q]));
-        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(emphasis / width) : 0;
-        // A moment only adds up the durations before it, and its scores invite overfitting.
+        scaler.scales[q] = range > 0 && width > 1e-30 ? (float)(weight / width) : 0;
+        // A timestamp only adds up the durations before it, and its scores invite overfitting.
         if (compares && varies[q] && !scaler.quantities.is_time[q]) {
             scaler.compared[scaler.compared_count++] = q;
         }

@@ -7,16 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STREAM_BATCHES, STREAM_STRANGERS, STREAM_NETWORKS };
+enum { STREAM_BATCHES, STREAM_UNPROFILED, STREAM_NETWORKS };
 
-// The runs that the networks are bound to: training runs, then copies of some of them as strangers
-// (runs of an unknown workflow), then validation runs.
+// The runs that the networks are bound to: training runs, then copies of some of them without a
+// profile (as if of an unknown workflow), then validation runs.
 typedef struct {
     GcnRun *runs;
-    int training_count, validation_count; // the first includes the strangers
+    int training_count, validation_count; // the first includes the copies
     int *targets;
-    float **stranger_inputs;
-    int stranger_count;
+    float **unprofiled_inputs;
+    int unprofiled_count;
 } TrainingSet;
 
 // Every network's weights, one after another.
@@ -25,68 +25,68 @@ typedef struct {
     float *average; // NULL without averaging
     float *kept;
     size_t per_network;
-} Weights;
+} WeightCopies;
 
 typedef struct {
     Corpus *corpus;
     Detector *detector;
     const TrainingSettings *settings;
-    TrainingSet syllabus;
-    Weights weights;
+    TrainingSet set;
+    WeightCopies weights;
     float class_weights[DATASET_MAX_CLASSES];
     int *order;
     int batch_size, steps_per_epoch;
     Rng rng;
 } Trainer;
 
-static void add_strangers(TrainingSet *syllabus, const Corpus *corpus, uint64_t seed) {
+static void add_unprofiled_copies(TrainingSet *set, const Corpus *corpus, uint64_t seed) {
     const Detector *detector = corpus->detector;
     const Subset *training = &corpus->split.parts[PART_TRAINING];
-    Rng rng = rng_make(seed, STREAM_STRANGERS);
+    Rng rng = rng_make(seed, STREAM_UNPROFILED);
     for (int m = 0; m < training->count; m++) {
         if (rng_uniform(&rng) < detector->settings.training.profile_dropout) {
-            GcnRun run = syllabus->runs[m];
+            GcnRun run = set->runs[m];
             run.graph += detector->workflow_count;
             float *inputs =
                 detector_encode(detector, run.graph, training->members[m].run->features);
-            run.features = syllabus->stranger_inputs[syllabus->stranger_count++] = inputs;
-            syllabus->runs[syllabus->training_count++] = run;
+            run.features = set->unprofiled_inputs[set->unprofiled_count++] = inputs;
+            set->runs[set->training_count++] = run;
         }
     }
 }
 
-static TrainingSet syllabus_make(Corpus *corpus, uint64_t seed) {
+static TrainingSet training_set_make(Corpus *corpus, uint64_t seed) {
     const Subset *training = &corpus->split.parts[PART_TRAINING];
     const Subset *validation = &corpus->split.parts[PART_VALIDATION];
-    TrainingSet syllabus = {
+    TrainingSet set = {
         .runs = memory_new(2 * training->count + validation->count, sizeof(GcnRun)),
         .training_count = training->count,
         .validation_count = validation->count,
         .targets = corpus_targets(corpus),
-        .stranger_inputs = memory_new(training->count, sizeof(float *)),
+        .unprofiled_inputs = memory_new(training->count, sizeof(float *)),
     };
-    const int *targets = syllabus.targets;
+    const int *targets = set.targets;
     for (int m = 0; m < training->count; m++) {
         const Member *member = &training->members[m];
-        syllabus.runs[m] = (GcnRun){member->workflow, corpus_inputs(corpus, member), targets};
+        set.runs[m] = (GcnRun){member->workflow, corpus_inputs(corpus, member), targets};
         targets += detector_case_count(corpus->detector, member->workflow);
     }
-    add_strangers(&syllabus, corpus, seed);
+    add_unprofiled_copies(&set, corpus, seed);
     for (int m = 0; m < validation->count; m++) {
         const Member *member = &validation->members[m];
-        syllabus.runs[syllabus.training_count + m] =
+        set.runs[set.training_count + m] =
             (GcnRun){member->workflow, corpus_inputs(corpus, member), NULL};
     }
-    return syllabus;
+    return set;
 }
 
-static void syllabus_free(TrainingSet *syllabus) {
-    for (int s = 0; s < syllabus->stranger_count; s++) {
-        free(syllabus->stranger_inputs[s]);
+static void training_set_free(TrainingSet *set) {
+    for (int s = 0; s < set->unprofiled_count; s++) {
+        free(set->unprofiled_inputs[s]);
     }
-    free(syllabus->stranger_inputs);
-    free(syllabus->targets);
-    free(syllabus->runs);
+    free(set->unprofiled_inputs);
+    free(set->targets);
+    free(set->runs);
 }
 
 static void get_weights(const Trainer *trainer, float *weights) {
@@ -104,9 +104,9 @@ static void set_weights(Trainer *trainer, const float *weights) {
 static Trainer trainer_make(Corpus *corpus, uint64_t seed) {
     Detector *detector = corpus->detector;
     const TrainingSettings *settings = &detector->settings.training;
-    Trainer trainer = {corpus, detector, settings, syllabus_make(corpus, seed),
+    Trainer trainer = {corpus, detector, settings, training_set_make(corpus, seed),
                        .rng = rng_make(seed, STREAM_BATCHES)};
-    int count = trainer.syllabus.training_count;
+    int count = trainer.set.training_count;
     bool whole = settings->batch_size == 0 || settings->batch_size > count;
     trainer.batch_size = whole ? count : settings->batch_size;
     trainer.steps_per_epoch = (count + trainer.batch_size - 1) / trainer.batch_size;
@@ -116,8 +116,8 @@ static Trainer trainer_make(Corpus *corpus, uint64_t seed) {
     }
     corpus_class_weights(corpus, trainer.class_weights);
     for (int n = 0; n < detector->network_count; n++) {
-        detector_bind(detector, detector->networks[n], trainer.syllabus.runs,
-                      count + trainer.syllabus.validation_count);
+        detector_bind(detector, detector->networks[n], trainer.set.runs,
+                      count + trainer.set.validation_count);
     }
     trainer.weights.per_network = gcn_weight_count(detector->networks[0]);
     size_t size = trainer.weights.per_network * detector->network_count;
@@ -128,7 +128,7 @@ static Trainer trainer_make(Corpus *corpus, uint64_t seed) {
 }
 
 static void trainer_free(Trainer *trainer) {
-    syllabus_free(&trainer->syllabus);
+    training_set_free(&trainer->set);
     free(trainer->order);
     free(trainer->weights.current);
     free(trainer->weights.average);
@@ -143,13 +143,13 @@ static double learning_rate(const Trainer *trainer, double steps) {
         return settings->learning_rate;
     }
     double total = (double)settings->epochs * trainer->steps_per_epoch;
-    double warmth = fmin((steps + 1) / (warm_up_share * total), 1);
-    return settings->learning_rate * warmth * (1 + cos(M_PI * steps / total)) / 2;
+    double warm_up = fmin((steps + 1) / (warm_up_share * total), 1);
+    return settings->learning_rate * warm_up * (1 + cos(M_PI * steps / total)) / 2;
 }
 
 // Until it spans its full length the average is a plain mean, so the initial weights never count.
 static void update_average(Trainer *trainer, int network, double steps) {
-    Weights *weights = &trainer->weights;
+    WeightCopies *weights = &trainer->weights;
     double span = fmin(steps + 1, trainer->settings->averaging * trainer->steps_per_epoch);
     float rate = (float)(1 / fmax(span, 1));
     float *restrict average = weights->average + network * weights->per_network;
@@ -172,7 +172,7 @@ static double run_epoch(Trainer *trainer, int network, int epoch) {
         .vector_dropout = (float)settings->vector_dropout,
         .precision = settings->arithmetic,
     };
-    long count = trainer->syllabus.training_count;
+    long count = trainer->set.training_count;
     int steps = trainer->steps_per_epoch;
     if (steps > 1) {
         rng_shuffle(&trainer->rng, trainer->order, (int)count);
@@ -195,7 +195,7 @@ static double run_epoch(Trainer *trainer, int network, int epoch) {
 
 // Scores the weights that would be kept: the average, if there is one.
 static Metrics validate(Trainer *trainer) {
-    Weights *weights = &trainer->weights;
+    WeightCopies *weights = &trainer->weights;
     get_weights(trainer, weights->current);
     if (weights->average != NULL) {
         set_weights(trainer, weights->average);
@@ -203,9 +203,8 @@ static Metrics validate(Trainer *trainer) {
     size_t case_count;
     subset_labels(&trainer->corpus->split.parts[PART_VALIDATION],
                   trainer->detector->settings.task.level, &case_count);
-    float *probabilities =
-        detector_predict_bound(trainer->detector, trainer->syllabus.training_count,
-                               trainer->syllabus.validation_count, case_count);
+    float *probabilities = detector_predict_bound(trainer->detector, trainer->set.training_count,
+                                                  trainer->set.validation_count, case_count);
     Metrics metrics = {0};
     corpus_score(trainer->corpus, PART_VALIDATION, probabilities, &metrics, NULL);
     free(probabilities);
@@ -228,7 +227,7 @@ static bool is_better(Keep keep, const Metrics *metrics, const Metrics *kept) {
 }
 
 static void keep_weights(Trainer *trainer) {
-    Weights *weights = &trainer->weights;
+    WeightCopies *weights = &trainer->weights;
     memcpy(weights->kept, weights->average != NULL ? weights->average : weights->current,
            weights->per_network * trainer->detector->network_count * sizeof(float));
 }
@@ -236,14 +235,14 @@ static void keep_weights(Trainer *trainer) {
 static bool run_epochs(Trainer *trainer, const Evaluation *evaluation, Metrics *result,
                        Error *error) {
     const TrainingSettings *settings = trainer->settings;
-    bool watched = evaluation->on_step != NULL || settings->keep != KEEP_LAST;
+    bool validates = evaluation->on_step != NULL || settings->keep != KEEP_LAST;
     int kept_epoch = 0;
     for (int epoch = 1; epoch <= settings->epochs; epoch++) {
         double loss = 0;
         for (int n = 0; n < trainer->detector->network_count; n++) {
             loss += run_epoch(trainer, n, epoch);
         }
-        if (!watched && epoch < settings->epochs && isfinite(loss)) {
+        if (!validates && epoch < settings->epochs && isfinite(loss)) {
             continue;
         }
         Metrics metrics = validate(trainer);

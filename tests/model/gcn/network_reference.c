@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void draw_graph(Problem *problem, int index, int jobs, Rng *rng) {
+static void draw_graph(NetworkProblem *problem, int index, int jobs, Rng *rng) {
     GcnEdge *edges = problem->edges[index] = memory_new(2 * jobs, sizeof *edges);
     int count = 0;
     for (int child = 1; child < jobs; child++) {
@@ -24,7 +24,7 @@ static void draw_graph(Problem *problem, int index, int jobs, Rng *rng) {
     problem->graphs[index] = (GcnGraph){jobs, count, edges, problem->vectors[index]};
 }
 
-static void draw_run(Problem *problem, int run, Rng *rng) {
+static void draw_run(NetworkProblem *problem, int run, Rng *rng) {
     int graph = run % PROBLEM_GRAPHS;
     int jobs = problem->graphs[graph].job_count;
     float *features = memory_new(jobs * problem->shape.feature_count, sizeof *features);
@@ -42,16 +42,16 @@ static void draw_run(Problem *problem, int run, Rng *rng) {
     problem->batch[run] = run;
 }
 
-Problem problem_make(GcnShape shape, const int job_counts[PROBLEM_GRAPHS], int run_count,
-                     int threads) {
+NetworkProblem problem_make(GcnShape shape, const int job_counts[PROBLEM_GRAPHS], int run_count,
+                            int threads) {
     Rng rng = rng_make(1, 0);
-    Problem problem = {.shape = shape,
-                       .gcn = gcn_create(&shape, 1, threads),
-                       .run_count = run_count,
-                       .runs = memory_new(run_count, sizeof(GcnRun)),
-                       .features = memory_new(run_count, sizeof(float *)),
-                       .labels = memory_new(run_count, sizeof(int *)),
-                       .batch = memory_new(run_count, sizeof(int))};
+    NetworkProblem problem = {.shape = shape,
+                              .gcn = gcn_create(&shape, 1, threads),
+                              .run_count = run_count,
+                              .runs = memory_new(run_count, sizeof(GcnRun)),
+                              .features = memory_new(run_count, sizeof(float *)),
+                              .labels = memory_new(run_count, sizeof(int *)),
+                              .batch = memory_new(run_count, sizeof(int))};
     for (int i = 0; i < PROBLEM_GRAPHS; i++) {
         draw_graph(&problem, i, job_counts[i], &rng);
     }
@@ -70,7 +70,7 @@ Problem problem_make(GcnShape shape, const int job_counts[PROBLEM_GRAPHS], int r
     return problem;
 }
 
-void problem_release(Problem *problem) {
+void problem_release(NetworkProblem *problem) {
     gcn_destroy(problem->gcn);
     for (int i = 0; i < PROBLEM_GRAPHS; i++) {
         free(problem->edges[i]);
@@ -87,13 +87,13 @@ void problem_release(Problem *problem) {
     free(problem->weights);
 }
 
-int problem_sample_count(const Problem *problem, int run) {
+int problem_sample_count(const NetworkProblem *problem, int run) {
     bool by_job = problem->shape.level == GCN_NODE_LEVEL;
     return by_job ? problem->graphs[problem->runs[run].graph].job_count : 1;
 }
 
 // NULL if the network has no such tensor.
-static const float *tensor(const Problem *problem, const char *group, const char *name) {
+static const float *tensor(const NetworkProblem *problem, const char *group, const char *name) {
     char full[64];
     snprintf(full, sizeof full, "%s.%s", group, name);
     int count;
@@ -121,9 +121,9 @@ typedef struct {
     const float *edge_weights;
     int inputs, width;
     double *input, *output;
-} Layer;
+} ReferenceLayer;
 
-static void convolve(const Layer *layer, const float *matrix, bool down, bool up) {
+static void convolve(const ReferenceLayer *layer, const float *matrix, bool down, bool up) {
     const GcnGraph *graph = layer->graph;
     int inputs = layer->inputs;
     int width = layer->width;
@@ -149,7 +149,7 @@ static void convolve(const Layer *layer, const float *matrix, bool down, bool up
     free(others);
 }
 
-static void apply_layer(const Problem *problem, const Layer *layer, int index) {
+static void apply_layer(const NetworkProblem *problem, const ReferenceLayer *layer, int index) {
     const GcnShape *shape = &problem->shape;
     char name[24];
     snprintf(name, sizeof name, "layer%d", index + 1);
@@ -180,7 +180,7 @@ static void apply_layer(const Problem *problem, const Layer *layer, int index) {
 }
 
 // What the pooled run adds to the head's hidden layer. The caller frees it.
-static double *pool(const Problem *problem, const double *jobs, int count) {
+static double *pool(const NetworkProblem *problem, const double *jobs, int count) {
     int width = problem->shape.hidden_size;
     GcnPooling pooling = problem->shape.pooling;
     double *context = memory_new(width, sizeof *context);
@@ -201,7 +201,7 @@ static double *pool(const Problem *problem, const double *jobs, int count) {
     return context;
 }
 
-static void classify(const Problem *problem, const double *job, const double *context,
+static void classify(const NetworkProblem *problem, const double *job, const double *context,
                      double *probabilities) {
     int width = problem->shape.hidden_size;
     double *hidden = memory_copy(context, width, sizeof *hidden);
@@ -225,11 +225,12 @@ static void classify(const Problem *problem, const double *job, const double *co
     free(hidden);
 }
 
-void reference_predict(const Problem *problem, int run, const float *edge_weights,
+void reference_predict(const NetworkProblem *problem, int run, const float *edge_weights,
                        double *probabilities) {
     const GcnShape *shape = &problem->shape;
     const GcnGraph *graph = &problem->graphs[problem->runs[run].graph];
-    Layer layer = {graph, edge_weights, shape->feature_count, shape->hidden_size, NULL, NULL};
+    ReferenceLayer layer = {graph, edge_weights, shape->feature_count, shape->hidden_size,
+                            NULL,  NULL};
     layer.input = memory_new(graph->job_count * layer.inputs, sizeof(double));
     for (int i = 0; i < graph->job_count * layer.inputs; i++) {
         layer.input[i] = problem->features[run][i];
@@ -250,7 +251,7 @@ void reference_predict(const Problem *problem, int run, const float *edge_weight
     free(layer.input);
 }
 
-double reference_loss(const Problem *problem, int run_count, const float *class_weights,
+double reference_loss(const NetworkProblem *problem, int run_count, const float *class_weights,
                       const float *edge_weights) {
     int classes = problem->shape.class_count;
     double loss = 0;

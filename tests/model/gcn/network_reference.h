@@ -19,16 +19,16 @@ typedef struct {
     int **labels;
     int *batch; // every run
     float *weights;
-} Problem;
+} NetworkProblem;
 
-Problem problem_make(GcnShape shape, const int job_counts[PROBLEM_GRAPHS], int run_count,
-                     int threads);
-void problem_release(Problem *problem);
-int problem_sample_count(const Problem *problem, int run);
+NetworkProblem problem_make(GcnShape shape, const int job_counts[PROBLEM_GRAPHS], int run_count,
+                            int threads);
+void problem_release(NetworkProblem *problem);
+int problem_sample_count(const NetworkProblem *problem, int run);
 
 // Both use the problem's `weights`, not the network's. `edge_weights` may be NULL.
-void reference_predict(const Problem *problem, int run, const float *edge_weights,
+void reference_predict(const NetworkProblem *problem, int run, const float *edge_weights,
                        double *probabilities);
 // The weighted mean cross-entropy of the first `run_count` runs. `class_weights` may be NULL.
-double reference_loss(const Problem *problem, int run_count, const float *class_weights,
+double reference_loss(const NetworkProblem *problem, int run_count, const float *class_weights,
                       const float *edge_weights);

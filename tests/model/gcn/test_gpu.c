@@ -15,7 +15,7 @@ static GcnShape rich_shape(GcnLevel level, int width) {
                       9};
 }
 
-static Gcn *twin_on_gpu(const Problem *problem) {
+static Gcn *twin_on_gpu(const NetworkProblem *problem) {
     Gcn *twin = gcn_create(&problem->shape, 1, 1);
     gpu_attach(twin);
     gcn_set_weights(twin, problem->weights);
@@ -44,7 +44,7 @@ static void assert_tensors_near(const Gcn *gcn, const float *actual, const float
 }
 
 static void assert_agrees(GcnShape shape, const int *job_counts, int run_count) {
-    Problem problem = problem_make(shape, job_counts, run_count, 2);
+    NetworkProblem problem = problem_make(shape, job_counts, run_count, 2);
     Gcn *networks[] = {problem.gcn, twin_on_gpu(&problem)};
     size_t values = 0;
     for (int run = 0; run < run_count; run++) {
@@ -94,7 +94,8 @@ TEST(a_batch_that_goes_in_pieces_agrees) {
     assert_agrees(shape, (int[]){5000, 4000, 3000}, 36);
 }
 
-static void train(Gcn *gcn, const Problem *problem, const GcnTraining *training, float *weights) {
+static void train(Gcn *gcn, const NetworkProblem *problem, const GcnTraining *training,
+                  float *weights) {
     for (int step = 0; step < 6; step++) {
         gcn_step(gcn, problem->batch + step, 3 + step, training);
     }
@@ -102,7 +103,7 @@ static void train(Gcn *gcn, const Problem *problem, const GcnTraining *training,
 }
 
 TEST(steps_of_adam_agree_and_repeat) {
-    Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 20), MIXED_GRAPHS, 16, 1);
+    NetworkProblem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 20), MIXED_GRAPHS, 16, 1);
     const GcnTraining training = {
         .adam = {.learning_rate = 0.01, .weight_decay = 0.01, .max_norm = 0.5}};
     size_t count = gcn_weight_count(problem.gcn);
@@ -121,7 +122,7 @@ TEST(steps_of_adam_agree_and_repeat) {
 
 // The GPU draws its own masks, so the check is of its gradient against its own loss.
 TEST(the_gradient_through_dropout_matches_differences) {
-    Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 24), MIXED_GRAPHS, 12, 1);
+    NetworkProblem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 24), MIXED_GRAPHS, 12, 1);
     Gcn *twin = twin_on_gpu(&problem);
     const GcnTraining training = {.dropout = 0.4F, .layer_dropout = 0.3F, .vector_dropout = 0.5F};
     int count = gcn_weight_count(twin);

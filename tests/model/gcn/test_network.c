@@ -15,7 +15,7 @@ static GcnShape rich_shape(GcnLevel level, int width) {
                       9};
 }
 
-static float *predict_all(const Problem *problem) {
+static float *predict_all(const NetworkProblem *problem) {
     size_t samples = 0;
     for (int run = 0; run < problem->run_count; run++) {
         samples += problem_sample_count(problem, run);
@@ -25,7 +25,7 @@ static float *predict_all(const Problem *problem) {
     return probabilities;
 }
 
-static void assert_predicts_as_reference(const Problem *problem) {
+static void assert_predicts_as_reference(const NetworkProblem *problem) {
     float *probabilities = predict_all(problem);
     const float *next = probabilities;
     for (int run = 0; run < problem->run_count; run++) {
@@ -41,7 +41,7 @@ static void assert_predicts_as_reference(const Problem *problem) {
 }
 
 static void check_prediction(GcnShape shape, const int *job_counts, int run_count, int threads) {
-    Problem problem = problem_make(shape, job_counts, run_count, threads);
+    NetworkProblem problem = problem_make(shape, job_counts, run_count, threads);
     assert_predicts_as_reference(&problem);
     problem_release(&problem);
 }
@@ -82,7 +82,7 @@ TEST(predictions_keep_their_order_over_tiles_and_threads) {
 }
 
 // Returns the last loss, and leaves the trained weights in the problem.
-static double train(Problem *problem, const GcnTraining *training, int steps) {
+static double train(NetworkProblem *problem, const GcnTraining *training, int steps) {
     double loss = NAN;
     for (int step = 0; step < steps; step++) {
         loss = gcn_step(problem->gcn, problem->batch, problem->run_count, training);
@@ -92,7 +92,7 @@ static double train(Problem *problem, const GcnTraining *training, int steps) {
 }
 
 static void check_learning(GcnPrecision precision) {
-    Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 20), (int[]){9, 4, 6}, 6, 1);
+    NetworkProblem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 20), (int[]){9, 4, 6}, 6, 1);
     GcnTraining training = {.adam = {.learning_rate = 0.02, .weight_decay = 1e-5},
                             .precision = precision};
     assert_true(train(&problem, &training, 1) > 1);
@@ -108,10 +108,10 @@ TEST(training_learns_random_labels_by_heart) {
 
 static void check_threads(GcnPrecision precision) {
     GcnTraining training = {{.learning_rate = 0.01}, NULL, 0.3F, 0.1F, 0.2F, precision};
-    Problem alone = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 120, 1);
+    NetworkProblem alone = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 120, 1);
     double loss = train(&alone, &training, 3);
     for (int threads = 2; threads <= 5; threads += 3) {
-        Problem team = problem_make(alone.shape, MIXED_GRAPHS, 120, threads);
+        NetworkProblem team = problem_make(alone.shape, MIXED_GRAPHS, 120, threads);
         assert_close(train(&team, &training, 3), loss, 0);
         assert_memory_equal(team.weights, alone.weights,
                             gcn_weight_count(alone.gcn) * sizeof(float));
@@ -125,7 +125,7 @@ TEST(threads_change_no_bit_of_the_result) {
     check_threads(GCN_BFLOAT16);
 }
 
-static float *gradient_in(const Problem *problem, GcnPrecision precision) {
+static float *gradient_in(const NetworkProblem *problem, GcnPrecision precision) {
     float *gradient = memory_new(gcn_weight_count(problem->gcn), sizeof *gradient);
     GcnTraining training = {.dropout = 0.2F, .layer_dropout = 0.1F, .precision = precision};
     gcn_gradient(problem->gcn, problem->batch, problem->run_count, &training, gradient);
@@ -144,7 +144,7 @@ static double relative_distance(const GcnTensor *tensor, const float *values, co
 
 // Rounding flips a few ReLUs, which moves a gradient by more than the rounding itself.
 static void check_bfloat16_gradient(GcnShape shape) {
-    Problem problem = problem_make(shape, MIXED_GRAPHS, 30, 1);
+    NetworkProblem problem = problem_make(shape, MIXED_GRAPHS, 30, 1);
     float *exact = gradient_in(&problem, GCN_FLOAT32);
     float *rounded = gradient_in(&problem, GCN_BFLOAT16);
     int count;
@@ -174,7 +174,7 @@ TEST(bfloat16_nearly_finds_the_gradient_or_gives_way_to_float32) {
 }
 
 TEST(each_step_draws_new_masks) {
-    Problem problem = problem_make(PAPER, MIXED_GRAPHS, 3, 1);
+    NetworkProblem problem = problem_make(PAPER, MIXED_GRAPHS, 3, 1);
     GcnTraining frozen = {.adam = {.learning_rate = 0}};
     assert_close(train(&problem, &frozen, 1), train(&problem, &frozen, 1), 0);
     frozen.dropout = 0.5F;
@@ -184,7 +184,7 @@ TEST(each_step_draws_new_masks) {
 }
 
 TEST(a_batch_without_labels_changes_nothing) {
-    Problem problem = problem_make(PAPER, MIXED_GRAPHS, 3, 1);
+    NetworkProblem problem = problem_make(PAPER, MIXED_GRAPHS, 3, 1);
     for (int run = 0; run < problem.run_count; run++) {
         problem.runs[run].labels = NULL;
     }
@@ -197,7 +197,7 @@ TEST(a_batch_without_labels_changes_nothing) {
 }
 
 static void check_divergence(GcnPrecision precision) {
-    Problem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 6, 1);
+    NetworkProblem problem = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 6, 1);
     GcnTraining training = {.adam = {.learning_rate = 0.01}, .precision = precision};
     problem.features[2][0] = NAN;
     assert_true(isnan(gcn_step(problem.gcn, problem.batch, problem.run_count, &training)));

@@ -28,7 +28,7 @@ static GcnShape shape_number(int index) {
 }
 
 // The slope of the reference's loss in `value`, which is one of its inputs.
-static double slope_in(float *value, const Problem *problem, int run_count,
+static double slope_in(float *value, const NetworkProblem *problem, int run_count,
                        const float *class_weights, const float *edge_weights) {
     float middle = *value;
     float high = middle + 1e-6F;
@@ -43,7 +43,7 @@ static double slope_in(float *value, const Problem *problem, int run_count,
 
 // Checks a spread of up to twelve values in each tensor.
 static void check_weight_gradient(GcnShape shape, const int *job_counts, int run_count) {
-    Problem problem = problem_make(shape, job_counts, run_count, 1);
+    NetworkProblem problem = problem_make(shape, job_counts, run_count, 1);
     GcnTraining training = {.class_weights = CLASS_WEIGHTS};
     float *gradient = memory_new(gcn_weight_count(problem.gcn), sizeof *gradient);
     assert_close(gcn_gradient(problem.gcn, problem.batch, run_count, &training, gradient),
@@ -75,8 +75,8 @@ TEST(gradients_add_up_over_tiles_and_shards) {
 }
 
 // The loss after moving one tensor along the gradient. Until a step is taken, the masks stay.
-static double loss_along(Problem *problem, const GcnTraining *training, const GcnTensor *tensor,
-                         const float *direction, double distance) {
+static double loss_along(NetworkProblem *problem, const GcnTraining *training,
+                         const GcnTensor *tensor, const float *direction, double distance) {
     float *moved = memory_copy(problem->weights, gcn_weight_count(problem->gcn), sizeof *moved);
     for (int i = tensor->offset; i < tensor->offset + tensor->rows * tensor->columns; i++) {
         moved[i] += (float)(distance * direction[i]);
@@ -89,7 +89,7 @@ static double loss_along(Problem *problem, const GcnTraining *training, const Gc
 
 static void check_dropout_gradient(GcnLevel level, GcnSkip skip) {
     GcnShape shape = {6, 20, 3, 2, level, GCN_EDGES_SEPARATE, skip, GCN_POOL_BOTH, 5};
-    Problem problem = problem_make(shape, (int[]){12, 5, 9}, 9, 1);
+    NetworkProblem problem = problem_make(shape, (int[]){12, 5, 9}, 9, 1);
     GcnTraining training = {.dropout = 0.4F, .layer_dropout = 0.3F, .vector_dropout = 0.5F};
     float *gradient = memory_new(gcn_weight_count(problem.gcn), sizeof *gradient);
     double loss = gcn_gradient(problem.gcn, problem.batch, problem.run_count, &training, gradient);
@@ -117,7 +117,7 @@ TEST(gradients_pass_through_dropout) {
 
 static void check_probe(GcnShape shape) {
     enum { JOBS = 7, FEATURES = 3, MAX_EDGES = 2 * JOBS, MAX_CLASSES = 3 };
-    Problem problem = problem_make(shape, SMALL_GRAPHS, 1, 1);
+    NetworkProblem problem = problem_make(shape, SMALL_GRAPHS, 1, 1);
     float edge_weights[MAX_EDGES];
     for (int i = 0; i < MAX_EDGES; i++) {
         edge_weights[i] = 0.1F + 0.13F * (float)i;
