@@ -60,10 +60,10 @@ typedef struct {
     float *inputs[BATCH_RUNS];
     EncodedRun runs[BATCH_RUNS];
     int count;
-} Batch;
+} RunBatch;
 
 // Leaves the batch empty.
-static void judge_batch(Rows *rows, Detector *detector, Batch *batch) {
+static void judge_batch(Rows *rows, Detector *detector, RunBatch *batch) {
     float *probabilities = detector_predict(detector, batch->runs, batch->count);
     const float *next = probabilities;
     for (int r = 0; r < batch->count; r++) {
@@ -86,7 +86,7 @@ static void judge_batch(Rows *rows, Detector *detector, Batch *batch) {
 static bool judge_runs(Detector *detector, const Invocation *invocation, Error *error) {
     RunReader *reader = detector_run_reader(detector);
     Rows *rows = open_rows(detector, invocation->format);
-    Batch batch = {0};
+    RunBatch batch = {0};
     int refused = 0;
     for (const char *const *path = invocation->operands + 1; *path != NULL; path++) {
         NewRun run;

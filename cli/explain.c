@@ -29,15 +29,15 @@ static const struct poptOption options[] = {
 typedef struct {
     const char *job, *feature, *child;
     double value, usual;
-} Finding;
+} ExplanationRow;
 
-static Finding find_job(const Explanation *explanation, int job) {
-    return (Finding){.job = explanation->dag->keys[job], .value = NAN, .usual = NAN};
+static ExplanationRow find_job(const Explanation *explanation, int job) {
+    return (ExplanationRow){.job = explanation->dag->keys[job], .value = NAN, .usual = NAN};
 }
 
-static Finding find_feature(const Explanation *explanation, int entry) {
+static ExplanationRow find_feature(const Explanation *explanation, int entry) {
     int count = explanation->quantities->count;
-    return (Finding){
+    return (ExplanationRow){
         .job = explanation->dag->keys[entry / count],
         .feature = explanation->quantities->names[entry % count],
         .value = explanation->values[entry],
@@ -45,8 +45,8 @@ static Finding find_feature(const Explanation *explanation, int entry) {
     };
 }
 
-static Finding find_edge(const Explanation *explanation, int edge) {
-    Finding finding = find_job(explanation, explanation->dag->edges[edge].parent);
+static ExplanationRow find_edge(const Explanation *explanation, int edge) {
+    ExplanationRow finding = find_job(explanation, explanation->dag->edges[edge].parent);
     finding.child = explanation->dag->keys[explanation->dag->edges[edge].child];
     return finding;
 }
@@ -60,10 +60,10 @@ static double significant(double value) {
 
 static void print_ranked(Rows *rows, const Explanation *explanation, const char *kind,
                          const float *importances, int count,
-                         Finding (*find)(const Explanation *, int)) {
+                         ExplanationRow (*find)(const Explanation *, int)) {
     int *ranked = explanation_rank(importances, count);
     for (int i = 0; i < count && (top == 0 || i < top) && importances[ranked[i]] > 0; i++) {
-        Finding finding = find(explanation, ranked[i]);
+        ExplanationRow finding = find(explanation, ranked[i]);
         rows_text(rows, kind);
         rows_integer(rows, i + 1);
         rows_number(rows, round(importances[ranked[i]] * 1e3) / 1e3);
@@ -120,9 +120,9 @@ static bool find_named_job(const Dag *dag, int *job, Error *error) {
     return false;
 }
 
-static bool answer(Detector *detector, const Question *question, const Invocation *invocation,
-                   Error *error) {
-    Explanation *explanation = explanation_new(detector, question);
+static bool print_explanation(Detector *detector, const ExplanationRequest *request,
+                              const Invocation *invocation, Error *error) {
+    Explanation *explanation = explanation_new(detector, request);
     char *title = describe(detector, explanation, invocation->operands[1]);
     log_note("%s", title);
     if (explanation->verdict.anomalous) {
@@ -149,11 +149,11 @@ static bool explain(Detector *detector, const Invocation *invocation, Error *err
         return false;
     }
     RunReader *reader = detector_run_reader(detector);
-    Question question = {.job = EXPLAIN_WHOLE_RUN, .hops = hops};
-    bool ok = run_reader_read(reader, invocation->operands[1], &question.run, error) &&
+    ExplanationRequest request = {.job = EXPLAIN_WHOLE_RUN, .hops = hops};
+    bool ok = run_reader_read(reader, invocation->operands[1], &request.run, error) &&
               (!job_name ||
-               find_named_job(detector->workflows[question.run.dag].dag, &question.job, error)) &&
-              answer(detector, &question, invocation, error);
+               find_named_job(detector->workflows[request.run.dag].dag, &request.job, error)) &&
+              print_explanation(detector, &request, invocation, error);
     run_reader_free(reader);
     return ok;
 }

@@ -36,7 +36,7 @@ static void set_option(cJSON *json, const char *key, const char *text) {
 }
 
 // The options are the keys of an experiment's data.simulate.
-static bool read_options(Simulation *simulation, Error *error) {
+static bool read_options(SimulationSettings *simulation, Error *error) {
     cJSON *json = memory_check(cJSON_CreateObject());
     set_option(json, "jobs", jobs);
     set_option(json, "runs", runs);
@@ -54,7 +54,7 @@ static bool read_options(Simulation *simulation, Error *error) {
     return valid;
 }
 
-static bool simulate(const Simulation *simulation, Error *error) {
+static bool simulate(const SimulationSettings *simulation, Error *error) {
     Simulator *simulator = simulator_new(simulation);
     RunWriter writer = {output, simulator_dag(simulator), simulation->runs};
     bool written = run_writer_begin(&writer, error);
@@ -65,7 +65,8 @@ static bool simulate(const Simulation *simulation, Error *error) {
     return written;
 }
 
-static bool inject(const Simulation *simulation, const Invocation *invocation, Error *error) {
+static bool inject(const SimulationSettings *simulation, const Invocation *invocation,
+                   Error *error) {
     Dag *dag = dag_read(dag_path, error);
     Injector *injector =
         dag ? injector_new(simulation, dag, invocation->operands, invocation->operand_count, error)
@@ -88,7 +89,7 @@ static bool run(const Invocation *invocation, Error *error) {
         return error_usage(error, "to inject faults, give both --dag FILE and normal runs of that "
                                   "workflow, and no --jobs");
     }
-    Simulation simulation;
+    SimulationSettings simulation;
     if (!read_options(&simulation, error) ||
         !(dag_path ? inject(&simulation, invocation, error) : simulate(&simulation, error))) {
         return false;

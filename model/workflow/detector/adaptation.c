@@ -38,9 +38,9 @@ static bool add_workflow(Detector *detector, const char *dag_path, Error *error)
 typedef struct {
     float **features;
     int count, workflow;
-} Baseline;
+} BaselineRuns;
 
-static bool read_baseline(const Detector *detector, const PathList *files, Baseline *baseline,
+static bool read_baseline(const Detector *detector, const PathList *files, BaselineRuns *baseline,
                           Error *error) {
     RunReader *reader = detector_run_reader(detector);
     NewRun run;
@@ -60,15 +60,15 @@ static bool read_baseline(const Detector *detector, const PathList *files, Basel
     return baseline->count == files->count;
 }
 
-static void fit_baseline(Detector *detector, const Baseline *baseline) {
+static void fit_baseline(Detector *detector, const BaselineRuns *baseline) {
     KnownWorkflow *workflow = &detector->workflows[baseline->workflow];
     int job_count = workflow->dag->job_count;
     int8_t *all_normal = memory_new(job_count, sizeof *all_normal);
-    Run *runs = memory_new(baseline->count, sizeof *runs);
-    Member *members = memory_new(baseline->count, sizeof *members);
+    WorkflowRun *runs = memory_new(baseline->count, sizeof *runs);
+    SubsetRun *members = memory_new(baseline->count, sizeof *members);
     for (int r = 0; r < baseline->count; r++) {
         runs[r].features = baseline->features[r];
-        members[r] = (Member){.run = &runs[r], .job_count = job_count, .job_labels = all_normal};
+        members[r] = (SubsetRun){.run = &runs[r], .job_count = job_count, .job_labels = all_normal};
     }
     free(workflow->profile);
     workflow->profile = scaler_fit_profile(&detector->scaler, members, baseline->count, job_count);
@@ -79,7 +79,7 @@ static void fit_baseline(Detector *detector, const Baseline *baseline) {
 
 // A model errs towards "anomalous" on whatever is unfamiliar. This makes it call nine tenths of the
 // baseline normal, if it did not already.
-static void calibrate(Detector *detector, const Baseline *baseline) {
+static void calibrate(Detector *detector, const BaselineRuns *baseline) {
     const double margin = 1.01;
     int cases = detector_case_count(detector, baseline->workflow);
     size_t count = (size_t)cases * baseline->count;
@@ -95,9 +95,9 @@ static void calibrate(Detector *detector, const Baseline *baseline) {
         free(inputs);
     }
     floats_sort(normal, count);
-    double doubtful = fmaxf(normal[count / 10], FLT_MIN);
+    double tenth_percentile = fmaxf(normal[count / 10], FLT_MIN);
     detector->workflows[baseline->workflow].normal_odds =
-        fmax(margin * (1 - doubtful) / doubtful, 1);
+        fmax(margin * (1 - tenth_percentile) / tenth_percentile, 1);
     free(normal);
 }
 
@@ -111,7 +111,7 @@ static bool use_baseline(Detector *detector, const PathList *files, Error *error
         return error_usage(error, "needs at least %d normal runs, but matches %d; quote a pattern",
                            MIN_BASELINE_RUNS, files->count);
     }
-    Baseline baseline = {.features = memory_new(files->count, sizeof(float *))};
+    BaselineRuns baseline = {.features = memory_new(files->count, sizeof(float *))};
     bool ok = read_baseline(detector, files, &baseline, error);
     if (ok) {
         fit_baseline(detector, &baseline);

@@ -20,12 +20,12 @@ static int scored_class(const Corpus *corpus, int label) {
     return is_binary(corpus) && label > CLASS_NORMAL ? 1 : label;
 }
 
-static const int8_t *part_labels(const Corpus *corpus, Part part, size_t *count) {
+static const int8_t *part_labels(const Corpus *corpus, SplitPart part, size_t *count) {
     return subset_labels(&corpus->split.parts[part], corpus->detector->settings.task.level, count);
 }
 
 // Fills the share of each scored class.
-static void class_shares(const Corpus *corpus, Part part, double *shares) {
+static void class_shares(const Corpus *corpus, SplitPart part, double *shares) {
     size_t count;
     const int8_t *labels = part_labels(corpus, part, &count);
     double counts[DATASET_MAX_CLASSES] = {0};
@@ -42,7 +42,7 @@ static void class_shares(const Corpus *corpus, Part part, double *shares) {
 }
 
 static bool check_parts(const Corpus *corpus, Error *error) {
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (SplitPart part = 0; part < PART_COUNT; part++) {
         double shares[DATASET_MAX_CLASSES] = {0};
         class_shares(corpus, part, shares);
         if (shares[CLASS_NORMAL] == 0 || shares[CLASS_NORMAL] == 1) {
@@ -111,7 +111,7 @@ static void fit_encoding(Corpus *corpus) {
     detector->scaler = scaler_fit(&detector->settings.features, detector->columns, training);
     for (int w = 0; w < detector->workflow_count; w++) {
         int count;
-        const Member *members = subset_workflow(training, w, &count);
+        const SubsetRun *members = subset_workflow(training, w, &count);
         KnownWorkflow *workflow = &detector->workflows[w];
         free(workflow->profile);
         workflow->profile =
@@ -122,7 +122,7 @@ static void fit_encoding(Corpus *corpus) {
 
 void corpus_prepare(Corpus *corpus, const DetectorSettings *settings) {
     Detector *detector = corpus->detector;
-    detector_forget(detector);
+    detector_clear_classifier(detector);
     detector->settings = *settings;
     bool causes = detector_knows_causes(detector);
     detector->output_count = causes ? corpus->dataset->class_count : 2;
@@ -136,7 +136,7 @@ void corpus_prepare(Corpus *corpus, const DetectorSettings *settings) {
     }
 }
 
-const float *corpus_inputs(Corpus *corpus, const Member *member) {
+const float *corpus_inputs(Corpus *corpus, const SubsetRun *member) {
     float **inputs = &corpus->inputs[member->number];
     if (*inputs == NULL) {
         *inputs = detector_encode(corpus->detector, member->workflow, member->run->features);
@@ -179,7 +179,7 @@ void corpus_class_weights(const Corpus *corpus, float *weights) {
 }
 
 // `width` probabilities for each case, where the scored classes are that many or else binary.
-static void score(const Corpus *corpus, Part part, const float *probabilities, int width,
+static void score(const Corpus *corpus, SplitPart part, const float *probabilities, int width,
                   Metrics *metrics, Assessment *assessment) {
     size_t count;
     const int8_t *labels = part_labels(corpus, part, &count);
@@ -206,16 +206,16 @@ static void score(const Corpus *corpus, Part part, const float *probabilities, i
     free(merged);
 }
 
-void corpus_score(const Corpus *corpus, Part part, const float *probabilities, Metrics *metrics,
-                  Assessment *assessment) {
+void corpus_score(const Corpus *corpus, SplitPart part, const float *probabilities,
+                  Metrics *metrics, Assessment *assessment) {
     score(corpus, part, probabilities, corpus->detector->output_count, metrics, assessment);
 }
 
-void corpus_assess(Corpus *corpus, Part part, Metrics *metrics, Assessment *assessment) {
+void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment *assessment) {
     const Subset *subset = &corpus->split.parts[part];
     EncodedRun *runs = memory_new(subset->count, sizeof *runs);
     for (int m = 0; m < subset->count; m++) {
-        const Member *member = &subset->members[m];
+        const SubsetRun *member = &subset->members[m];
         runs[m] = (EncodedRun){member->workflow, corpus_inputs(corpus, member)};
     }
     float *probabilities = detector_predict(corpus->detector, runs, subset->count);
@@ -224,7 +224,7 @@ void corpus_assess(Corpus *corpus, Part part, Metrics *metrics, Assessment *asse
     free(runs);
 }
 
-void corpus_baseline(const Corpus *corpus, Part part, Metrics *metrics) {
+void corpus_baseline(const Corpus *corpus, SplitPart part, Metrics *metrics) {
     double shares[DATASET_MAX_CLASSES] = {0};
     class_shares(corpus, PART_TRAINING, shares);
     size_t count;

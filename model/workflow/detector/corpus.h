@@ -8,9 +8,9 @@
 
 typedef struct {
     Dataset *dataset;
-    Split split;
+    DataSplit split;
     Detector *detector; // the one being trained, or else the last one
-    float **inputs;     // by Member.number; NULL until asked for
+    float **inputs;     // by SubsetRun.number; NULL until asked for
     bool encoded;       // whether the detector's scaler and profiles are fitted
 } Corpus;
 
@@ -24,7 +24,7 @@ void corpus_close(Corpus *corpus);
 void corpus_prepare(Corpus *corpus, const DetectorSettings *settings);
 
 // Owned by the corpus, and valid until it is next prepared.
-const float *corpus_inputs(Corpus *corpus, const Member *member);
+const float *corpus_inputs(Corpus *corpus, const SubsetRun *member);
 
 // The position among the detector's outputs of each training job or run, or LABEL_LEFT_OUT. The
 // caller frees the array.
@@ -34,9 +34,9 @@ void corpus_class_weights(const Corpus *corpus, float *weights);
 
 // Scores the detector's probabilities for the cases of a part. `assessment` may be NULL; else its
 // confusion matrix is filled too.
-void corpus_score(const Corpus *corpus, Part part, const float *probabilities, Metrics *metrics,
-                  Assessment *assessment);
+void corpus_score(const Corpus *corpus, SplitPart part, const float *probabilities,
+                  Metrics *metrics, Assessment *assessment);
 // The same for the trained detector's own predictions.
-void corpus_assess(Corpus *corpus, Part part, Metrics *metrics, Assessment *assessment);
-// The metrics of always answering with the commonest class of the training data.
-void corpus_baseline(const Corpus *corpus, Part part, Metrics *metrics);
+void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment *assessment);
+// The metrics of always predicting the commonest class of the training data.
+void corpus_baseline(const Corpus *corpus, SplitPart part, Metrics *metrics);

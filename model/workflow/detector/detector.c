@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-void detector_forget(Detector *detector) {
+void detector_clear_classifier(Detector *detector) {
     while (detector->network_count > 0) {
         gcn_destroy(detector->networks[--detector->network_count]);
     }
     while (detector->output_count > 0) {
         free(detector->outputs[--detector->output_count]);
     }
-    forest_free(detector->forest);
+    forest_classifier_free(detector->forest);
     detector->forest = NULL;
 }
 
@@ -21,7 +21,7 @@ void detector_free(Detector *detector) {
     if (detector == NULL) {
         return;
     }
-    detector_forget(detector);
+    detector_clear_classifier(detector);
     for (int w = 0; w < detector->workflow_count; w++) {
         KnownWorkflow *workflow = &detector->workflows[w];
         free(workflow->name);
@@ -194,7 +194,8 @@ float *detector_predict(Detector *detector, const EncodedRun *runs, int count) {
     for (const EncodedRun *run = runs; run < runs + count; run++) {
         const KnownWorkflow *workflow = &detector->workflows[run->workflow];
         if (detector->forest != NULL) {
-            forest_predict(detector->forest, run->inputs, workflow->dag->job_count, next);
+            forest_classifier_predict(detector->forest, run->inputs, workflow->dag->job_count,
+                                      next);
         }
         for (int c = 0; c < detector_case_count(detector, run->workflow); c++, next += outputs) {
             if (workflow->normal_odds != 1) {

@@ -2,7 +2,7 @@
 // from. Judging takes three steps: read a run's features, encode them as inputs, and predict.
 #pragma once
 
-#include "model/workflow/detector/forest.h"
+#include "model/workflow/detector/forest_classifier.h"
 #include "model/workflow/detector/scaler.h"
 #include "model/workflow/runs/run_reader.h"
 
@@ -29,7 +29,7 @@ typedef struct {
     // Either networks, whose probabilities are averaged, or a forest.
     Gcn *networks[DETECTOR_MAX_NETWORKS];
     int network_count;
-    Forest *forest;
+    ForestClassifier *forest;
 } Detector;
 
 bool detector_save(const Detector *detector, const char *path, Error *error);
@@ -43,7 +43,7 @@ KnownWorkflow *detector_add_workflow(Detector *detector, const char *name, Dag *
 // An untrained one, shaped by the settings. Fails if it would be too large.
 bool detector_add_network(Detector *detector, uint64_t seed, int threads, Error *error);
 // Frees the networks or forest, and the outputs, keeping what encodes runs.
-void detector_forget(Detector *detector);
+void detector_clear_classifier(Detector *detector);
 
 // Whether the outputs are the causes of fault.
 bool detector_knows_causes(const Detector *detector);

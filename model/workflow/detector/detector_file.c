@@ -137,7 +137,7 @@ static bool load_classifier(Detector *detector, const ModelFile *file, int threa
     const DetectorSettings *settings = &detector->settings;
     if (settings->kind == DETECTOR_FOREST) {
         ForestShape shape = detector_forest_shape(detector);
-        detector->forest = forest_load(file, &shape, settings->forest.trees, error);
+        detector->forest = forest_classifier_load(file, &shape, settings->forest.trees, error);
         return detector->forest != NULL;
     }
     for (int n = 0; n < settings->network.ensemble; n++) {
@@ -197,7 +197,7 @@ bool detector_save(const Detector *detector, const char *path, Error *error) {
         save_network(detector->networks[n], n, file);
     }
     if (detector->forest != NULL) {
-        forest_save(detector->forest, file);
+        forest_classifier_save(detector->forest, file);
     }
     bool ok = model_file_write(file, path, error);
     model_file_free(file);

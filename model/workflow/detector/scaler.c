@@ -30,13 +30,13 @@ static double moments_deviation(const Moments *moments) {
     return sqrt(fmax(moments->square_sum / moments->count - mean * mean, 0));
 }
 
-static void measure(const Scaler *scaler, const Member *member, int job, float *values,
+static void measure(const Scaler *scaler, const SubsetRun *member, int job, float *values,
                     float *logs) {
     const float *features = member->run->features + (size_t)job * scaler->quantities.feature_count;
     quantities_measure(&scaler->quantities, features, values, logs);
 }
 
-static void add_job_moments(const Scaler *scaler, const Member *members, int count, int job,
+static void add_job_moments(const Scaler *scaler, const SubsetRun *members, int count, int job,
                             Moments *moments, bool *varies) {
     float values[QUANTITIES_MAX], logs[QUANTITIES_MAX], first[QUANTITIES_MAX];
     bool seen = false;
@@ -65,7 +65,7 @@ Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const
     bool varies[QUANTITIES_MAX] = {0};
     for (int first = 0; first < training->count;) {
         int count;
-        const Member *members =
+        const SubsetRun *members =
             subset_workflow(training, training->members[first].workflow, &count);
         for (int job = 0; job < members->job_count; job++) {
             add_job_moments(&scaler, members, count, job, moments, varies);
@@ -132,7 +132,8 @@ static float spread_rank(const Spread *spread, float value) {
 }
 
 // A job that was hardly ever normal is compared with all its runs.
-static bool has_normal_reference(const Scaler *scaler, const Member *members, int count, int job) {
+static bool has_normal_reference(const Scaler *scaler, const SubsetRun *members, int count,
+                                 int job) {
     int normal = 0;
     for (int m = 0; m < count; m++) {
         normal += members[m].job_labels[job] == CLASS_NORMAL;
@@ -140,7 +141,8 @@ static bool has_normal_reference(const Scaler *scaler, const Member *members, in
     return scaler->settings.reference == REFERENCE_NORMAL && normal >= 2;
 }
 
-Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int count, int job_count) {
+Spread *scaler_fit_profile(const Scaler *scaler, const SubsetRun *members, int count,
+                           int job_count) {
     int compared = scaler->compared_count;
     Spread *profile = memory_new((size_t)job_count * compared, sizeof *profile);
     float *history = memory_new((size_t)compared * count, sizeof *history); // [compared][run]

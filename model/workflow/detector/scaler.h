@@ -30,7 +30,7 @@ typedef struct {
 Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training);
 
 // From the labelled jobs of members that are all of one workflow. The caller frees it.
-ALLOCATES Spread *scaler_fit_profile(const Scaler *scaler, const Member *members, int count,
+ALLOCATES Spread *scaler_fit_profile(const Scaler *scaler, const SubsetRun *members, int count,
                                      int job_count);
 
 // For each job.

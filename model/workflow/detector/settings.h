@@ -15,7 +15,7 @@ typedef enum { PRESET_DEFAULT, PRESET_PAPER } Preset;
 typedef enum { CLASSES_BINARY, CLASSES_MULTI } Classes;
 typedef enum { SPLIT_BY_RUN, SPLIT_BY_JOB } SplitUnit;
 typedef enum { WEIGHTS_NONE, WEIGHTS_PAPER, WEIGHTS_SQRT, WEIGHTS_BALANCED } ClassWeights;
-typedef enum { SCALING_MINMAX, SCALING_STANDARD, SCALING_LOG } Scaling;
+typedef enum { SCALING_MINMAX, SCALING_STANDARD, SCALING_LOG } FeatureScaling;
 typedef enum { REFERENCE_ALL, REFERENCE_NORMAL } Reference;
 typedef enum { SCHEDULE_CONSTANT, SCHEDULE_COSINE } Schedule;
 typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
@@ -33,7 +33,7 @@ typedef struct {
 } TaskSettings;
 
 typedef struct {
-    Scaling scaling;
+    FeatureScaling scaling;
     bool derived_features, z_scores, ranks, peer_scores;
     Reference reference;
 } FeatureSettings;

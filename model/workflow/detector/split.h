@@ -1,25 +1,26 @@
-// The data in three parts, 60/20/20, with each workflow and class in proportion.
+// Splits the runs 60/20/20 into training, validation and test,
+// with each workflow and class in proportion.
 #pragma once
 
 #include "model/workflow/detector/settings.h"
 #include "model/workflow/runs/dataset.h"
 
-typedef enum { PART_TRAINING, PART_VALIDATION, PART_TEST, PART_COUNT } Part;
+typedef enum { PART_TRAINING, PART_VALIDATION, PART_TEST, PART_COUNT } SplitPart;
 
 enum { LABEL_LEFT_OUT = -1 };
 
 typedef struct {
     int workflow;
     int number; // among all the runs of the data set
-    const Run *run;
+    const WorkflowRun *run;
     int job_count;
     const int8_t *job_labels;
-} Member;
+} SubsetRun;
 
 // Labels are the data set's classes. In a split by job every run is a member of every part, and
 // its jobs of the other parts are LABEL_LEFT_OUT.
 typedef struct {
-    Member *members; // in the data set's order
+    SubsetRun *members; // in the data set's order
     int count;
     int8_t *run_labels; // [member]
     int8_t *job_labels; // every member's, one after another
@@ -29,13 +30,13 @@ typedef struct {
 typedef struct {
     Subset parts[PART_COUNT];
     int run_count;
-} Split;
+} DataSplit;
 
 // A workflow is split the same way whether it is alone or among others. Borrows the data set.
-Split split_make(const Dataset *dataset, SplitUnit unit, uint64_t seed);
-void split_free(Split *split);
+DataSplit split_make(const Dataset *dataset, SplitUnit unit, uint64_t seed);
+void split_free(DataSplit *split);
 
 // The labels of the subset's jobs or runs.
 const int8_t *subset_labels(const Subset *subset, GcnLevel level, size_t *count);
 // The members of one workflow, which stand together.
-const Member *subset_workflow(const Subset *subset, int workflow, int *count);
+const SubsetRun *subset_workflow(const Subset *subset, int workflow, int *count);

@@ -67,13 +67,13 @@ static TrainingSet training_set_make(Corpus *corpus, uint64_t seed) {
     };
     const int *targets = set.targets;
     for (int m = 0; m < training->count; m++) {
-        const Member *member = &training->members[m];
+        const SubsetRun *member = &training->members[m];
         set.runs[m] = (GcnRun){member->workflow, corpus_inputs(corpus, member), targets};
         targets += detector_case_count(corpus->detector, member->workflow);
     }
     add_unprofiled_copies(&set, corpus, seed);
     for (int m = 0; m < validation->count; m++) {
-        const Member *member = &validation->members[m];
+        const SubsetRun *member = &validation->members[m];
         set.runs[set.training_count + m] =
             (GcnRun){member->workflow, corpus_inputs(corpus, member), NULL};
     }
@@ -294,15 +294,16 @@ void train_forest(Corpus *corpus, const Evaluation *evaluation, Metrics *result)
     int *targets = corpus_targets(corpus);
     const int *next = targets;
     for (int m = 0; m < training->count; m++) {
-        const Member *member = &training->members[m];
+        const SubsetRun *member = &training->members[m];
         runs[m] = (ForestRun){corpus_inputs(corpus, member), member->job_count, next};
         next += detector_case_count(detector, member->workflow);
     }
     float class_weights[DATASET_MAX_CLASSES];
     corpus_class_weights(corpus, class_weights);
     ForestShape shape = detector_forest_shape(detector);
-    detector->forest = forest_fit(&shape, &detector->settings.forest, runs, training->count,
-                                  class_weights, evaluation->seed, evaluation->threads);
+    detector->forest =
+        forest_classifier_fit(&shape, &detector->settings.forest, runs, training->count,
+                              class_weights, evaluation->seed, evaluation->threads);
     free(targets);
     free(runs);
     corpus_assess(corpus, PART_VALIDATION, result, NULL);

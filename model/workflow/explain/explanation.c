@@ -109,8 +109,8 @@ static void share_among_jobs(Explanation *explanation, const Scaler *scaler,
     }
 }
 
-Explanation *explanation_new(Detector *detector, const Question *question) {
-    const NewRun *run = &question->run;
+Explanation *explanation_new(Detector *detector, const ExplanationRequest *request) {
+    const NewRun *run = &request->run;
     const Dag *dag = detector->workflows[run->dag].dag;
     const Quantities *quantities = &detector->scaler.quantities;
     size_t row_bytes = quantities->count * sizeof(float);
@@ -118,7 +118,7 @@ Explanation *explanation_new(Detector *detector, const Question *question) {
     *explanation = (Explanation){
         .dag = dag,
         .quantities = quantities,
-        .job = question->job,
+        .job = request->job,
         .in_scope = memory_new(dag->job_count, sizeof(bool)),
         .flagged = memory_new(dag->job_count, sizeof(bool)),
         .values = memory_new(dag->job_count, row_bytes),
@@ -127,7 +127,7 @@ Explanation *explanation_new(Detector *detector, const Question *question) {
         .edges = memory_new(dag->edge_count, sizeof(float)),
         .jobs = memory_new(dag->job_count, sizeof(float)),
     };
-    mark_scope(explanation, question->hops);
+    mark_scope(explanation, request->hops);
     float *inputs = detector_encode(detector, run->dag, run->features);
     float *usual = encode_usual_run(explanation, detector, run);
     int *labels = choose_labels(explanation, detector, &(EncodedRun){run->dag, inputs});

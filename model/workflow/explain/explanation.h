@@ -9,7 +9,7 @@ typedef struct {
     NewRun run;
     int job;  // or EXPLAIN_WHOLE_RUN
     int hops; // how far the job's neighbourhood reaches
-} Question;
+} ExplanationRequest;
 
 typedef struct {
     const Dag *dag;
@@ -29,7 +29,7 @@ typedef struct {
 
 // Where the verdict is "normal", it explains what comes nearest to a fault. The result borrows from
 // the detector, which must have networks rather than a forest.
-ALLOCATES Explanation *explanation_new(Detector *detector, const Question *question);
+ALLOCATES Explanation *explanation_new(Detector *detector, const ExplanationRequest *request);
 void explanation_free(Explanation *explanation);
 
 // The positions of the importances, greatest first, for the caller to free.

@@ -20,7 +20,7 @@ typedef struct {
     float *logits, *gradient; // the gradient is first by the values, and then by the logits
     bool *learned;
     Adam *adam;
-} Mask;
+} SoftMask;
 
 typedef struct {
     Detector *detector;
@@ -29,11 +29,11 @@ typedef struct {
     int input_count, quantity_count;
     int verdict_count;
     float *inputs, *input_gradient;
-} Search;
+} MaskSearch;
 
 // Entries that are not marked as learned keep their values.
-static Mask mask_make(float *values, int count) {
-    return (Mask){
+static SoftMask mask_make(float *values, int count) {
+    return (SoftMask){
         .count = count,
         .values = values,
         .logits = memory_new(kernel_padded(count), sizeof(float)),
@@ -43,13 +43,13 @@ static Mask mask_make(float *values, int count) {
     };
 }
 
-static void mask_learn_entry(Mask *mask, int entry) {
+static void mask_learn_entry(SoftMask *mask, int entry) {
     mask->learned[entry] = true;
     mask->values[entry] = 0.5F;
 }
 
 // Leaves only the learned values that matter, and frees the rest.
-static void mask_finish(Mask *mask) {
+static void mask_finish(SoftMask *mask) {
     for (int i = 0; i < mask->count; i++) {
         mask->values[i] = mask->learned[i] && mask->values[i] > negligible ? mask->values[i] : 0;
     }
@@ -60,7 +60,7 @@ static void mask_finish(Mask *mask) {
 }
 
 // One step down `pull` times the gradient, plus a penalty whose slope is `cost + rise * value`.
-static void mask_step(Mask *mask, double pull, double cost, double rise) {
+static void mask_step(SoftMask *mask, double pull, double cost, double rise) {
     for (int i = 0; i < mask->count; i++) {
         float value = mask->values[i];
         double slope = pull * mask->gradient[i] + cost + rise * value;
@@ -75,11 +75,11 @@ static void mask_step(Mask *mask, double pull, double cost, double rise) {
 }
 
 // The entry of the feature mask that governs an input: a quantity's views share one.
-static int entry_of(const Search *search, int job, int input) {
+static int entry_of(const MaskSearch *search, int job, int input) {
     return job * search->quantity_count + scaler_input_quantity(&search->detector->scaler, input);
 }
 
-static void blend_inputs(const Search *search, const float *shares) {
+static void blend_inputs(const MaskSearch *search, const float *shares) {
     const MaskProblem *problem = search->problem;
     size_t i = 0;
     for (int job = 0; job < search->dag->job_count; job++) {
@@ -91,7 +91,7 @@ static void blend_inputs(const Search *search, const float *shares) {
     }
 }
 
-static void gather_gradient(const Search *search, Mask *mask) {
+static void gather_gradient(const MaskSearch *search, SoftMask *mask) {
     const MaskProblem *problem = search->problem;
     memset(mask->gradient, 0, mask->count * sizeof *mask->gradient);
     size_t i = 0;
@@ -103,7 +103,7 @@ static void gather_gradient(const Search *search, Mask *mask) {
     }
 }
 
-static GcnProbe probe_of(const Search *search) {
+static GcnProbe probe_of(const MaskSearch *search) {
     return (GcnProbe){.graph = search->problem->workflow,
                       .features = search->inputs,
                       .labels = search->problem->labels};
@@ -117,9 +117,9 @@ static double pull_towards(double aim, double loss) {
     return probability < aim ? (aim - probability) / (aim * (1 - probability)) : 0;
 }
 
-static Fidelity learn_features(const Search *search, float *values) {
+static Fidelity learn_features(const MaskSearch *search, float *values) {
     const MaskProblem *problem = search->problem;
-    Mask mask = mask_make(values, search->dag->job_count * search->quantity_count);
+    SoftMask mask = mask_make(values, search->dag->job_count * search->quantity_count);
     memset(values, 0, mask.count * sizeof *values);
     size_t i = 0;
     for (int job = 0; job < search->dag->job_count; job++) {
@@ -145,7 +145,8 @@ static Fidelity learn_features(const Search *search, float *values) {
 }
 
 // Adds `sign` times the gradient of the labels' log-odds by the edges' weights.
-static void add_edge_gradient(const Search *search, const float *inputs, float sign, Mask *mask) {
+static void add_edge_gradient(const MaskSearch *search, const float *inputs, float sign,
+                              SoftMask *mask) {
     GcnProbe probe = probe_of(search);
     probe.features = inputs;
     probe.edge_weights = mask->values;
@@ -160,11 +161,11 @@ static void add_edge_gradient(const Search *search, const float *inputs, float s
 
 // Many edges shift the verdict of every run alike, and a sure verdict often needs none. So this
 // mask widens the gap in log-odds between the kept features and a usual run, against a squared
-// penalty, and settles at about what each edge adds to that gap.
-static void learn_edges(const Search *search, const float *feature_mask, float *values) {
+// penalty, and converges to about what each edge adds to that gap.
+static void learn_edges(const MaskSearch *search, const float *feature_mask, float *values) {
     const Dag *dag = search->dag;
     const bool *in_scope = search->problem->in_scope;
-    Mask mask = mask_make(values, dag->edge_count);
+    SoftMask mask = mask_make(values, dag->edge_count);
     for (int i = 0; i < dag->edge_count; i++) {
         values[i] = 1;
         if (in_scope[dag->edges[i].parent] && in_scope[dag->edges[i].child]) {
@@ -185,7 +186,7 @@ static void learn_edges(const Search *search, const float *feature_mask, float *
 // yields a graph unlike any that the model has seen and says nothing about the run.
 Fidelity masks_learn(Detector *detector, const MaskProblem *problem, float *features,
                      float *edges) {
-    Search search = {
+    MaskSearch search = {
         .detector = detector,
         .problem = problem,
         .dag = detector->workflows[problem->workflow].dag,

@@ -72,9 +72,9 @@ static uint64_t hash_request(const Dag *dag, const Columns *columns, const cJSON
 }
 
 // Sets *settled unless a file changed so lately that it could change again with the same times.
-static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *settled) {
+static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *unchanging) {
     double now = clock_wall();
-    *settled = true;
+    *unchanging = true;
     for (int i = 0; i < files->count; i++) {
         struct stat status = {0};
         bool is_file = stat(files->paths[i], &status) == 0 && S_ISREG(status.st_mode);
@@ -84,7 +84,7 @@ static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *settled)
         hash = hash_bytes(hash_text(hash, files->paths[i]), facts, sizeof facts);
         double age = now - (double)status.st_ctim.tv_sec - 1e-9 * (double)status.st_ctim.tv_nsec;
         double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
-        *settled = *settled && is_file && fabs(age) > tick;
+        *unchanging = *unchanging && is_file && fabs(age) > tick;
     }
     return hash;
 }
@@ -121,9 +121,9 @@ static RunImage *save(RunImage *image, const char *path, uint64_t stamp) {
 RunImage *cache_load(const Dag *dag, const Columns *columns, const cJSON *patterns,
                      const PathList *files) {
     uint64_t request = hash_request(dag, columns, patterns);
-    bool settled;
-    uint64_t stamp = stamp_files(request, files, &settled);
-    char *folder = settled ? open_folder() : NULL;
+    bool unchanging;
+    uint64_t stamp = stamp_files(request, files, &unchanging);
+    char *folder = unchanging ? open_folder() : NULL;
     if (!folder) {
         return parse_traces(dag, columns, files);
     }

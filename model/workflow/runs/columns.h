@@ -32,11 +32,11 @@ typedef enum {
     FIELD_STAGE_OUT_BYTES,
     FIELD_CPU_TIME,
     FIELD_COUNT,
-} Field;
+} TraceField;
 
 typedef enum { JOB_AUXILIARY, JOB_COMPUTE, JOB_TRANSFER, JOB_TYPE_COUNT } JobType;
 
-// By Field and by JobType, NULL-terminated.
+// By TraceField and by JobType, NULL-terminated.
 extern const char *const field_names[];
 extern const char *const job_type_names[];
 

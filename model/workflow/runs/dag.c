@@ -10,7 +10,7 @@
 
 typedef struct {
     char text[DAG_MAX_NAME_BYTES + 1];
-} Key;
+} JobKey;
 
 // Of "20200610T041238Z", "20200610T041238+0200" or "20200610041238"; 0 for anything else.
 static size_t stamp_length(const char *text) {
@@ -37,7 +37,7 @@ static bool remove_stamp(char *name) {
 }
 
 // Returns `name` itself, or a copy in `key` less all its stamps, so that a key is its own key.
-static const char *key_of(const char *name, Key *key) {
+static const char *key_of(const char *name, JobKey *key) {
     bool is_stamped = text_starts_with(name, "create_dir_") || text_starts_with(name, "cleanup_");
     if (!is_stamped || strlen(name) > DAG_MAX_NAME_BYTES) {
         return name;
@@ -60,7 +60,7 @@ static int *find_slot(const Dag *dag, const char *key) {
 }
 
 int dag_find(const Dag *dag, const char *name) {
-    Key key;
+    JobKey key;
     int job = *find_slot(dag, key_of(name, &key));
     // CSV for spreadsheets, ours included, has an apostrophe before a name such as "=x".
     return job < 0 && name[0] == '\'' ? *find_slot(dag, name + 1) : job;
@@ -99,7 +99,7 @@ static bool add_job(Dag *dag, const char *name, Error *error) {
     if (name[0] == '\0' || strlen(name) > DAG_MAX_NAME_BYTES) {
         return error_usage(error, "a job's name must have 1 to %d bytes", DAG_MAX_NAME_BYTES);
     }
-    Key room;
+    JobKey room;
     const char *key = key_of(name, &room);
     int *job = find_slot(dag, key);
     if (*job >= 0) {
@@ -121,8 +121,8 @@ static int compare_keys(const void *a, const void *b) {
 }
 
 static int compare_names(const void *a, const void *b) {
-    Key first;
-    Key second;
+    JobKey first;
+    JobKey second;
     return strcmp(key_of(*(char *const *)a, &first), key_of(*(char *const *)b, &second));
 }
 

@@ -44,7 +44,8 @@ const Setting dataset_settings[] = {
 };
 
 // Checks the keys, and returns the columns that they choose.
-static Columns *read_keys(const cJSON *data, DataKeys *keys, Simulation *simulation, Error *error) {
+static Columns *read_keys(const cJSON *data, DataKeys *keys, SimulationSettings *simulation,
+                          Error *error) {
     *keys = (DataKeys){0};
     if (!settings_read(dataset_settings, data, "data", keys, error) ||
         !simulation_parse(simulation, keys->simulate, "data.simulate", error)) {
@@ -70,14 +71,14 @@ static Columns *read_keys(const cJSON *data, DataKeys *keys, Simulation *simulat
 
 bool dataset_validate(const cJSON *data, Error *error) {
     DataKeys keys;
-    Simulation simulation;
+    SimulationSettings simulation;
     Columns *columns = read_keys(data, &keys, &simulation, error);
     bool valid = columns != NULL;
     columns_free(columns);
     return valid;
 }
 
-static void simulate_workflow(Workflow *workflow, const Simulation *simulation,
+static void simulate_workflow(Workflow *workflow, const SimulationSettings *simulation,
                               const Columns *columns) {
     int jobs = simulation->jobs;
     workflow->name = text_copy("simulated");
@@ -95,7 +96,7 @@ static void simulate_workflow(Workflow *workflow, const Simulation *simulation,
         LabelSet *set = &workflow->image->header->labels;
         int label = run->fault ? label_set_add(set, &run->fault->label) : 0;
         for (int job = 0; job < jobs; job++) {
-            labels[job] = run->struck[job] ? label : 0;
+            labels[job] = run->affected[job] ? label : 0;
             for (int column = 0; column < columns->count; column++) {
                 values[job * columns->count + column] = run->jobs[job].fields[fields[column]];
             }
@@ -170,7 +171,7 @@ static void describe(Dataset *dataset) {
 
 Dataset *dataset_load(const cJSON *data, bool quiet, Error *error) {
     DataKeys keys;
-    Simulation simulation;
+    SimulationSettings simulation;
     Columns *columns = read_keys(data, &keys, &simulation, error);
     if (!columns) {
         return NULL;
@@ -184,7 +185,7 @@ Dataset *dataset_load(const cJSON *data, bool quiet, Error *error) {
         simulate_workflow(dataset->workflows, &simulation, columns);
     }
     if ((keys.workflows && !read_workflows(dataset, keys.workflows, quiet, error)) ||
-        !selection_apply(dataset, &(Filters){keys.categories, keys.levels}, error)) {
+        !selection_apply(dataset, &(LabelFilters){keys.categories, keys.levels}, error)) {
         dataset_free(dataset);
         return NULL;
     }

@@ -18,14 +18,14 @@ typedef struct {
     const uint8_t *job_labels; // [job]
     int label;                 // normal only if every job is; else the commonest fault
     int stratum; // numbers `label` together with its level, from 0 for normal, for stratifying
-} Run;
+} WorkflowRun;
 
 typedef struct RunImage RunImage;
 
 typedef struct {
     char *name; // data.workflows[].name, or else the stem of the DAG's file
     Dag *dag;
-    Run *runs; // at least one, in the order of their paths
+    WorkflowRun *runs; // at least one, in the order of their paths
     int run_count;
     // What the runs point into.
     PathList files;

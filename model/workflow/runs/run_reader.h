@@ -8,7 +8,7 @@ typedef struct RunReader RunReader;
 
 typedef struct {
     int dag;               // the position of the first DAG that the run fits
-    const float *features; // as in a data set's Run; valid until the next read
+    const float *features; // as in a data set's WorkflowRun; valid until the next read
 } NewRun;
 
 // The DAGs and columns must outlive the reader; the array of pointers is copied.

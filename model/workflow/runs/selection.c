@@ -95,7 +95,8 @@ static bool number_classes(Dataset *dataset, Strata *strata, Error *error) {
     return true;
 }
 
-static bool make_strata(Dataset *dataset, const Filters *filters, Strata *strata, Error *error) {
+static bool make_strata(Dataset *dataset, const LabelFilters *filters, Strata *strata,
+                        Error *error) {
     LabelSet all = {0};
     if (!gather_labels(dataset, &all, error) ||
         !check_filter(&all, filters->categories, has_category, error) ||
@@ -137,7 +138,7 @@ static void select_runs(Workflow *workflow, const Strata *strata) {
                                      strata->faults.fault_count, sizeof(Label), compare_labels);
         stratum_of[i + 1] = found ? (int)(found - strata->faults.faults) + 1 : LEFT_OUT;
     }
-    workflow->runs = memory_new(header->run_count, sizeof(Run));
+    workflow->runs = memory_new(header->run_count, sizeof(WorkflowRun));
     workflow->labels = memory_new(header->run_count, header->job_count);
     for (int i = 0; i < header->run_count; i++) {
         const ImageRun *run = run_image_run(workflow->image, i);
@@ -147,7 +148,7 @@ static void select_runs(Workflow *workflow, const Strata *strata) {
         if (stratum == LEFT_OUT) {
             continue;
         }
-        workflow->runs[workflow->run_count++] = (Run){
+        workflow->runs[workflow->run_count++] = (WorkflowRun){
             .name =
                 workflow->files.count > 0 ? workflow->files.paths[run->source] : "simulated run",
             .features = run->features,
@@ -168,7 +169,8 @@ static uint64_t fingerprint(const Dataset *dataset) {
         const Workflow *workflow = &dataset->workflows[w];
         size_t jobs = workflow->dag->job_count;
         hash = dag_hash(hash, workflow->dag);
-        for (const Run *run = workflow->runs; run < workflow->runs + workflow->run_count; run++) {
+        for (const WorkflowRun *run = workflow->runs; run < workflow->runs + workflow->run_count;
+             run++) {
             hash = hash_bytes(hash, run->features,
                               jobs * dataset->columns->feature_count * sizeof(float));
             hash = hash_bytes(hash + run->stratum, run->job_labels, jobs);
@@ -185,7 +187,8 @@ static bool check_mix(const Dataset *dataset, Error *error) {
         if (workflow->run_count == 0) {
             return error_usage(error, "data: no run of %s passes the filters", workflow->name);
         }
-        for (const Run *run = workflow->runs; run < workflow->runs + workflow->run_count; run++) {
+        for (const WorkflowRun *run = workflow->runs; run < workflow->runs + workflow->run_count;
+             run++) {
             has_fault = has_fault || run->label != CLASS_NORMAL;
             has_normal =
                 has_normal || memchr(run->job_labels, CLASS_NORMAL, workflow->dag->job_count);
@@ -202,7 +205,7 @@ static bool check_mix(const Dataset *dataset, Error *error) {
                        dataset->class_names[1]);
 }
 
-bool selection_apply(Dataset *dataset, const Filters *filters, Error *error) {
+bool selection_apply(Dataset *dataset, const LabelFilters *filters, Error *error) {
     Strata strata = {0};
     if (!make_strata(dataset, filters, &strata, error)) {
         return false;

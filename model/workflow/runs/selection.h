@@ -7,7 +7,7 @@
 typedef struct {
     const cJSON *categories; // "cpu"
     const cJSON *levels;     // "cpu_2", or "2" for that level of any category
-} Filters;
+} LabelFilters;
 
 // From each workflow's image and files, fills its runs, and the data set's classes and fingerprint.
-bool selection_apply(Dataset *dataset, const Filters *filters, Error *error);
+bool selection_apply(Dataset *dataset, const LabelFilters *filters, Error *error);

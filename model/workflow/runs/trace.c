@@ -23,7 +23,7 @@ typedef struct {
     double *values;
     uint8_t *labels;
     size_t value_capacity, label_capacity;
-} Reading;
+} TraceRows;
 
 void trace_free(Trace *trace) {
     free(trace->values);
@@ -39,7 +39,7 @@ static Table *open_table(const char *path, const Columns *columns, Error *error)
                       error);
 }
 
-static bool find_columns(Reading *reading, const Columns *columns, Error *error) {
+static bool find_columns(TraceRows *reading, const Columns *columns, Error *error) {
     NameList missing = {0};
     for (int i = 0; i < columns->count; i++) {
         reading->positions[i] = table_find(reading->table, columns->names[i]);
@@ -62,7 +62,7 @@ static bool add_label(Trace *trace, const Label *label, int *position, Error *er
     return *position >= 0 || error_usage(error, "more than the limit of %d labels", LABELS_MAX);
 }
 
-static bool find_labels(Reading *reading, Trace *trace, const char *path, Error *error) {
+static bool find_labels(TraceRows *reading, Trace *trace, const char *path, Error *error) {
     reading->label_column = trace->label_set ? table_find(reading->table, trace_label_column) : -1;
     if (!trace->label_set || reading->label_column >= 0) {
         return true;
@@ -142,7 +142,7 @@ static bool read_value(Table *table, int column, ColumnKind kind, double *value,
                       table_column_name(table, column), text);
 }
 
-static bool read_label(const Reading *reading, Trace *trace, uint8_t *result, Error *error) {
+static bool read_label(const TraceRows *reading, Trace *trace, uint8_t *result, Error *error) {
     const Table *table = reading->table;
     int position = reading->folder_label;
     Label label;
@@ -155,7 +155,7 @@ static bool read_label(const Reading *reading, Trace *trace, uint8_t *result, Er
     return true;
 }
 
-static bool read_row(Reading *reading, Trace *trace, Error *error) {
+static bool read_row(TraceRows *reading, Trace *trace, Error *error) {
     const Columns *columns = trace->columns;
     size_t row = reading->names.count;
     if (row == DAG_MAX_JOBS) {
@@ -183,7 +183,7 @@ static bool read_row(Reading *reading, Trace *trace, Error *error) {
     return read_label(reading, trace, &reading->labels[row], error);
 }
 
-static bool read_rows(Reading *reading, Trace *trace, Error *error) {
+static bool read_rows(TraceRows *reading, Trace *trace, Error *error) {
     TableStep step;
     while ((step = table_next(reading->table, error)) == TABLE_ROW) {
         if (!read_row(reading, trace, error)) {
@@ -193,7 +193,7 @@ static bool read_rows(Reading *reading, Trace *trace, Error *error) {
     return step == TABLE_END;
 }
 
-static bool arrange_by_job(const Reading *reading, Trace *trace, Error *error) {
+static bool arrange_by_job(const TraceRows *reading, Trace *trace, Error *error) {
     int count = reading->names.count;
     size_t width = trace->columns->count;
     if (count == 0) {
@@ -218,7 +218,7 @@ static bool arrange_by_job(const Reading *reading, Trace *trace, Error *error) {
 }
 
 bool trace_read(Trace *trace, const char *path, Error *error) {
-    Reading reading = {.table = open_table(path, trace->columns, error)};
+    TraceRows reading = {.table = open_table(path, trace->columns, error)};
     bool read = reading.table && find_columns(&reading, trace->columns, error) &&
                 find_labels(&reading, trace, path, error) && read_rows(&reading, trace, error) &&
                 arrange_by_job(&reading, trace, error);

@@ -71,20 +71,20 @@ static int pick_job_on_worker(const int *workers, int job_count, Rng *rng) {
     return chosen;
 }
 
-static void strike(SimulatedRun *run, int job_count, FaultScope scope, Rng *rng) {
+static void choose_affected_jobs(SimulatedRun *run, int job_count, FaultScope scope, Rng *rng) {
     if (scope == SCOPE_MIXED) {
         scope = rng_below(rng, 2) ? SCOPE_RUN : SCOPE_WORKERS;
     }
     const int *workers = run->workers;
-    int victim = pick_job_on_worker(workers, job_count, rng);
+    int first_affected = pick_job_on_worker(workers, job_count, rng);
     double share = 0.1 + 0.4 * rng_uniform(rng);
     uint64_t seed = rng_next(rng);
     for (int job = 0; job < job_count; job++) {
         Rng worker_rng = rng_make(seed, (uint64_t)workers[job]);
-        bool on_faulty_worker = workers[job] >= 0 && (workers[job] == workers[victim] ||
+        bool on_faulty_worker = workers[job] >= 0 && (workers[job] == workers[first_affected] ||
                                                       rng_uniform(&worker_rng) < share);
-        run->struck[job] =
-            job == victim || scope == SCOPE_RUN || (scope == SCOPE_WORKERS && on_faulty_worker);
+        run->affected[job] = job == first_affected || scope == SCOPE_RUN ||
+                             (scope == SCOPE_WORKERS && on_faulty_worker);
     }
 }
 
@@ -101,14 +101,14 @@ SimulatedRun simulated_run_make(int job_count) {
     return (SimulatedRun){
         .jobs = memory_new(job_count, sizeof(JobRecord)),
         .workers = memory_new(job_count, sizeof(int)),
-        .struck = memory_new(job_count, sizeof(bool)),
+        .affected = memory_new(job_count, sizeof(bool)),
     };
 }
 
 void simulated_run_free(SimulatedRun *run) {
     free(run->jobs);
     free(run->workers);
-    free(run->struck);
+    free(run->affected);
 }
 
 void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan, int number,
@@ -116,20 +116,21 @@ void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan,
     int workers = simulated_worker_count(job_count);
     for (int job = 0; job < job_count; job++) {
         run->workers[job] = runs_on_worker(&run->jobs[job]) ? rng_below(rng, workers) : -1;
-        run->struck[job] = false;
+        run->affected[job] = false;
     }
     run->fault = pick_fault(plan, number);
     if (run->fault) {
-        strike(run, job_count, plan->scope, rng);
+        choose_affected_jobs(run, job_count, plan->scope, rng);
     }
 }
 
-static double field_or_zero(const JobRecord *job, Field field) {
+static double field_or_zero(const JobRecord *job, TraceField field) {
     return job->fields[field] > 0 ? job->fields[field] : 0;
 }
 
 // A transfer already takes some time, and only lasts longer if the new rate is what limits it.
-static double extra_transfer_time(const JobRecord *job, Field delay, Field bytes, double rate) {
+static double extra_transfer_time(const JobRecord *job, TraceField delay, TraceField bytes,
+                                  double rate) {
     double limited = field_or_zero(job, bytes) / rate;
     return job->fields[delay] >= 0 ? fmax(0, limited - job->fields[delay]) : 0;
 }
@@ -172,11 +173,11 @@ static Slowdown slow_network(const JobRecord *job, double percent, Rng *rng) {
     return slowdown;
 }
 
-void job_record_suffer(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng) {
+void job_record_apply_fault(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng) {
     if (!runs_on_worker(job)) {
         return;
     }
-    // How many other jobs the worker runs meanwhile, on average. A lone victim must stand out.
+    // How many other jobs the worker runs meanwhile, on average. A lone faulty job must stand out.
     double neighbours = WORKER_CORES - 1 - (scope == SCOPE_JOB ? 0 : 2 * rng_uniform(rng));
     Slowdown extra = fault->kind == FAULT_CPU   ? slow_cpu(job, fault->level, neighbours)
                      : fault->kind == FAULT_HDD ? slow_disk(job, fault->level, neighbours, rng)
@@ -194,7 +195,7 @@ void job_record_wait_in_queue(JobRecord *job, double seconds) {
     job_record_shift(job, FIELD_EXECUTE_START, seconds);
 }
 
-void job_record_shift(JobRecord *job, Field first, double seconds) {
+void job_record_shift(JobRecord *job, TraceField first, double seconds) {
     for (int field = first; field <= FIELD_POST_SCRIPT_END; field++) {
         job->fields[field] += seconds;
     }

@@ -19,7 +19,7 @@ typedef struct {
     Label label;
 } Fault;
 
-// Which jobs of an anomalous run suffer.
+// Which jobs of an anomalous run have the fault.
 typedef enum { SCOPE_MIXED, SCOPE_RUN, SCOPE_WORKERS, SCOPE_JOB } FaultScope;
 
 // By FaultScope, NULL-terminated.
@@ -33,7 +33,7 @@ typedef struct {
     double anomalous; // the share of runs that have a fault
 } FaultPlan;
 
-// One row of a trace, by Field. NaN where the job has no such phase.
+// One row of a trace, by TraceField. NaN where the job has no such phase.
 typedef struct {
     double fields[FIELD_COUNT];
 } JobRecord;
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     JobRecord *jobs;
     int *workers;       // -1 is the submit host
-    bool *struck;       // which jobs have the fault
+    bool *affected;     // which jobs have the fault
     const Fault *fault; // NULL for a normal run
 } SimulatedRun;
 
@@ -54,13 +54,13 @@ int simulated_worker_count(int job_count);
 
 SimulatedRun simulated_run_make(int job_count);
 void simulated_run_free(SimulatedRun *run);
-// From the jobs' types, chooses their workers, the fault of the run of this number, and its
-// victims. Any first few runs have the plan's mix of faults.
+// From the jobs' types, chooses their workers, the fault of the run of this number, and the jobs
+// that it affects. Any first few runs have the plan's mix of faults.
 void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan, int number,
                         Rng *rng);
 
 // Lengthens the job's durations by whole seconds, as the fault would, and moves its later times.
-void job_record_suffer(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng);
+void job_record_apply_fault(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng);
 void job_record_wait_in_queue(JobRecord *job, double seconds);
 // Moves the times from `first` on.
-void job_record_shift(JobRecord *job, Field first, double seconds);
+void job_record_shift(JobRecord *job, TraceField first, double seconds);

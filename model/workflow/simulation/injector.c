@@ -8,7 +8,7 @@
 #include <string.h>
 
 struct Injector {
-    Simulation simulation;
+    SimulationSettings simulation;
     const Dag *dag;
     JobRecord *sources; // [source][job]
     int source_count;
@@ -56,8 +56,8 @@ static bool read_sources(Injector *injector, const char *const *paths, int count
     return true;
 }
 
-Injector *injector_new(const Simulation *simulation, const Dag *dag, const char *const *paths,
-                       int path_count, Error *error) {
+Injector *injector_new(const SimulationSettings *simulation, const Dag *dag,
+                       const char *const *paths, int path_count, Error *error) {
     size_t jobs = dag->job_count;
     Injector *injector = memory_new(1, sizeof *injector);
     *injector = (Injector){
@@ -106,8 +106,8 @@ static void replay_job(Injector *injector, int job, const JobRecord *source, Rng
     JobRecord *record = &run->jobs[job];
     *record = *source;
     job_record_shift(record, FIELD_READY, injector->new_ready[job] - injector->old_ready[job]);
-    if (run->struck[job]) {
-        job_record_suffer(record, run->fault, injector->simulation.plan.scope, rng);
+    if (run->affected[job]) {
+        job_record_apply_fault(record, run->fault, injector->simulation.plan.scope, rng);
     }
     const Dag *dag = injector->dag;
     for (int i = dag->first_edges[job]; i < dag->first_edges[job + 1]; i++) {

@@ -77,7 +77,7 @@ static void write_rows(const Dag *dag, const SimulatedRun *run, FILE *out) {
         int job = dag->order[i];
         const double *fields = run->jobs[job].fields;
         rows_text(rows, dag->jobs[job]);
-        rows_text(rows, run->struck[job] ? run->fault->label.text : "None");
+        rows_text(rows, run->affected[job] ? run->fault->label.text : "None");
         rows_text(rows, fields[FIELD_TYPE] >= 0 ? job_type_names[(int)fields[FIELD_TYPE]] : NULL);
         for (int field = FIELD_TYPE + 1; field < FIELD_COUNT; field++) {
             rows_number(rows, fields[field]);

@@ -8,7 +8,7 @@
 
 enum { LANE_JOBS = 18 };
 
-typedef enum { CREATE_DIR, EXTRACT, MERGE, ANALYSE, STAGE_OUT, CLEANUP } Stage;
+typedef enum { CREATE_DIR, EXTRACT, MERGE, ANALYSE, STAGE_OUT, CLEANUP } SimulatedStage;
 
 static const struct {
     const char *name;
@@ -25,10 +25,10 @@ static const struct {
 typedef struct {
     cJSON *json;
     int count;
-} Builder;
+} DagBuilder;
 
 // Returns its list of children, whose key is its name.
-static cJSON *add_job(Builder *builder, Stage stage) {
+static cJSON *add_job(DagBuilder *builder, SimulatedStage stage) {
     char name[40];
     snprintf(name, sizeof name, "%s_ID%07d", stages[stage].name, ++builder->count);
     return memory_check(cJSON_AddArrayToObject(builder->json, name));
@@ -38,7 +38,7 @@ static void add_edge(cJSON *parent, const cJSON *child) {
     cJSON_AddItemToArray(parent, cJSON_CreateString(child->string));
 }
 
-static void add_lane(Builder *builder, int job_count, cJSON *first, const cJSON *last) {
+static void add_lane(DagBuilder *builder, int job_count, cJSON *first, const cJSON *last) {
     cJSON *merge = add_job(builder, MERGE);
     cJSON *stage_out = add_job(builder, STAGE_OUT);
     add_edge(stage_out, last);
@@ -52,7 +52,7 @@ static void add_lane(Builder *builder, int job_count, cJSON *first, const cJSON 
 }
 
 Dag *simulated_dag_new(int job_count) {
-    Builder builder = {.json = memory_check(cJSON_CreateObject())};
+    DagBuilder builder = {.json = memory_check(cJSON_CreateObject())};
     cJSON *first = add_job(&builder, CREATE_DIR);
     const cJSON *last = add_job(&builder, CLEANUP);
     for (int lanes = job_count < LANE_JOBS ? 1 : job_count / LANE_JOBS; lanes > 0; lanes--) {
@@ -65,7 +65,7 @@ Dag *simulated_dag_new(int job_count) {
 }
 
 JobProfile simulated_job_profile(const char *name) {
-    Stage stage = CREATE_DIR;
+    SimulatedStage stage = CREATE_DIR;
     while (stage < CLEANUP && !text_starts_with(name, stages[stage].name)) {
         stage++;
     }

@@ -13,27 +13,29 @@ typedef struct {
     const cJSON *faults;
     FaultScope scope;
     double anomalous;
-} Keys;
+} SimulationKeys;
 
 const Setting simulation_settings[] = {
-    {SETTING(Keys, jobs, SETTING_INT), .low = SIMULATED_MIN_JOBS, .high = DAG_MAX_JOBS,
+    {SETTING(SimulationKeys, jobs, SETTING_INT), .low = SIMULATED_MIN_JOBS, .high = DAG_MAX_JOBS,
      .help = "The jobs of the simulated workflow (default 38)."},
-    {SETTING(Keys, runs, SETTING_INT), .low = 1, .high = 1e6,
+    {SETTING(SimulationKeys, runs, SETTING_INT), .low = 1, .high = 1e6,
      .help = "How many runs to simulate (default 400)."},
-    {SETTING(Keys, seed, SETTING_INT), .low = 0, .high = INT32_MAX,
+    {SETTING(SimulationKeys, seed, SETTING_INT), .low = 0, .high = INT32_MAX,
      .help = "Another seed gives other runs of the same workflow (default 1)."},
-    {SETTING(Keys, faults, SETTING_TEXTS),
+    {SETTING(SimulationKeys, faults, SETTING_TEXTS),
      .help = "The faults, such as cpu_2, hdd_10 or loss_0.5 (default: three strengths of each)."},
-    {SETTING(Keys, scope, SETTING_CHOICE), .choices = fault_scope_names,
+    {SETTING(SimulationKeys, scope, SETTING_CHOICE), .choices = fault_scope_names,
      .help = "What a fault hits: the whole run, some workers, one job, or by default a mix of the "
              "first two."},
-    {SETTING(Keys, anomalous, SETTING_FLOAT), .low = 0, .high = 1,
+    {SETTING(SimulationKeys, anomalous, SETTING_FLOAT), .low = 0, .high = 1,
      .help = "The share of runs that have a fault (default 0.6)."},
     {0},
 };
 
-bool simulation_parse(Simulation *simulation, const cJSON *json, const char *where, Error *error) {
-    Keys keys = {.jobs = 38, .runs = 400, .seed = 1, .scope = SCOPE_MIXED, .anomalous = 0.6};
+bool simulation_parse(SimulationSettings *simulation, const cJSON *json, const char *where,
+                      Error *error) {
+    SimulationKeys keys = {
+        .jobs = 38, .runs = 400, .seed = 1, .scope = SCOPE_MIXED, .anomalous = 0.6};
     if (!settings_read(simulation_settings, json, where, &keys, error)) {
         return false;
     }
@@ -41,7 +43,7 @@ bool simulation_parse(Simulation *simulation, const cJSON *json, const char *whe
         return error_usage(error, "%s: %d runs of %d jobs are over the limit of %d jobs in all",
                            where, keys.runs, keys.jobs, MOST_SIMULATED_JOBS);
     }
-    *simulation = (Simulation){
+    *simulation = (SimulationSettings){
         .jobs = keys.jobs,
         .runs = keys.runs,
         .seed = keys.seed,
@@ -54,26 +56,26 @@ bool simulation_parse(Simulation *simulation, const cJSON *json, const char *whe
 typedef struct {
     double slowness;
     double free_at[WORKER_CORES];
-} Worker;
+} SimulatedWorker;
 
 // What differs between normal runs, and so hides a weak fault.
 typedef struct {
     double input_scale; // more data takes longer
     double bandwidth;   // bytes a second for one transfer
     double contention;  // others' load on the scheduler and the workers
-} Weather;
+} RunConditions;
 
 struct Simulator {
-    Simulation simulation;
+    SimulationSettings simulation;
     Dag *dag;
     JobProfile *profiles;
-    Worker *workers;
+    SimulatedWorker *workers;
     int worker_count;
     double *ready; // when each job's parents are done
     SimulatedRun run;
 };
 
-Simulator *simulator_new(const Simulation *simulation) {
+Simulator *simulator_new(const SimulationSettings *simulation) {
     int jobs = simulation->jobs;
     Simulator *simulator = memory_new(1, sizeof *simulator);
     simulator->simulation = *simulation;
@@ -83,7 +85,7 @@ Simulator *simulator_new(const Simulation *simulation) {
         simulator->profiles[job] = simulated_job_profile(simulator->dag->jobs[job]);
     }
     simulator->worker_count = simulated_worker_count(jobs);
-    simulator->workers = memory_new(simulator->worker_count, sizeof(Worker));
+    simulator->workers = memory_new(simulator->worker_count, sizeof(SimulatedWorker));
     simulator->ready = memory_new(jobs, sizeof(double));
     simulator->run = simulated_run_make(jobs);
     return simulator;
@@ -114,33 +116,33 @@ static double straggle(Rng *rng) {
     return rng_uniform(rng) < 0.03 ? 1 + rng_uniform(rng) : 1;
 }
 
-static double transfer_time(double bytes, const Weather *weather, Rng *rng) {
+static double transfer_time(double bytes, const RunConditions *conditions, Rng *rng) {
     return round(2 + rng_uniform(rng) +
-                 bytes / weather->bandwidth * noise(rng, 0.3) * straggle(rng));
+                 bytes / conditions->bandwidth * noise(rng, 0.3) * straggle(rng));
 }
 
 // A job with no fault that finds a free core at once.
 static JobRecord draw_job(const JobProfile *profile, double ready, double slowness,
-                          const Weather *weather, Rng *rng) {
+                          const RunConditions *conditions, Rng *rng) {
     JobRecord job;
     double *fields = job.fields;
-    double size = weather->input_scale * noise(rng, 0.05);
+    double size = conditions->input_scale * noise(rng, 0.05);
     double cpu_time = profile->cpu_time * size * slowness * noise(rng, 0.05);
-    double waiting = cpu_time * weather->contention * noise(rng, 0.5);
+    double waiting = cpu_time * conditions->contention * noise(rng, 0.5);
     bool stages = profile->type == JOB_COMPUTE;
     fields[FIELD_TYPE] = profile->type;
     fields[FIELD_IS_CLUSTERED] = 0;
     fields[FIELD_CPU_TIME] = round(10 * cpu_time) / 10;
     fields[FIELD_STAGE_IN_BYTES] = round(profile->input_bytes * size);
     fields[FIELD_STAGE_OUT_BYTES] = round(profile->output_bytes * size);
-    fields[FIELD_STAGE_IN_DELAY] = transfer_time(fields[FIELD_STAGE_IN_BYTES], weather, rng);
-    fields[FIELD_STAGE_OUT_DELAY] = transfer_time(fields[FIELD_STAGE_OUT_BYTES], weather, rng);
+    fields[FIELD_STAGE_IN_DELAY] = transfer_time(fields[FIELD_STAGE_IN_BYTES], conditions, rng);
+    fields[FIELD_STAGE_OUT_DELAY] = transfer_time(fields[FIELD_STAGE_OUT_BYTES], conditions, rng);
     fields[FIELD_RUNTIME] = round(3 + 2 * rng_uniform(rng) + (cpu_time + waiting) * straggle(rng)) +
                             (stages ? fields[FIELD_STAGE_IN_DELAY] : 0) +
                             (profile->type == JOB_AUXILIARY ? 0 : fields[FIELD_STAGE_OUT_DELAY]);
     fields[FIELD_WMS_DELAY] = 4 + rng_below(rng, 5);
     fields[FIELD_QUEUE_DELAY] =
-        round((stages ? 5 + 30 * weather->contention : 1) * noise(rng, 0.6));
+        round((stages ? 5 + 30 * conditions->contention : 1) * noise(rng, 0.6));
     fields[FIELD_POST_SCRIPT_DELAY] = 5;
     fields[FIELD_PRE_SCRIPT_START] = NAN;
     fields[FIELD_PRE_SCRIPT_END] = NAN;
@@ -154,7 +156,7 @@ static JobRecord draw_job(const JobProfile *profile, double ready, double slowne
     return job;
 }
 
-static void wait_for_core(Worker *worker, JobRecord *job) {
+static void wait_for_core(SimulatedWorker *worker, JobRecord *job) {
     double *free_at = &worker->free_at[0];
     for (int core = 1; core < WORKER_CORES; core++) {
         free_at = worker->free_at[core] < *free_at ? &worker->free_at[core] : free_at;
@@ -163,14 +165,14 @@ static void wait_for_core(Worker *worker, JobRecord *job) {
     *free_at = job->fields[FIELD_EXECUTE_END];
 }
 
-static void run_job(Simulator *simulator, int job, const Weather *weather, Rng *rng) {
+static void run_job(Simulator *simulator, int job, const RunConditions *conditions, Rng *rng) {
     SimulatedRun *run = &simulator->run;
-    Worker *worker = run->workers[job] < 0 ? NULL : &simulator->workers[run->workers[job]];
+    SimulatedWorker *worker = run->workers[job] < 0 ? NULL : &simulator->workers[run->workers[job]];
     JobRecord *record = &run->jobs[job];
     *record = draw_job(&simulator->profiles[job], simulator->ready[job],
-                       worker ? worker->slowness : 1, weather, rng);
-    if (run->struck[job]) {
-        job_record_suffer(record, run->fault, simulator->simulation.plan.scope, rng);
+                       worker ? worker->slowness : 1, conditions, rng);
+    if (run->affected[job]) {
+        job_record_apply_fault(record, run->fault, simulator->simulation.plan.scope, rng);
     }
     if (worker) {
         wait_for_core(worker, record);
@@ -183,15 +185,15 @@ static void run_job(Simulator *simulator, int job, const Weather *weather, Rng *
 }
 
 const SimulatedRun *simulator_run(Simulator *simulator, int number) {
-    const Simulation *simulation = &simulator->simulation;
+    const SimulationSettings *simulation = &simulator->simulation;
     SimulatedRun *run = &simulator->run;
     Rng rng = rng_make(simulation->seed, number);
-    Weather weather;
-    weather.input_scale = noise(&rng, 0.2);
-    weather.bandwidth = 2.5e7 * noise(&rng, 0.3);
-    weather.contention = 0.1 * noise(&rng, 0.6);
+    RunConditions conditions;
+    conditions.input_scale = noise(&rng, 0.2);
+    conditions.bandwidth = 2.5e7 * noise(&rng, 0.3);
+    conditions.contention = 0.1 * noise(&rng, 0.6);
     for (int i = 0; i < simulator->worker_count; i++) {
-        simulator->workers[i] = (Worker){.slowness = noise(&rng, 0.08)};
+        simulator->workers[i] = (SimulatedWorker){.slowness = noise(&rng, 0.08)};
     }
     for (int job = 0; job < simulation->jobs; job++) {
         run->jobs[job].fields[FIELD_TYPE] = simulator->profiles[job].type;
@@ -199,7 +201,7 @@ const SimulatedRun *simulator_run(Simulator *simulator, int number) {
     }
     simulated_run_plan(run, simulation->jobs, &simulation->plan, number, &rng);
     for (int i = 0; i < simulation->jobs; i++) {
-        run_job(simulator, simulator->dag->order[i], &weather, &rng);
+        run_job(simulator, simulator->dag->order[i], &conditions, &rng);
     }
     return run;
 }

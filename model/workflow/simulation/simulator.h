@@ -9,17 +9,18 @@
 typedef struct {
     int jobs, runs, seed;
     FaultPlan plan;
-} Simulation;
+} SimulationSettings;
 
 // The keys of "data.simulate".
 extern const Setting simulation_settings[];
 
 // `json` may be NULL. Messages start with "WHERE.KEY".
-bool simulation_parse(Simulation *simulation, const cJSON *json, const char *where, Error *error);
+bool simulation_parse(SimulationSettings *simulation, const cJSON *json, const char *where,
+                      Error *error);
 
 typedef struct Simulator Simulator;
 
-ALLOCATES Simulator *simulator_new(const Simulation *simulation);
+ALLOCATES Simulator *simulator_new(const SimulationSettings *simulation);
 void simulator_free(Simulator *simulator);
 
 const Dag *simulator_dag(const Simulator *simulator);

@@ -22,11 +22,11 @@ static Columns *columns_of(const char *names) {
 // Returns the number of inputs.
 static int encode(FeatureSettings settings, float runtime, float *inputs) {
     Columns *columns = columns_of("['runtime', 'queue_delay']");
-    Run runs[RUNS];
-    Member members[RUNS];
+    WorkflowRun runs[RUNS];
+    SubsetRun members[RUNS];
     for (int r = 0; r < RUNS; r++) {
-        runs[r] = (Run){.features = features[r]};
-        members[r] = (Member){.run = &runs[r], .job_count = 1, .job_labels = &labels[r]};
+        runs[r] = (WorkflowRun){.features = features[r]};
+        members[r] = (SubsetRun){.run = &runs[r], .job_count = 1, .job_labels = &labels[r]};
     }
     Scaler scaler = scaler_fit(&settings, columns, &(Subset){.members = members, .count = RUNS});
     Spread *profile = scaler_fit_profile(&scaler, members, RUNS, 1);

@@ -6,13 +6,13 @@ static const char data[] = "{'simulate': {'jobs': 12, 'runs': 203}}";
 
 TEST(each_run_is_in_one_part_with_classes_in_proportion) {
     Dataset *dataset = test_dataset(data);
-    Split split = split_make(dataset, SPLIT_BY_RUN, 1);
+    DataSplit split = split_make(dataset, SPLIT_BY_RUN, 1);
     int seen[203] = {0};
     int counts[PART_COUNT][DATASET_MAX_CLASSES] = {{0}};
     int totals[DATASET_MAX_CLASSES] = {0};
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (SplitPart part = 0; part < PART_COUNT; part++) {
         for (int m = 0; m < split.parts[part].count; m++) {
-            const Member *member = &split.parts[part].members[m];
+            const SubsetRun *member = &split.parts[part].members[m];
             seen[member->number]++;
             counts[part][member->run->label]++;
             totals[member->run->label]++;
@@ -22,7 +22,7 @@ TEST(each_run_is_in_one_part_with_classes_in_proportion) {
     for (int r = 0; r < COUNT_OF(seen); r++) {
         assert_int_equal(seen[r], 1);
     }
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (SplitPart part = 0; part < PART_COUNT; part++) {
         for (int c = 0; c < dataset->class_count; c++) {
             assert_close(counts[part][c], shares[part] * totals[c], 1);
         }
@@ -33,19 +33,19 @@ TEST(each_run_is_in_one_part_with_classes_in_proportion) {
 
 TEST(a_split_by_job_labels_each_job_in_one_part) {
     Dataset *dataset = test_dataset(data);
-    Split split = split_make(dataset, SPLIT_BY_JOB, 1);
+    DataSplit split = split_make(dataset, SPLIT_BY_JOB, 1);
     const size_t jobs = 203 * 12;
     int counts[PART_COUNT] = {0};
     for (size_t job = 0; job < jobs; job++) {
         int holders = 0;
-        for (Part part = 0; part < PART_COUNT; part++) {
+        for (SplitPart part = 0; part < PART_COUNT; part++) {
             bool holds = split.parts[part].job_labels[job] != LABEL_LEFT_OUT;
             holders += holds;
             counts[part] += holds;
         }
         assert_int_equal(holders, 1);
     }
-    for (Part part = 0; part < PART_COUNT; part++) {
+    for (SplitPart part = 0; part < PART_COUNT; part++) {
         assert_close(counts[part], shares[part] * (double)jobs, dataset->class_count);
     }
     split_free(&split);
@@ -53,8 +53,8 @@ TEST(a_split_by_job_labels_each_job_in_one_part) {
 }
 
 static bool same_test_runs(const Dataset *dataset, uint64_t seed, uint64_t other_seed) {
-    Split a = split_make(dataset, SPLIT_BY_RUN, seed);
-    Split b = split_make(dataset, SPLIT_BY_RUN, other_seed);
+    DataSplit a = split_make(dataset, SPLIT_BY_RUN, seed);
+    DataSplit b = split_make(dataset, SPLIT_BY_RUN, other_seed);
     bool same = true;
     for (int m = 0; m < a.parts[PART_TEST].count; m++) {
         same &= a.parts[PART_TEST].members[m].run == b.parts[PART_TEST].members[m].run;

@@ -59,7 +59,7 @@ TEST(every_model_learns_and_survives_its_file) {
         detector_free(corpus->detector);
         corpus->detector = detector_load("model", 1, &error);
         assert_ok(corpus->detector, &error);
-        const Member *member = corpus->split.parts[PART_TEST].members;
+        const SubsetRun *member = corpus->split.parts[PART_TEST].members;
         float *inputs = detector_encode(corpus->detector, 0, member->run->features);
         size_t input_count = scaler_input_count(&corpus->detector->scaler);
         assert_memory_equal(inputs, corpus_inputs(corpus, member),
@@ -121,35 +121,37 @@ TEST(training_never_touches_the_test_runs) {
 typedef struct {
     int steps, stop_at, best_step;
     double best_loss;
-} Watcher;
+} StepRecorder;
 
-static bool watch(void *context, int step, const Metrics *metrics) {
-    Watcher *watcher = context;
-    assert_int_equal(step, ++watcher->steps);
-    if (step == 1 || metrics_get(metrics, "loss") < watcher->best_loss) {
-        watcher->best_loss = metrics_get(metrics, "loss");
-        watcher->best_step = step;
+static bool record_step(void *context, int step, const Metrics *metrics) {
+    StepRecorder *recorder = context;
+    assert_int_equal(step, ++recorder->steps);
+    if (step == 1 || metrics_get(metrics, "loss") < recorder->best_loss) {
+        recorder->best_loss = metrics_get(metrics, "loss");
+        recorder->best_step = step;
     }
-    return step != watcher->stop_at;
+    return step != recorder->stop_at;
 }
 
-static Watcher train_watched(const char *model, int stop_at) {
+static StepRecorder train_recorded(const char *model, int stop_at) {
     Corpus *corpus = test_corpus(DETECTOR_GCN, model);
-    Watcher watcher = {.stop_at = stop_at};
+    StepRecorder recorder = {.stop_at = stop_at};
     Metrics result = train_with(
-        corpus, &(Evaluation){.seed = 1, .threads = 1, .on_step = watch, .context = &watcher});
-    assert_close(metrics_get(&result, "loss"), watcher.best_loss, 0);
+        corpus,
+        &(Evaluation){.seed = 1, .threads = 1, .on_step = record_step, .context = &recorder});
+    assert_close(metrics_get(&result, "loss"), recorder.best_loss, 0);
     corpus_close(corpus);
-    return watcher;
+    return recorder;
 }
 
 TEST(keeps_the_best_epoch_and_stops_when_told_or_out_of_patience) {
-    assert_int_equal(train_watched("{" SMALL ", 'keep': 'loss'}", 0).steps, 12);
-    assert_int_equal(train_watched("{" SMALL ", 'keep': 'loss'}", 3).steps, 3);
-    Watcher patient = train_watched("{'hidden_size': 16, 'epochs': 500, 'schedule': 'constant',"
-                                    " 'learning_rate': 0.03, 'averaging': 0, 'keep': 'loss',"
-                                    " 'patience': 2}",
-                                    0);
+    assert_int_equal(train_recorded("{" SMALL ", 'keep': 'loss'}", 0).steps, 12);
+    assert_int_equal(train_recorded("{" SMALL ", 'keep': 'loss'}", 3).steps, 3);
+    StepRecorder patient =
+        train_recorded("{'hidden_size': 16, 'epochs': 500, 'schedule': 'constant',"
+                       " 'learning_rate': 0.03, 'averaging': 0, 'keep': 'loss',"
+                       " 'patience': 2}",
+                       0);
     assert_int_equal(patient.steps, patient.best_step + 2);
 }
 

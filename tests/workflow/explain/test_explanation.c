@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { JOBS = 20, PLANTED_RUNS = 10 };
+enum { JOBS = 20, FAULTY_RUNS = 10 };
 
 static Error error;
 
@@ -35,10 +35,10 @@ static Detector *train(const char *level) {
 }
 
 // Every second run is normal, and the others have the fault in one job.
-static Dataset *plant(const char *fault) {
+static Dataset *simulate_fault(const char *fault) {
     char *text = text_format("{'simulate': {'jobs': %d, 'runs': %d, 'seed': 4, 'scope': 'job', "
                              "'anomalous': 0.5, 'faults': ['%s']}}",
-                             JOBS, 2 * PLANTED_RUNS, fault);
+                             JOBS, 2 * FAULTY_RUNS, fault);
     cJSON *data = test_json(text);
     Dataset *dataset = dataset_load(data, true, &error);
     assert_ok(dataset, &error);
@@ -47,21 +47,21 @@ static Dataset *plant(const char *fault) {
     return dataset;
 }
 
-static int victim_of(const Run *run) {
+static int faulty_job_of(const WorkflowRun *run) {
     return (int)((const uint8_t *)memchr(run->job_labels, 1, JOBS) - run->job_labels);
 }
 
 // By chance, the job and a symptom would come first in under 1% of runs.
 static int count_found(Detector *detector, const char *fault, const char *const *symptoms) {
-    Dataset *dataset = plant(fault);
+    Dataset *dataset = simulate_fault(fault);
     int found = 0;
-    for (int i = 0; i < PLANTED_RUNS; i++) {
-        const Run *run = &dataset->workflows->runs[2 * i + 1];
-        Question question = {{0, run->features}, .job = EXPLAIN_WHOLE_RUN};
-        Explanation *explanation = explanation_new(detector, &question);
+    for (int i = 0; i < FAULTY_RUNS; i++) {
+        const WorkflowRun *run = &dataset->workflows->runs[2 * i + 1];
+        ExplanationRequest request = {{0, run->features}, .job = EXPLAIN_WHOLE_RUN};
+        Explanation *explanation = explanation_new(detector, &request);
         int *jobs = explanation_rank(explanation->jobs, JOBS);
         int feature = explanation_top_feature(explanation, jobs[0]);
-        found += jobs[0] == victim_of(run) &&
+        found += jobs[0] == faulty_job_of(run) &&
                  text_find(symptoms, explanation->quantities->names[feature]) >= 0;
         free(jobs);
         explanation_free(explanation);
@@ -74,32 +74,32 @@ static const char *const cpu_symptoms[] = {"runtime", "overhead", "cpu_share", N
 static const char *const loss_symptoms[] = {"stage_in_delay", "stage_in_rate", "stage_out_delay",
                                             "stage_out_rate", NULL};
 
-TEST(a_node_model_finds_the_planted_job_and_feature) {
+TEST(a_node_model_finds_the_faulty_job_and_feature) {
     Detector *detector = train("node");
-    assert_in_range(count_found(detector, "cpu_3", cpu_symptoms), 6, PLANTED_RUNS);
-    assert_in_range(count_found(detector, "loss_3", loss_symptoms), 6, PLANTED_RUNS);
+    assert_in_range(count_found(detector, "cpu_3", cpu_symptoms), 6, FAULTY_RUNS);
+    assert_in_range(count_found(detector, "loss_3", loss_symptoms), 6, FAULTY_RUNS);
     detector_free(detector);
 }
 
 TEST(a_graph_model_finds_them_too) {
     Detector *detector = train("graph");
-    assert_in_range(count_found(detector, "cpu_3", cpu_symptoms), 4, PLANTED_RUNS);
+    assert_in_range(count_found(detector, "cpu_3", cpu_symptoms), 4, FAULTY_RUNS);
     detector_free(detector);
 }
 
 TEST(a_job_is_explained_by_its_neighbourhood_alone) {
     Detector *detector = train("node");
-    Dataset *dataset = plant("cpu_3");
-    const Run *run = &dataset->workflows->runs[1];
-    int victim = victim_of(run);
+    Dataset *dataset = simulate_fault("cpu_3");
+    const WorkflowRun *run = &dataset->workflows->runs[1];
+    int faulty_job = faulty_job_of(run);
     Explanation *explanation =
-        explanation_new(detector, &(Question){{0, run->features}, victim, 1});
+        explanation_new(detector, &(ExplanationRequest){{0, run->features}, faulty_job, 1});
     assert_true(explanation->verdict.anomalous && explanation->fidelity.masked > 0.5);
-    assert_true(explanation->jobs[victim] > 0.5);
+    assert_true(explanation->jobs[faulty_job] > 0.5);
     const Dag *dag = explanation->dag;
     bool near[JOBS] = {false};
     for (const DagEdge *edge = dag->edges; edge < dag->edges + dag->edge_count; edge++) {
-        if (edge->parent == victim || edge->child == victim) {
+        if (edge->parent == faulty_job || edge->child == faulty_job) {
             near[edge->parent] = near[edge->child] = true;
         } else {
             assert_close(explanation->edges[edge - dag->edges], 0, 0);
@@ -151,7 +151,7 @@ TEST(names_stay_text_in_drawings) {
 }
 
 TEST(jobs_are_placed_apart_and_after_their_parents) {
-    Dataset *dataset = plant("cpu_3");
+    Dataset *dataset = simulate_fault("cpu_3");
     const Dag *dag = dataset->workflows->dag;
     bool shown[JOBS];
     memset(shown, true, sizeof shown);
@@ -171,7 +171,7 @@ TEST(jobs_are_placed_apart_and_after_their_parents) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(a_node_model_finds_the_planted_job_and_feature),
+        scratch_test(a_node_model_finds_the_faulty_job_and_feature),
         scratch_test(a_graph_model_finds_them_too),
         scratch_test(a_job_is_explained_by_its_neighbourhood_alone),
         cmocka_unit_test(names_stay_text_in_drawings),

@@ -53,7 +53,7 @@ TEST(features_and_folder_labels_are_read) {
     static const float expected[] = {1, 0, 0, 0, 4, 0, 0, 1, 0, 3, 0, 2.5F};
     static const int labels[] = {1, 2, 0};
     for (int i = 0; i < 3; i++) {
-        const Run *run = &dataset->workflows->runs[i];
+        const WorkflowRun *run = &dataset->workflows->runs[i];
         assert_memory_equal(run->features, expected, sizeof expected);
         assert_int_equal(run->label, labels[i]);
         assert_int_equal(run->job_labels[0], labels[i]);
@@ -70,12 +70,12 @@ TEST(a_label_column_wins_and_columns_may_move) {
     Dataset *dataset = load(WORKFLOW ", 'features': ['runtime']");
     assert_ok(dataset, &error);
     assert_int_equal(dataset->workflows->run_count, 5);
-    const Run *flat = &dataset->workflows->runs[1];
+    const WorkflowRun *flat = &dataset->workflows->runs[1];
     assert_string_equal(dataset->class_names[flat->label], "hdd");
     assert_int_equal(flat->job_labels[0], CLASS_NORMAL);
     assert_int_equal(flat->job_labels[1], flat->label);
     assert_close(flat->features[1], 2.5, 0);
-    const Run *runs = dataset->workflows->runs;
+    const WorkflowRun *runs = dataset->workflows->runs;
     assert_int_equal(runs[4].label, runs[0].label);
     assert_int_not_equal(runs[4].stratum, runs[0].stratum);
     dataset_free(dataset);

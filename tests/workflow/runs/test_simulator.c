@@ -8,16 +8,16 @@
 
 static Error error;
 
-static Simulation simulation_of(const char *text) {
+static SimulationSettings simulation_of(const char *text) {
     cJSON *json = test_json(text);
-    Simulation simulation;
+    SimulationSettings simulation;
     assert_ok(simulation_parse(&simulation, json, "simulate", &error), &error);
     cJSON_Delete(json);
     return simulation;
 }
 
 static void write_runs(const char *text) {
-    Simulation simulation = simulation_of(text);
+    SimulationSettings simulation = simulation_of(text);
     Simulator *simulator = simulator_new(&simulation);
     RunWriter writer = {"out", simulator_dag(simulator), simulation.runs};
     assert_ok(run_writer_begin(&writer, &error), &error);
@@ -30,7 +30,7 @@ static void write_runs(const char *text) {
 }
 
 static void assert_consistent(const Dag *dag, const SimulatedRun *run) {
-    int struck = 0;
+    int affected = 0;
     for (int job = 0; job < dag->job_count; job++) {
         const double *fields = run->jobs[job].fields;
         assert_close(fields[FIELD_EXECUTE_END] - fields[FIELD_EXECUTE_START], fields[FIELD_RUNTIME],
@@ -38,9 +38,9 @@ static void assert_consistent(const Dag *dag, const SimulatedRun *run) {
         assert_close(fields[FIELD_EXECUTE_START] - fields[FIELD_SUBMIT], fields[FIELD_QUEUE_DELAY],
                      0);
         assert_true(fields[FIELD_RUNTIME] >= fields[FIELD_CPU_TIME]);
-        struck += run->struck[job];
+        affected += run->affected[job];
     }
-    assert_int_equal(struck > 0, run->fault != NULL);
+    assert_int_equal(affected > 0, run->fault != NULL);
     for (const DagEdge *edge = dag->edges; edge < dag->edges + dag->edge_count; edge++) {
         assert_true(run->jobs[edge->child].fields[FIELD_READY] >=
                     run->jobs[edge->parent].fields[FIELD_POST_SCRIPT_END]);
@@ -50,7 +50,7 @@ static void assert_consistent(const Dag *dag, const SimulatedRun *run) {
 TEST(runs_of_any_size_respect_their_dag) {
     static const int sizes[] = {6, 7, 17, 18, 35, 36, 100, 5390};
     for (int i = 0; i < COUNT_OF(sizes); i++) {
-        Simulation simulation = simulation_of("{}");
+        SimulationSettings simulation = simulation_of("{}");
         simulation.jobs = sizes[i];
         Simulator *simulator = simulator_new(&simulation);
         const Dag *dag = simulator_dag(simulator);
@@ -82,7 +82,7 @@ TEST(written_runs_read_back_as_those_in_memory) {
     assert_true(written != fingerprint("{'simulate': {'runs': 15, 'seed': 2}}"));
 }
 
-static double extra_time(const char *fault, Field field) {
+static double extra_time(const char *fault, TraceField field) {
     JobRecord job = {{[FIELD_TYPE] = JOB_COMPUTE,
                       [FIELD_RUNTIME] = 130,
                       [FIELD_CPU_TIME] = 100,
@@ -94,7 +94,7 @@ static double extra_time(const char *fault, Field field) {
     assert_ok(fault_plan_parse(&plan, labels, &error), &error);
     cJSON_Delete(labels);
     Rng rng = rng_make(1, 0);
-    job_record_suffer(&slowed, plan.faults, SCOPE_JOB, &rng);
+    job_record_apply_fault(&slowed, plan.faults, SCOPE_JOB, &rng);
     return slowed.fields[field] - job.fields[field];
 }
 
@@ -109,12 +109,12 @@ TEST(each_fault_slows_its_own_phase) {
                 extra_time("loss_1", FIELD_STAGE_IN_DELAY));
 }
 
-TEST(injection_changes_only_the_victim_and_what_waits_for_it) {
+TEST(injection_changes_only_the_faulty_job_and_what_waits_for_it) {
     write_runs("{'runs': 2, 'anomalous': 0.5}");
     Dag *dag = dag_read("out/dag.json", &error);
     assert_ok(dag, &error);
     const char *const paths[] = {"out/runs/run-0002.csv", "out/runs/run-0001.csv"};
-    Simulation simulation =
+    SimulationSettings simulation =
         simulation_of("{'scope': 'job', 'faults': ['cpu_3'], 'anomalous': 0.5}");
     assert_null(injector_new(&simulation, dag, paths, 1, &error));
     assert_contains(error.message, "already has the fault cpu_2");
@@ -127,7 +127,7 @@ TEST(injection_changes_only_the_victim_and_what_waits_for_it) {
         assert_consistent(dag, run);
         for (int job = 0; job < dag->job_count; job++) {
             double extra = run->jobs[job].fields[FIELD_RUNTIME] - normal[job].fields[FIELD_RUNTIME];
-            assert_true(run->struck[job] ? extra > 0 : extra == 0);
+            assert_true(run->affected[job] ? extra > 0 : extra == 0);
         }
     }
     free(normal);
@@ -140,7 +140,7 @@ int main(void) {
         cmocka_unit_test(runs_of_any_size_respect_their_dag),
         scratch_test(written_runs_read_back_as_those_in_memory),
         cmocka_unit_test(each_fault_slows_its_own_phase),
-        scratch_test(injection_changes_only_the_victim_and_what_waits_for_it),
+        scratch_test(injection_changes_only_the_faulty_job_and_what_waits_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,4 @@
-#include "model/workflow/detector/forest.h"
-
-#include "common/os/threads.h"
+#include "model/workflow/detector/forest_classifier.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -43,43 +41,24 @@ static void complete_row(const ForestShape *shape, const float *inputs, int inde
     memcpy(row + SUMMARIES * count, inputs + index * count, own_jobs(shape) * count * sizeof *row);
 }
 
-typedef struct {
-    Forest *forest;
-    TreeData data;
-    TreeOptions options;
-    uint64_t seed;
-} ForestFit;
-
-static void plant_tree(void *context, int tree, int thread) {
-    (void)thread;
-    ForestFit *planting = context;
-    Rng rng = rng_make(planting->seed, tree);
-    planting->forest->trees[tree] = tree_fit(&planting->data, &planting->options, &rng);
-}
-
-static void plant(ForestFit *planting, const ForestSettings *settings, int threads) {
-    int width = planting->data.feature_count;
+static TreeOptions tree_options(const ForestSettings *settings, int width) {
     double seen = settings->feature_share > 0 ? settings->feature_share * width : sqrt(width);
-    planting->options = (TreeOptions){
+    return (TreeOptions){
         .max_features = (int)ceil(seen),
         .min_leaf = settings->min_leaf,
         .max_depth = settings->max_depth,
         .random_splits = settings->random_splits,
         .bootstrap = settings->bootstrap,
     };
-    Threads *team = threads_create(threads);
-    threads_run(team, settings->trees, plant_tree, NULL, planting);
-    threads_destroy(team);
 }
 
-static Forest *forest_new(const ForestShape *shape, int tree_count) {
-    Forest *forest = memory_new(1, sizeof *forest);
-    *forest = (Forest){*shape, memory_new(tree_count, sizeof(Tree)), tree_count};
-    return forest;
+static ForestClassifier *classifier_new(const ForestShape *shape, Forest forest) {
+    return memory_copy(&(ForestClassifier){*shape, forest}, 1, sizeof(ForestClassifier));
 }
 
-Forest *forest_fit(const ForestShape *shape, const ForestSettings *settings, const ForestRun *runs,
-                   int run_count, const float *class_weights, uint64_t seed, int threads) {
+ForestClassifier *forest_classifier_fit(const ForestShape *shape, const ForestSettings *settings,
+                                        const ForestRun *runs, int run_count,
+                                        const float *class_weights, uint64_t seed, int threads) {
     size_t rows = 0;
     for (int r = 0; r < run_count; r++) {
         rows += row_count(shape, runs[r].job_count);
@@ -103,47 +82,31 @@ Forest *forest_fit(const ForestShape *shape, const ForestSettings *settings, con
             }
         }
     }
-    ForestFit planting = {
-        .forest = forest_new(shape, settings->trees),
-        .data = {table, 1, rows, targets, weights, (int)rows, width, shape->class_count},
-        .seed = seed,
-    };
-    plant(&planting, settings, threads);
+    TreeData data = {table, 1, rows, targets, weights, (int)rows, width, shape->class_count};
+    TreeOptions options = tree_options(settings, width);
+    Forest forest = forest_fit(&data, &options, settings->trees, seed, threads);
     free(table);
     free(targets);
     free(weights);
     free(row);
-    return planting.forest;
+    return classifier_new(shape, forest);
 }
 
-void forest_free(Forest *forest) {
-    if (forest == NULL) {
-        return;
+void forest_classifier_free(ForestClassifier *classifier) {
+    if (classifier != NULL) {
+        forest_free(&classifier->forest);
+        free(classifier);
     }
-    for (int t = 0; t < forest->tree_count; t++) {
-        tree_free(&forest->trees[t]);
-    }
-    free(forest->trees);
-    free(forest);
 }
 
-void forest_predict(const Forest *forest, const float *inputs, int job_count,
-                    float *probabilities) {
-    const ForestShape *shape = &forest->shape;
+void forest_classifier_predict(const ForestClassifier *classifier, const float *inputs,
+                               int job_count, float *probabilities) {
+    const ForestShape *shape = &classifier->shape;
     float *row = memory_new(row_width(shape), sizeof *row);
     summarise(shape, inputs, job_count, row);
     for (int i = 0; i < row_count(shape, job_count); i++, probabilities += shape->class_count) {
         complete_row(shape, inputs, i, row);
-        memset(probabilities, 0, shape->class_count * sizeof *probabilities);
-        for (int t = 0; t < forest->tree_count; t++) {
-            const float *leaf = tree_predict(&forest->trees[t], row);
-            for (int c = 0; c < shape->class_count; c++) {
-                probabilities[c] += leaf[c];
-            }
-        }
-        for (int c = 0; c < shape->class_count; c++) {
-            probabilities[c] /= (float)forest->tree_count;
-        }
+        forest_predict(&classifier->forest, row, probabilities);
     }
     free(row);
 }
@@ -160,9 +123,9 @@ static TreeNames tree_names(int tree) {
     return names;
 }
 
-void forest_save(const Forest *forest, ModelFile *file) {
-    for (int t = 0; t < forest->tree_count; t++) {
-        const Tree *tree = &forest->trees[t];
+void forest_classifier_save(const ForestClassifier *classifier, ModelFile *file) {
+    for (int t = 0; t < classifier->forest.tree_count; t++) {
+        const Tree *tree = &classifier->forest.trees[t];
         int32_t(*links)[2] = memory_new(tree->node_count, sizeof *links);
         float *thresholds = memory_new(tree->node_count, sizeof *thresholds);
         for (int n = 0; n < tree->node_count; n++) {
@@ -201,13 +164,14 @@ static bool load_tree(const ModelFile *file, const ForestShape *shape, int index
     return tree_is_valid(tree, row_width(shape)) || error_fail(error, "tree %d is damaged", index);
 }
 
-Forest *forest_load(const ModelFile *file, const ForestShape *shape, int tree_count, Error *error) {
-    Forest *forest = forest_new(shape, tree_count);
+ForestClassifier *forest_classifier_load(const ModelFile *file, const ForestShape *shape,
+                                         int tree_count, Error *error) {
+    ForestClassifier *classifier = classifier_new(shape, forest_make(tree_count));
     for (int t = 0; t < tree_count; t++) {
-        if (!load_tree(file, shape, t, &forest->trees[t], error)) {
-            forest_free(forest);
+        if (!load_tree(file, shape, t, &classifier->forest.trees[t], error)) {
+            forest_classifier_free(classifier);
             return NULL;
         }
     }
-    return forest;
+    return classifier;
 }
