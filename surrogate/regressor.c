@@ -5,6 +5,6 @@
 void observations_free(Observations *observations) {
     free(observations->points);
     free(observations->values);
-    free(observations->rough);
+    free(observations->censored);
     *observations = (Observations){0};
 }

@@ -10,7 +10,7 @@ typedef struct {
     int count;
     double *points; // [row][parameter]
     double *values;
-    bool *rough; // for a value that only hints at the truth, as a pruned trial's does
+    bool *censored; // for a value that only hints at the truth, as a pruned trial's does
 } Observations;
 
 void observations_free(Observations *observations);
@@ -31,6 +31,6 @@ struct Regressor {
     // Also gives the derivatives of both by each coordinate. NULL if the model has none.
     Prediction (*differentiate)(Regressor *self, const double *point, Prediction *gradient);
     // Removes the uncertainty at points that need no further trial, keeping the mean.
-    void (*settle)(Regressor *self, const double *points, int count);
+    void (*fantasize)(Regressor *self, const double *points, int count);
     void (*free)(Regressor *self);
 };

@@ -1,6 +1,6 @@
 #include "surrogate/warp.h"
 
-#include "surrogate/ranking.h"
+#include "common/statistics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool pareto_covers(const double *a, const double *b, int dimension) {
-    for (int i = 0; i < dimension; i++) {
-        if (a[i] > b[i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
 int pareto_insert(double *front, int count, const double *point, int dimension) {
     for (int i = 0; i < count; i++) {
         if (pareto_covers(&front[i * dimension], point, dimension)) {
@@ -79,45 +70,45 @@ typedef struct {
     size_t lower_capacity, upper_capacity;
     int dimension;
     double covered;
-} Carver;
+} BoxPartition;
 
-static void reserve_boxes(Carver *carver, int count) {
-    size_t needed = (size_t)count * carver->dimension;
-    Boxes *boxes = &carver->boxes;
-    boxes->lower = memory_reserve(boxes->lower, &carver->lower_capacity, needed, sizeof(double));
-    boxes->upper = memory_reserve(boxes->upper, &carver->upper_capacity, needed, sizeof(double));
+static void reserve_boxes(BoxPartition *partition, int count) {
+    size_t needed = (size_t)count * partition->dimension;
+    Boxes *boxes = &partition->boxes;
+    boxes->lower = memory_reserve(boxes->lower, &partition->lower_capacity, needed, sizeof(double));
+    boxes->upper = memory_reserve(boxes->upper, &partition->upper_capacity, needed, sizeof(double));
 }
 
-static void copy_box(Carver *carver, int to, int from) {
-    int dimension = carver->dimension;
-    Boxes *boxes = &carver->boxes;
+static void copy_box(BoxPartition *partition, int to, int from) {
+    int dimension = partition->dimension;
+    Boxes *boxes = &partition->boxes;
     size_t size = dimension * sizeof(double);
     memmove(&boxes->lower[to * dimension], &boxes->lower[from * dimension], size);
     memmove(&boxes->upper[to * dimension], &boxes->upper[from * dimension], size);
 }
 
 // Replaces a box by its slabs that the point does not cover, if the point reaches into it.
-static void carve_box(Carver *carver, int box, const double *point) {
-    int dimension = carver->dimension;
-    Boxes *boxes = &carver->boxes;
+static void subtract_from_box(BoxPartition *partition, int box, const double *point) {
+    int dimension = partition->dimension;
+    Boxes *boxes = &partition->boxes;
     for (int i = 0; i < dimension; i++) {
         if (point[i] >= boxes->upper[box * dimension + i]) {
             return;
         }
     }
-    reserve_boxes(carver, boxes->count + dimension);
+    reserve_boxes(partition, boxes->count + dimension);
     double *lower = &boxes->lower[box * dimension];
     double volume = 1;
     for (int i = 0; i < dimension; i++) {
         if (point[i] > lower[i]) {
-            copy_box(carver, boxes->count, box);
+            copy_box(partition, boxes->count, box);
             boxes->upper[boxes->count++ * dimension + i] = point[i];
             lower[i] = point[i];
         }
         volume *= boxes->upper[box * dimension + i] - lower[i];
     }
-    carver->covered += volume;
-    copy_box(carver, box, --boxes->count);
+    partition->covered += volume;
+    copy_box(partition, box, --boxes->count);
 }
 
 static int compare_first_coordinates(const void *a, const void *b) {
@@ -127,32 +118,33 @@ static int compare_first_coordinates(const void *a, const void *b) {
 
 // In order of the first coordinate, no point reaches the slabs cut off along it for earlier ones,
 // which keeps the boxes few.
-static Carver carve(const double *points, int count, int dimension, const double *reference) {
-    Carver carver = {.boxes.count = 1, .dimension = dimension};
-    reserve_boxes(&carver, 1);
+static BoxPartition partition_region(const double *points, int count, int dimension,
+                                     const double *reference) {
+    BoxPartition partition = {.boxes.count = 1, .dimension = dimension};
+    reserve_boxes(&partition, 1);
     for (int i = 0; i < dimension; i++) {
-        carver.boxes.lower[i] = -INFINITY;
-        carver.boxes.upper[i] = reference[i];
+        partition.boxes.lower[i] = -INFINITY;
+        partition.boxes.upper[i] = reference[i];
     }
     double *sorted = memory_copy(points, (size_t)count * dimension, sizeof(double));
     qsort(sorted, count, dimension * sizeof(double), compare_first_coordinates);
     for (int point = 0; point < count; point++) {
-        for (int box = carver.boxes.count - 1; box >= 0; box--) {
-            carve_box(&carver, box, &sorted[point * dimension]);
+        for (int box = partition.boxes.count - 1; box >= 0; box--) {
+            subtract_from_box(&partition, box, &sorted[point * dimension]);
         }
     }
     free(sorted);
-    return carver;
+    return partition;
 }
 
 double pareto_hypervolume(const double *points, int count, int dimension, const double *reference) {
-    Carver carver = carve(points, count, dimension, reference);
-    boxes_free(&carver.boxes);
-    return carver.covered;
+    BoxPartition partition = partition_region(points, count, dimension, reference);
+    boxes_free(&partition.boxes);
+    return partition.covered;
 }
 
 Boxes pareto_uncovered(const double *points, int count, int dimension, const double *reference) {
-    return carve(points, count, dimension, reference).boxes;
+    return partition_region(points, count, dimension, reference).boxes;
 }
 
 void boxes_free(Boxes *boxes) {

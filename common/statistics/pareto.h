@@ -4,8 +4,22 @@
 
 #include <stdbool.h>
 
-// Whether `a` is nowhere above `b`; equal points cover each other.
-bool pareto_covers(const double *a, const double *b, int dimension);
+// Bits: the first point is lower in some coordinate, and higher in some.
+typedef enum { PARETO_EQUAL, PARETO_BETTER, PARETO_WORSE, PARETO_TRADE_OFF } ParetoRelation;
+
+// PARETO_BETTER if `a` dominates `b`.
+static inline ParetoRelation pareto_compare(const double *a, const double *b, int dimension) {
+    int relation = PARETO_EQUAL;
+    for (int i = 0; i < dimension && relation != PARETO_TRADE_OFF; i++) {
+        relation |= (a[i] < b[i] ? PARETO_BETTER : 0) | (a[i] > b[i] ? PARETO_WORSE : 0);
+    }
+    return (ParetoRelation)relation;
+}
+
+// Whether `a` dominates or equals `b`.
+static inline bool pareto_covers(const double *a, const double *b, int dimension) {
+    return !(pareto_compare(a, b, dimension) & PARETO_WORSE);
+}
 
 // Adds a point to a front that has room for it, unless the front covers it, and drops the points
 // that it covers. Returns the new count.

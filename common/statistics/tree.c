@@ -8,16 +8,16 @@
 
 enum { MAX_BINS = 64 };
 
-// The rows that reach a node, as a range of Grower.rows.
+// The rows that reach a node, as a range of TreeBuilder.rows.
 typedef struct {
     int first, count, depth;
-} Span;
+} RowRange;
 
 typedef struct {
     int feature;
     float threshold;
     double gain;
-} Split;
+} NodeSplit;
 
 // A tally is the count and the weight of some rows, then their weighted sum for each output.
 enum { TALLY_ROWS, TALLY_WEIGHT, TALLY_SUMS };
@@ -27,14 +27,14 @@ typedef struct {
     const TreeOptions *options;
     Rng *rng;
     Tree tree;
-    Span *spans; // by node
+    RowRange *spans; // by node
     int *rows;
     int *features;  // a permutation, reshuffled as far as each node needs
     float *weights; // by row, with the bootstrap's repeats
     float *column;  // one feature of the node's rows
     int tally_size;
     double *total, *left, *bins; // tallies
-} Grower;
+} TreeBuilder;
 
 static float feature_value(const TreeData *data, int row, int feature) {
     return data->features[row * data->row_stride + feature * data->feature_stride];
@@ -44,27 +44,27 @@ static const float *row_targets(const TreeData *data, int row) {
     return &data->targets[(size_t)row * data->output_count];
 }
 
-static inline void tally_add(const Grower *grower, double *tally, int row) {
-    const float *targets = row_targets(grower->data, row);
-    double weight = grower->weights[row];
+static inline void tally_add(const TreeBuilder *builder, double *tally, int row) {
+    const float *targets = row_targets(builder->data, row);
+    double weight = builder->weights[row];
     tally[TALLY_ROWS] += 1;
     tally[TALLY_WEIGHT] += weight;
-    for (int output = 0; output < grower->data->output_count; output++) {
+    for (int output = 0; output < builder->data->output_count; output++) {
         tally[TALLY_SUMS + output] += weight * targets[output];
     }
 }
 
 // The fall in squared error from splitting the node into `left` and the rest; -1 if not allowed.
-static double split_gain(const Grower *grower) {
-    const double *left = grower->left, *total = grower->total;
-    int least = grower->options->min_leaf > 1 ? grower->options->min_leaf : 1;
+static double split_gain(const TreeBuilder *builder) {
+    const double *left = builder->left, *total = builder->total;
+    int least = builder->options->min_leaf > 1 ? builder->options->min_leaf : 1;
     double right_weight = total[TALLY_WEIGHT] - left[TALLY_WEIGHT];
     if (left[TALLY_ROWS] < least || total[TALLY_ROWS] - left[TALLY_ROWS] < least ||
         right_weight <= 0) {
         return -1;
     }
     double squares = 0;
-    for (int i = TALLY_SUMS; i < grower->tally_size; i++) {
+    for (int i = TALLY_SUMS; i < builder->tally_size; i++) {
         double excess = left[i] * total[TALLY_WEIGHT] - total[i] * left[TALLY_WEIGHT];
         squares += excess * excess;
     }
@@ -78,11 +78,12 @@ static float threshold_between(float low, float high, double share) {
 }
 
 // Ascending thresholds between the distinct values of a sample that includes the extremes.
-static int sample_thresholds(Grower *grower, int count, float low, float high, float *thresholds) {
+static int sample_thresholds(TreeBuilder *builder, int count, float low, float high,
+                             float *thresholds) {
     float sorted[MAX_BINS] = {low, high};
     int size = 2;
     for (int i = 0; i < count && size < MAX_BINS; i++) {
-        float value = grower->column[count <= MAX_BINS ? i : rng_below(grower->rng, count)];
+        float value = builder->column[count <= MAX_BINS ? i : rng_below(builder->rng, count)];
         if (value == low || value == high) {
             continue;
         }
@@ -113,12 +114,12 @@ static inline int find_bin(const float *thresholds, int count, float value) {
 }
 
 // Improves `best` if the feature can. False if it is constant in the node.
-static bool try_feature(Grower *grower, Span span, int feature, Split *best) {
-    const int *rows = &grower->rows[span.first];
+static bool try_feature(TreeBuilder *builder, RowRange span, int feature, NodeSplit *best) {
+    const int *rows = &builder->rows[span.first];
     float low = INFINITY, high = -INFINITY;
     for (int i = 0; i < span.count; i++) {
-        float value = feature_value(grower->data, rows[i], feature);
-        grower->column[i] = value;
+        float value = feature_value(builder->data, rows[i], feature);
+        builder->column[i] = value;
         low = value < low ? value : low;
         high = value > high ? value : high;
     }
@@ -126,34 +127,34 @@ static bool try_feature(Grower *grower, Span span, int feature, Split *best) {
         return false;
     }
     float thresholds[MAX_BINS];
-    int count = 1, size = grower->tally_size;
-    thresholds[0] = threshold_between(low, high, rng_uniform(grower->rng));
-    if (!grower->options->random_splits) {
-        count = sample_thresholds(grower, span.count, low, high, thresholds);
+    int count = 1, size = builder->tally_size;
+    thresholds[0] = threshold_between(low, high, rng_uniform(builder->rng));
+    if (!builder->options->random_splits) {
+        count = sample_thresholds(builder, span.count, low, high, thresholds);
     }
-    memset(grower->bins, 0, (size_t)(count + 1) * size * sizeof(double));
+    memset(builder->bins, 0, (size_t)(count + 1) * size * sizeof(double));
     for (int i = 0; i < span.count; i++) {
-        int bin = find_bin(thresholds, count, grower->column[i]);
-        tally_add(grower, &grower->bins[bin * size], rows[i]);
+        int bin = find_bin(thresholds, count, builder->column[i]);
+        tally_add(builder, &builder->bins[bin * size], rows[i]);
     }
-    memset(grower->left, 0, size * sizeof(double));
+    memset(builder->left, 0, size * sizeof(double));
     for (int bin = 0; bin < count; bin++) {
         for (int i = 0; i < size; i++) {
-            grower->left[i] += grower->bins[bin * size + i];
+            builder->left[i] += builder->bins[bin * size + i];
         }
-        double gain = split_gain(grower);
+        double gain = split_gain(builder);
         if (gain > best->gain) {
-            *best = (Split){feature, thresholds[bin], gain};
+            *best = (NodeSplit){feature, thresholds[bin], gain};
         }
     }
     return true;
 }
 
-static bool targets_differ(const Grower *grower, Span span) {
-    const TreeData *data = grower->data;
+static bool targets_differ(const TreeBuilder *builder, RowRange span) {
+    const TreeData *data = builder->data;
     for (int i = span.first + 1; i < span.first + span.count; i++) {
-        const float *these = row_targets(data, grower->rows[i]);
-        const float *first = row_targets(data, grower->rows[span.first]);
+        const float *these = row_targets(data, builder->rows[i]);
+        const float *first = row_targets(data, builder->rows[span.first]);
         for (int output = 0; output < data->output_count; output++) {
             if (these[output] != first[output]) {
                 return true;
@@ -163,78 +164,79 @@ static bool targets_differ(const Grower *grower, Span span) {
     return false;
 }
 
-static Split find_split(Grower *grower, Span span) {
-    const TreeOptions *options = grower->options;
-    Split best = {.feature = TREE_LEAF, .gain = -1};
-    if (span.count < 2 * options->min_leaf || !targets_differ(grower, span) ||
+static NodeSplit find_split(TreeBuilder *builder, RowRange span) {
+    const TreeOptions *options = builder->options;
+    NodeSplit best = {.feature = TREE_LEAF, .gain = -1};
+    if (span.count < 2 * options->min_leaf || !targets_differ(builder, span) ||
         (options->max_depth > 0 && span.depth >= options->max_depth)) {
         return best;
     }
-    int count = grower->data->feature_count;
+    int count = builder->data->feature_count;
     int wanted = options->max_features > 0 ? options->max_features : count;
     for (int i = 0; i < count && wanted > 0; i++) {
-        int pick = i + rng_below(grower->rng, count - i);
-        int feature = grower->features[pick];
-        grower->features[pick] = grower->features[i];
-        grower->features[i] = feature;
-        wanted -= try_feature(grower, span, feature, &best);
+        int pick = i + rng_below(builder->rng, count - i);
+        int feature = builder->features[pick];
+        builder->features[pick] = builder->features[i];
+        builder->features[i] = feature;
+        wanted -= try_feature(builder, span, feature, &best);
     }
     return best;
 }
 
 // Moves the rows that go left to the front, and returns how many they are.
-static int partition(Grower *grower, Span span, Split split) {
-    int *rows = &grower->rows[span.first];
+static int partition(TreeBuilder *builder, RowRange span, NodeSplit split) {
+    int *rows = &builder->rows[span.first];
     int left = 0;
     for (int i = 0; i < span.count; i++) {
         int row = rows[i];
         rows[i] = rows[left];
         rows[left] = row;
-        left += feature_value(grower->data, row, split.feature) <= split.threshold;
+        left += feature_value(builder->data, row, split.feature) <= split.threshold;
     }
     return left;
 }
 
-static void grow_node(Grower *grower, int node) {
-    Tree *tree = &grower->tree;
-    Span span = grower->spans[node];
-    memset(grower->total, 0, grower->tally_size * sizeof(double));
+static void grow_node(TreeBuilder *builder, int node) {
+    Tree *tree = &builder->tree;
+    RowRange span = builder->spans[node];
+    memset(builder->total, 0, builder->tally_size * sizeof(double));
     for (int i = 0; i < span.count; i++) {
-        tally_add(grower, grower->total, grower->rows[span.first + i]);
+        tally_add(builder, builder->total, builder->rows[span.first + i]);
     }
-    Split split = find_split(grower, span);
+    NodeSplit split = find_split(builder, span);
     if (split.feature == TREE_LEAF) {
         float *values = &tree->values[(size_t)tree->leaf_count * tree->output_count];
         for (int output = 0; output < tree->output_count && span.count > 0; output++) {
             values[output] =
-                (float)(grower->total[TALLY_SUMS + output] / grower->total[TALLY_WEIGHT]);
+                (float)(builder->total[TALLY_SUMS + output] / builder->total[TALLY_WEIGHT]);
         }
         tree->nodes[node] = (TreeNode){TREE_LEAF, 0, tree->leaf_count++};
         return;
     }
-    int left = partition(grower, span, split);
+    int left = partition(builder, span, split);
     tree->nodes[node] = (TreeNode){split.feature, split.threshold, tree->node_count};
-    grower->spans[tree->node_count++] = (Span){span.first, left, span.depth + 1};
-    grower->spans[tree->node_count++] =
-        (Span){span.first + left, span.count - left, span.depth + 1};
+    builder->spans[tree->node_count++] = (RowRange){span.first, left, span.depth + 1};
+    builder->spans[tree->node_count++] =
+        (RowRange){span.first + left, span.count - left, span.depth + 1};
 }
 
 // Fills `rows` and `weights`, and returns the number of rows that count.
-static int draw_rows(Grower *grower) {
-    const TreeData *data = grower->data;
+static int draw_rows(TreeBuilder *builder) {
+    const TreeData *data = builder->data;
     int eligible = 0, drawn = 0;
     for (int row = 0; row < data->row_count; row++) {
         if (!data->weights || data->weights[row] > 0) {
-            grower->rows[eligible++] = row;
+            builder->rows[eligible++] = row;
         }
     }
     for (int i = 0; i < eligible; i++) {
-        int row = grower->rows[grower->options->bootstrap ? rng_below(grower->rng, eligible) : i];
-        grower->weights[row] += data->weights ? data->weights[row] : 1;
+        int row =
+            builder->rows[builder->options->bootstrap ? rng_below(builder->rng, eligible) : i];
+        builder->weights[row] += data->weights ? data->weights[row] : 1;
     }
     for (int row = 0; row < data->row_count; row++) {
-        if (grower->weights[row] > 0) {
-            grower->rows[drawn++] = row;
+        if (builder->weights[row] > 0) {
+            builder->rows[drawn++] = row;
         }
     }
     return drawn;
@@ -244,7 +246,7 @@ Tree tree_fit(const TreeData *data, const TreeOptions *options, Rng *rng) {
     size_t room = (size_t)data->row_count + 1;
     int tally_size = TALLY_SUMS + data->output_count;
     double *tallies = memory_new((size_t)(MAX_BINS + 2) * tally_size, sizeof(double));
-    Grower grower = {
+    TreeBuilder builder = {
         .data = data,
         .options = options,
         .rng = rng,
@@ -252,7 +254,7 @@ Tree tree_fit(const TreeData *data, const TreeOptions *options, Rng *rng) {
                  .values = memory_new(room * data->output_count, sizeof(float)),
                  .node_count = 1,
                  .output_count = data->output_count},
-        .spans = memory_new(2 * room, sizeof(Span)),
+        .spans = memory_new(2 * room, sizeof(RowRange)),
         .rows = memory_new(room, sizeof(int)),
         .features = memory_new(data->feature_count, sizeof(int)),
         .weights = memory_new(room, sizeof(float)),
@@ -263,22 +265,22 @@ Tree tree_fit(const TreeData *data, const TreeOptions *options, Rng *rng) {
         .bins = tallies + 2 * tally_size,
     };
     for (int feature = 0; feature < data->feature_count; feature++) {
-        grower.features[feature] = feature;
+        builder.features[feature] = feature;
     }
-    grower.spans[0].count = draw_rows(&grower);
-    for (int node = 0; node < grower.tree.node_count; node++) {
-        grow_node(&grower, node);
+    builder.spans[0].count = draw_rows(&builder);
+    for (int node = 0; node < builder.tree.node_count; node++) {
+        grow_node(&builder, node);
     }
-    Tree tree = grower.tree;
+    Tree tree = builder.tree;
     tree.nodes = memory_resize(tree.nodes, tree.node_count, sizeof(TreeNode));
     tree.values =
         memory_resize(tree.values, (size_t)tree.leaf_count * tree.output_count, sizeof(float));
     free(tallies);
-    free(grower.spans);
-    free(grower.rows);
-    free(grower.features);
-    free(grower.weights);
-    free(grower.column);
+    free(builder.spans);
+    free(builder.rows);
+    free(builder.features);
+    free(builder.weights);
+    free(builder.column);
     return tree;
 }
 

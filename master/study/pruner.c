@@ -1,5 +1,7 @@
 #include "master/study/pruner.h"
 
+#include "common/statistics/pareto.h"
+
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -16,9 +18,9 @@ typedef struct {
     double kept_share; // of the peers
     int min_peers;
     bool complete_peers_only;
-} Rule;
+} PruningRule;
 
-static const Rule rules[] = {
+static const PruningRule rules[] = {
     [PRUNER_ASHA] = {.growth = 3, .kept_share = 1.0 / 3, .min_peers = 2},
     [PRUNER_MEDIAN] = {.growth = 1.2,
                        .kept_share = 0.5,
@@ -40,7 +42,7 @@ typedef struct {
 
 struct Pruner {
     const Goals *goals;
-    Rule rule;
+    PruningRule rule;
     Rung rungs[MAX_RUNGS];
     int rung_count;
     int final_step; // the largest at which a trial has completed, or 0
@@ -70,16 +72,16 @@ static int peer_count(const Rung *rung) {
 }
 
 // The outcomes at the highest rung that this step is the first to reach, or NULL if there is none.
-static double *climb_to(const Pruner *pruner, RungHistory *climb, int step) {
+static double *advance_to(const Pruner *pruner, RungHistory *progress, int step) {
     size_t width = goals_outcome_count(pruner->goals);
     double *reached = NULL;
-    climb->last_step = step;
-    while (climb->rungs_passed < pruner->rung_count &&
-           pruner->rungs[climb->rungs_passed].step <= step) {
-        size_t start = climb->rungs_passed++ * width;
-        climb->outcomes =
-            memory_reserve(climb->outcomes, &climb->capacity, start + width, sizeof(double));
-        reached = climb->outcomes + start;
+    progress->last_step = step;
+    while (progress->rungs_passed < pruner->rung_count &&
+           pruner->rungs[progress->rungs_passed].step <= step) {
+        size_t start = progress->rungs_passed++ * width;
+        progress->outcomes =
+            memory_reserve(progress->outcomes, &progress->capacity, start + width, sizeof(double));
+        reached = progress->outcomes + start;
         for (size_t i = 0; i < width; i++) {
             reached[i] = NAN;
         }
@@ -88,13 +90,13 @@ static double *climb_to(const Pruner *pruner, RungHistory *climb, int step) {
 }
 
 // False if an outcome is missing.
-static bool standing_at(const Pruner *pruner, const RungHistory *climb, int rung,
-                        RungResult *standing) {
+static bool result_at(const Pruner *pruner, const RungHistory *progress, int rung,
+                      RungResult *result) {
     const Goals *goals = pruner->goals;
-    const double *outcomes = climb->outcomes + (size_t)rung * goals_outcome_count(goals);
-    *standing = (RungResult){.trial = climb->trial, .feasible = goals_feasible(goals, outcomes)};
+    const double *outcomes = progress->outcomes + (size_t)rung * goals_outcome_count(goals);
+    *result = (RungResult){.trial = progress->trial, .feasible = goals_feasible(goals, outcomes)};
     for (int i = 0; i < goals->objective_count; i++) {
-        standing->losses[i] = goals_loss(goals, outcomes, i);
+        result->losses[i] = goals_loss(goals, outcomes, i);
     }
     for (int i = 0; i < goals_outcome_count(goals); i++) {
         if (!isfinite(outcomes[i])) {
@@ -105,30 +107,24 @@ static bool standing_at(const Pruner *pruner, const RungHistory *climb, int rung
 }
 
 // Another attempt at a trial replaces the earlier one.
-static void add_peer(Rung *rung, const RungResult *standing) {
+static void add_peer(Rung *rung, const RungResult *result) {
     if (rung->peers == NULL) {
         rung->peers = memory_new(PEERS_KEPT, sizeof *rung->peers);
     }
     for (int i = 0; i < peer_count(rung); i++) {
-        if (rung->peers[i].trial == standing->trial) {
-            rung->peers[i] = *standing;
+        if (rung->peers[i].trial == result->trial) {
+            rung->peers[i] = *result;
             return;
         }
     }
-    rung->peers[rung->added++ % PEERS_KEPT] = *standing;
+    rung->peers[rung->added++ % PEERS_KEPT] = *result;
 }
 
 // An infeasible trial never beats a feasible one. The reverse needs better objectives too, since a
 // constraint that is broken early in training may yet be met.
 static bool beats(const RungResult *a, const RungResult *b, int objective_count) {
-    bool better = false;
-    for (int i = 0; i < objective_count; i++) {
-        if (a->losses[i] > b->losses[i]) {
-            return false;
-        }
-        better |= a->losses[i] < b->losses[i];
-    }
-    return better && (a->feasible || !b->feasible);
+    return pareto_compare(a->losses, b->losses, objective_count) == PARETO_BETTER &&
+           (a->feasible || !b->feasible);
 }
 
 static int compare_losses(const void *left, const void *right) {
@@ -143,22 +139,22 @@ static int compare_losses(const void *left, const void *right) {
 }
 
 // Which front it would lie in, among sorted peers whose fronts are known.
-static int front_of(const RungResult *standing, const RungResult *peers, const int *fronts,
-                    int count, int objective_count) {
+static int front_of(const RungResult *result, const RungResult *peers, const int *fronts, int count,
+                    int objective_count) {
     int front = 0;
     for (int i = count - 1; i >= 0; i--) {
-        if (fronts[i] >= front && beats(&peers[i], standing, objective_count)) {
+        if (fronts[i] >= front && beats(&peers[i], result, objective_count)) {
             front = fronts[i] + 1;
         }
     }
     return front;
 }
 
-static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const RungResult *standing) {
+static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const RungResult *result) {
     RungResult peers[PEERS_KEPT];
     int count = 0;
     for (int i = 0; i < peer_count(rung); i++) {
-        if (rung->peers[i].trial != standing->trial) {
+        if (rung->peers[i].trial != result->trial) {
             peers[count++] = rung->peers[i];
         }
     }
@@ -172,7 +168,7 @@ static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const RungResu
     for (int i = 0; i < count; i++) {
         fronts[i] = front_of(&peers[i], peers, fronts, i, objective_count);
     }
-    int own_front = front_of(standing, peers, fronts, count, objective_count);
+    int own_front = front_of(result, peers, fronts, count, objective_count);
     int ahead = 0;
     for (int i = 0; i < count; i++) {
         ahead += fronts[i] < own_front;
@@ -180,51 +176,51 @@ static bool ranks_too_low(const Pruner *pruner, const Rung *rung, const RungResu
     return ahead >= pruner->rule.kept_share * (count + 1);
 }
 
-bool pruner_judge(Pruner *pruner, RungHistory *climb, int step, const double *outcomes) {
-    double *reached = climb_to(pruner, climb, step);
+bool pruner_judge(Pruner *pruner, RungHistory *progress, int step, const double *outcomes) {
+    double *reached = advance_to(pruner, progress, step);
     if (reached == NULL) {
         return false;
     }
     memcpy(reached, outcomes, goals_outcome_count(pruner->goals) * sizeof *outcomes);
-    RungResult standing;
-    if (!standing_at(pruner, climb, climb->rungs_passed - 1, &standing)) {
+    RungResult result;
+    if (!result_at(pruner, progress, progress->rungs_passed - 1, &result)) {
         return false;
     }
-    Rung *rung = &pruner->rungs[climb->rungs_passed - 1];
-    bool too_low = ranks_too_low(pruner, rung, &standing);
+    Rung *rung = &pruner->rungs[progress->rungs_passed - 1];
+    bool too_low = ranks_too_low(pruner, rung, &result);
     if (!pruner->rule.complete_peers_only) {
-        add_peer(rung, &standing);
+        add_peer(rung, &result);
     }
     // At the last step there is nothing left to save.
     return too_low && step != pruner->final_step;
 }
 
-static void add_climb(Pruner *pruner, const RungHistory *climb) {
-    for (int rung = 0; rung < climb->rungs_passed; rung++) {
-        RungResult standing;
-        if (standing_at(pruner, climb, rung, &standing)) {
-            add_peer(&pruner->rungs[rung], &standing);
+static void add_progress(Pruner *pruner, const RungHistory *progress) {
+    for (int rung = 0; rung < progress->rungs_passed; rung++) {
+        RungResult result;
+        if (result_at(pruner, progress, rung, &result)) {
+            add_peer(&pruner->rungs[rung], &result);
         }
     }
 }
 
-void pruner_finish(Pruner *pruner, RungHistory *climb, TrialState state) {
+void pruner_finish(Pruner *pruner, RungHistory *progress, TrialState state) {
     if (state == TRIAL_COMPLETE) {
         if (pruner->rule.complete_peers_only) {
-            add_climb(pruner, climb);
+            add_progress(pruner, progress);
         }
-        if (climb->last_step > pruner->final_step) {
-            pruner->final_step = climb->last_step;
+        if (progress->last_step > pruner->final_step) {
+            pruner->final_step = progress->last_step;
         }
     }
-    free(climb->outcomes);
-    *climb = (RungHistory){0};
+    free(progress->outcomes);
+    *progress = (RungHistory){0};
 }
 
-// The store gives one metric at a time, so each pass fills in one outcome of every climb.
+// The store gives one metric at a time, so each pass fills in one outcome of every trial.
 typedef struct {
     const Pruner *pruner;
-    RungHistory climbs[TRIALS_RESTORED]; // by trial, from `first_trial`
+    RungHistory trials[TRIALS_RESTORED]; // by trial, from `first_trial`
     int first_trial;
     int outcome;
     RungHistory pass; // of the trial being read
@@ -241,12 +237,12 @@ static void restore_step(void *context, int trial, int step, double value) {
         pass->trial = trial;
         pass->rungs_passed = 0;
     }
-    const double *reached = climb_to(restoration->pruner, pass, step);
-    RungHistory *climb = &restoration->climbs[slot];
-    climb->trial = trial;
-    climb_to(restoration->pruner, climb, step);
+    const double *reached = advance_to(restoration->pruner, pass, step);
+    RungHistory *progress = &restoration->trials[slot];
+    progress->trial = trial;
+    advance_to(restoration->pruner, progress, step);
     if (reached != NULL) {
-        climb->outcomes[reached - pass->outcomes + restoration->outcome] = value;
+        progress->outcomes[reached - pass->outcomes + restoration->outcome] = value;
     }
 }
 
@@ -272,15 +268,15 @@ bool pruner_restore(Pruner *pruner, const Store *store, const History *history, 
     for (int i = 0; i < history->finished_count; i++) {
         const Trial *trial = &history->trials[history->finished[i]];
         if (trial->number >= restoration->first_trial) {
-            RungHistory *climb = &restoration->climbs[trial->number - restoration->first_trial];
+            RungHistory *progress = &restoration->trials[trial->number - restoration->first_trial];
             if (!pruner->rule.complete_peers_only) {
-                add_climb(pruner, climb);
+                add_progress(pruner, progress);
             }
-            pruner_finish(pruner, climb, trial->state);
+            pruner_finish(pruner, progress, trial->state);
         }
     }
     for (int slot = 0; slot < TRIALS_RESTORED; slot++) {
-        free(restoration->climbs[slot].outcomes);
+        free(restoration->trials[slot].outcomes);
     }
     free(restoration->pass.outcomes);
     free(restoration);

@@ -24,6 +24,6 @@ typedef struct {
 } RungHistory;
 
 // Whether to stop the trial now. Never while an outcome is missing.
-bool pruner_judge(Pruner *pruner, RungHistory *climb, int step, const double *outcomes);
-// Call it when the attempt ends, however that happens. Leaves the climb zeroed.
-void pruner_finish(Pruner *pruner, RungHistory *climb, TrialState state);
+bool pruner_judge(Pruner *pruner, RungHistory *progress, int step, const double *outcomes);
+// Call it when the attempt ends, however that happens. Leaves it zeroed.
+void pruner_finish(Pruner *pruner, RungHistory *progress, TrialState state);

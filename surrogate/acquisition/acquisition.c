@@ -13,9 +13,9 @@ struct Acquisition {
     double lower[TARGETS_MAX], upper[TARGETS_MAX]; // warped bounds of the targets that have them
     Improvement *improvement;                      // NULL until some trial is feasible
     double noise[TARGETS_MAX];                     // of each objective, set with the improvement
-    double caution;                                // the weight of the chance of success
-    int *favourites;
-    int favourite_count;
+    double success_weight;                         // the weight of the chance of success
+    int *predicted_best;
+    int predicted_best_count;
     Prediction *gradients; // [target][parameter]
 };
 
@@ -81,12 +81,12 @@ static void set_improvement(Acquisition *acquisition, const SurrogateSet *surrog
 }
 
 // Neither a running trial nor a failed one leaves anything to find out where it stands.
-static void settle(Acquisition *acquisition, const SurrogateSet *surrogates) {
+static void fantasize(Acquisition *acquisition, const SurrogateSet *surrogates) {
     const Workset *workset = surrogates->workset;
     int dimension = acquisition->space->count, count = surrogates->pending_count;
     double *points = memory_new((size_t)(count + workset->count) * dimension, sizeof(double));
     memcpy(points, surrogates->pending, (size_t)count * dimension * sizeof(double));
-    for (int row = workset->contender_count; row < workset->count; row++) {
+    for (int row = workset->eligible_count; row < workset->count; row++) {
         if (workset_trial(workset, row)->state == TRIAL_FAILED) {
             memcpy(&points[count++ * dimension], workset_point(workset, row),
                    dimension * sizeof(double));
@@ -95,7 +95,7 @@ static void settle(Acquisition *acquisition, const SurrogateSet *surrogates) {
     for (int target = 0; target < acquisition->target_count - 1 && count > 0; target++) {
         Regressor *regressor = acquisition->regressors[target];
         if (regressor) {
-            regressor->settle(regressor, points, count);
+            regressor->fantasize(regressor, points, count);
         }
     }
     free(points);
@@ -104,7 +104,7 @@ static void settle(Acquisition *acquisition, const SurrogateSet *surrogates) {
 // Improvement is always expected just beyond the last success, however often that has failed. So
 // the more of the latest trials failed, the more the chance of success counts, as far as the
 // failures are not noise.
-static double read_caution(const History *history, const Regressor *failure) {
+static double read_success_weight(const History *history, const Regressor *failure) {
     if (!failure || !failure->differentiate) {
         return 1; // a forest expects nothing beyond what it has seen
     }
@@ -128,14 +128,15 @@ Acquisition *acquisition_create(const SurrogateSet *surrogates) {
     acquisition->gradients =
         memory_new((size_t)acquisition->target_count * archive->space->count, sizeof(Prediction));
     memcpy(acquisition->regressors, surrogates->regressors, sizeof acquisition->regressors);
-    acquisition->caution = read_caution(surrogates->workset->history,
-                                        surrogates->regressors[acquisition->target_count - 1]);
+    acquisition->success_weight = read_success_weight(
+        surrogates->workset->history, surrogates->regressors[acquisition->target_count - 1]);
     set_bounds(acquisition, archive->goals);
-    if (surrogates->workset->contender_count > 0) {
+    if (surrogates->workset->eligible_count > 0) {
         set_improvement(acquisition, surrogates);
-        acquisition->favourites = front_favourites(surrogates, &acquisition->favourite_count);
+        acquisition->predicted_best =
+            front_predicted_best(surrogates, &acquisition->predicted_best_count);
     }
-    settle(acquisition, surrogates);
+    fantasize(acquisition, surrogates);
     return acquisition;
 }
 
@@ -146,14 +147,14 @@ void acquisition_free(Acquisition *acquisition) {
         }
     }
     improvement_free(acquisition->improvement);
-    free(acquisition->favourites);
+    free(acquisition->predicted_best);
     free(acquisition->gradients);
     free(acquisition);
 }
 
-const int *acquisition_favourites(const Acquisition *acquisition, int *count) {
-    *count = acquisition->favourite_count;
-    return acquisition->favourites;
+const int *acquisition_predicted_best(const Acquisition *acquisition, int *count) {
+    *count = acquisition->predicted_best_count;
+    return acquisition->predicted_best;
 }
 
 // The noise stands for failures that strike anywhere, and that it is no use to flee.
@@ -169,7 +170,8 @@ static double success_log(const Regressor *failure, double weight, Prediction pr
 
 // Where the model is already surer than one noisy trial can be, another teaches little. This is
 // the factor of augmented expected improvement, 1 - noise / hypot(noise, deviation).
-static double novelty_log(double noise, double weight, Prediction prediction, Prediction *rates) {
+static double augmentation_log(double noise, double weight, Prediction prediction,
+                               Prediction *rates) {
     double own = prediction.deviation, total = hypot(noise, own);
     rates->deviation += weight * (2 / own - own / total * (1 / total + 1 / (total + noise)));
     return weight * log(own * own / (total * (total + noise)));
@@ -183,8 +185,8 @@ static double combine(Acquisition *acquisition, const Prediction *predictions, P
     if (acquisition->improvement) {
         score = improvement_log(acquisition->improvement, predictions, rates);
         for (int target = 0; target < acquisition->objectives; target++) {
-            score += novelty_log(acquisition->noise[target], 1.0 / acquisition->objectives,
-                                 predictions[target], &rates[target]);
+            score += augmentation_log(acquisition->noise[target], 1.0 / acquisition->objectives,
+                                      predictions[target], &rates[target]);
         }
     }
     for (int target = acquisition->objectives; target < failure; target++) {
@@ -194,7 +196,7 @@ static double combine(Acquisition *acquisition, const Prediction *predictions, P
         }
     }
     if (acquisition->regressors[failure]) {
-        score += success_log(acquisition->regressors[failure], acquisition->caution,
+        score += success_log(acquisition->regressors[failure], acquisition->success_weight,
                              predictions[failure], &rates[failure]);
     }
     return score;

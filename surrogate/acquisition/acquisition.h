@@ -16,5 +16,5 @@ bool acquisition_is_smooth(const Acquisition *acquisition);
 // Only if it is smooth. Returns the score.
 double acquisition_differentiate(Acquisition *acquisition, const double *point, double *gradient);
 
-// As from front_favourites, and owned by the acquisition. There may be none.
-const int *acquisition_favourites(const Acquisition *acquisition, int *count);
+// As from front_predicted_best, and owned by the acquisition. There may be none.
+const int *acquisition_predicted_best(const Acquisition *acquisition, int *count);

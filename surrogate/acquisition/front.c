@@ -1,7 +1,7 @@
 #include "surrogate/acquisition/front.h"
 
 #include "common/statistics/pareto.h"
-#include "surrogate/ranking.h"
+#include "common/statistics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,9 +11,9 @@
 typedef struct {
     double *points;
     int count, objectives;
-} Front;
+} WarpedFront;
 
-static void insert(Front *front, const double *losses) {
+static void insert(WarpedFront *front, const double *losses) {
     front->count = pareto_insert(front->points, front->count, losses, front->objectives);
 }
 
@@ -24,12 +24,12 @@ static void read_fitted(const SurrogateSet *surrogates, int objectives, int row,
 }
 
 // Leaders outside the working set still bound what is new.
-static void insert_absent_leaders(Front *front, const SurrogateSet *surrogates) {
+static void insert_absent_leaders(WarpedFront *front, const SurrogateSet *surrogates) {
     const Workset *workset = surrogates->workset;
     const Archive *archive = workset->archive;
     for (int leader = 0; leader < archive->leader_count; leader++) {
         int position = archive->leaders[leader];
-        if (workset_find_contender(workset, position) >= 0) {
+        if (workset_find_eligible(workset, position) >= 0) {
             continue;
         }
         double losses[IMPROVEMENT_MAX_OBJECTIVES];
@@ -43,7 +43,7 @@ static void insert_absent_leaders(Front *front, const SurrogateSet *surrogates) 
 }
 
 // The cost of a score grows with the front, and the faster the more objectives there are.
-static void thin(Front *front) {
+static void thin(WarpedFront *front) {
     static const int limits[IMPROVEMENT_MAX_OBJECTIVES + 1] = {1, 1, 128, 64, 40};
     int objectives = front->objectives, limit = limits[objectives];
     if (front->count <= limit) {
@@ -58,11 +58,11 @@ static void thin(Front *front) {
     }
     free(front->points);
     free(chosen);
-    *front = (Front){points, limit, objectives};
+    *front = (WarpedFront){points, limit, objectives};
 }
 
 // Beyond the front's worst, so that its ends are worth extending even when it is a single point.
-static double reference_height(const Front *front, int objective, const Warp *warp) {
+static double reference_height(const WarpedFront *front, int objective, const Warp *warp) {
     double best = INFINITY, worst = -INFINITY;
     for (int i = 0; i < front->count; i++) {
         double height = warp_unbend(warp, front->points[i * front->objectives + objective]);
@@ -76,9 +76,9 @@ Improvement *front_improvement(const SurrogateSet *surrogates, const double *exp
                                int expected_count) {
     const Workset *workset = surrogates->workset;
     int objectives = targets_objective_count(workset->archive->goals);
-    size_t room = workset->contender_count + workset->archive->leader_count + expected_count;
-    Front front = {memory_new(room * objectives, sizeof(double)), 0, objectives};
-    for (int row = 0; row < workset->contender_count; row++) {
+    size_t room = workset->eligible_count + workset->archive->leader_count + expected_count;
+    WarpedFront front = {memory_new(room * objectives, sizeof(double)), 0, objectives};
+    for (int row = 0; row < workset->eligible_count; row++) {
         if (surrogates->incumbent < 0 || surrogates->incumbent == row) {
             double losses[IMPROVEMENT_MAX_OBJECTIVES];
             read_fitted(surrogates, objectives, row, losses);
@@ -104,12 +104,12 @@ Improvement *front_improvement(const SurrogateSet *surrogates, const double *exp
     return improvement;
 }
 
-int *front_favourites(const SurrogateSet *surrogates, int *count) {
+int *front_predicted_best(const SurrogateSet *surrogates, int *count) {
     int objectives = targets_objective_count(surrogates->workset->archive->goals);
     int *rows =
-        ranking_order(surrogates->regressors[0]->fitted, surrogates->workset->contender_count);
+        ranking_order(surrogates->regressors[0]->fitted, surrogates->workset->eligible_count);
     *count = 0;
-    for (int i = 0; i < surrogates->workset->contender_count; i++) {
+    for (int i = 0; i < surrogates->workset->eligible_count; i++) {
         double own[IMPROVEMENT_MAX_OBJECTIVES], other[IMPROVEMENT_MAX_OBJECTIVES];
         read_fitted(surrogates, objectives, rows[i], own);
         bool covered = false;

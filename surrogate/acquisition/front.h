@@ -9,15 +9,15 @@ typedef struct {
     Regressor *regressors[TARGETS_MAX]; // NULL where there was nothing to learn
     const double *pending;              // points
     int pending_count;
-    int incumbent; // with one objective, the row of the contender to beat, or -1 for the best
+    int incumbent; // with one objective, the row of the eligible trial to beat, or -1 for the best
 } SurrogateSet;
 
-// Both need a contender in the working set.
+// Both need an eligible trial in the working set.
 
 // `expected` holds the losses, on the warped scales, that running trials are expected to reach.
 ALLOCATES Improvement *front_improvement(const SurrogateSet *surrogates, const double *expected,
                                          int expected_count);
 
-// The rows of the contenders that seem best: in order, or with several objectives those on the
+// The rows of the eligible trials that seem best: in order, or with several objectives those on the
 // front. The caller frees them.
-ALLOCATES int *front_favourites(const SurrogateSet *surrogates, int *count);
+ALLOCATES int *front_predicted_best(const SurrogateSet *surrogates, int *count);

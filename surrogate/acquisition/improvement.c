@@ -1,7 +1,7 @@
 #include "surrogate/acquisition/improvement.h"
 
 #include "common/statistics/pareto.h"
-#include "surrogate/ranking.h"
+#include "common/statistics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // What a trial is expected to gain, given normal predictions of its metrics. Results are
-// logarithms, which keep a slope to climb where the gain itself is vanishingly small.
+// logarithms, which keep a usable gradient where the gain itself is vanishingly small.
 #pragma once
 
 #include "common/base/memory.h"

@@ -9,12 +9,12 @@ typedef struct {
     const Workset *workset;
     Acquisition *acquisition;
     const Region *region;
-    const double *centre; // the point to vary, or NULL for the acquisition's favourites
+    const double *centre; // the point to vary, or NULL for the acquisition's predicted_best
     const SeenSet *seen;
     const double *pending; // points to keep a distance from
     int pending_count;
-    int candidates, climbs;
+    int candidates, restarts;
 } Maximization;
 
-// False if all that it looked at has been tried, or is close to a pending point.
+// False if all that it looked at has been started, or is close to a pending point.
 bool maximize(const Maximization *task, Rng *rng, double *config);

@@ -10,12 +10,12 @@
 // Categories have no order, so each is given to the trees in several random ones.
 enum { CATEGORY_ORDERS = 3, MAX_FEATURES = CATEGORY_ORDERS * SPACE_MAX_PARAMETERS };
 
-enum { FEATURES_TRIED = 16, TREND_SWEEPS = 4 };
+enum { FEATURES_PER_SPLIT = 16, TREND_SWEEPS = 4 };
 
 typedef struct {
     double squares; // of the targets about the leaf's mean
     int rows;
-    bool settled;
+    bool fantasized;
 } Leaf;
 
 typedef struct {
@@ -26,10 +26,10 @@ typedef struct {
     Tree *trees;
     Leaf *leaves;                        // [tree][leaf]
     double slopes[SPACE_MAX_PARAMETERS]; // of the trend; 0 without one
-} Forest;
+} ForestRegressor;
 
 // Returns the number of features.
-static int encode(const Forest *forest, const double *point, float *features) {
+static int encode(const ForestRegressor *forest, const double *point, float *features) {
     int count = 0;
     for (int i = 0; i < forest->space->count; i++) {
         const Parameter *parameter = &forest->space->parameters[i];
@@ -51,12 +51,12 @@ static bool follows_trend(int tree) {
     return tree % 2 == 1;
 }
 
-static double trend_at(const Forest *forest, const double *point) {
+static double trend_at(const ForestRegressor *forest, const double *point) {
     return cblas_ddot(forest->space->count, forest->slopes, 1, point, 1);
 }
 
 // Ridge regression on the numbers, one parameter at a time.
-static void fit_trend(Forest *forest, const Observations *observations) {
+static void fit_trend(ForestRegressor *forest, const Observations *observations) {
     int count = observations->count, dimension = forest->space->count;
     double *residuals = memory_copy(forest->regressor.fitted, count, sizeof(double));
     double *column = memory_new(count, sizeof(double));
@@ -81,7 +81,7 @@ static void fit_trend(Forest *forest, const Observations *observations) {
     free(residuals);
 }
 
-static Prediction predict_point(const Forest *forest, const double *point) {
+static Prediction predict_point(const ForestRegressor *forest, const double *point) {
     float features[MAX_FEATURES];
     encode(forest, point, features);
     double sum = 0, squares = 0, open = 0, trend = trend_at(forest, point);
@@ -91,7 +91,7 @@ static Prediction predict_point(const Forest *forest, const double *point) {
         double value = forest->trees[tree].values[number] + (follows_trend(tree) ? trend : 0);
         sum += value;
         squares += value * value + leaf->squares / leaf->rows;
-        open += !leaf->settled;
+        open += !leaf->fantasized;
     }
     double mean = sum / forest->tree_count;
     double variance = (squares / forest->tree_count - mean * mean) * open / forest->tree_count;
@@ -100,26 +100,26 @@ static Prediction predict_point(const Forest *forest, const double *point) {
 
 static void forest_predict(Regressor *self, const double *points, int count,
                            Prediction *predictions) {
-    const Forest *forest = (const Forest *)self;
+    const ForestRegressor *forest = (const ForestRegressor *)self;
     for (int i = 0; i < count; i++) {
         predictions[i] = predict_point(forest, &points[i * forest->space->count]);
     }
 }
 
-static void forest_settle(Regressor *self, const double *points, int count) {
-    Forest *forest = (Forest *)self;
+static void forest_fantasize(Regressor *self, const double *points, int count) {
+    ForestRegressor *forest = (ForestRegressor *)self;
     for (int i = 0; i < count; i++) {
         float features[MAX_FEATURES];
         encode(forest, &points[i * forest->space->count], features);
         for (int tree = 0; tree < forest->tree_count; tree++) {
             int number = tree_leaf(&forest->trees[tree], features);
-            forest->leaves[tree * forest->leaf_stride + number].settled = true;
+            forest->leaves[tree * forest->leaf_stride + number].fantasized = true;
         }
     }
 }
 
 static void forest_free(Regressor *self) {
-    Forest *forest = (Forest *)self;
+    ForestRegressor *forest = (ForestRegressor *)self;
     for (int tree = 0; tree < forest->tree_count; tree++) {
         tree_free(&forest->trees[tree]);
     }
@@ -129,8 +129,8 @@ static void forest_free(Regressor *self) {
     free(forest);
 }
 
-static void grow_tree(Forest *forest, int tree, const TreeData *data, Rng *rng) {
-    TreeOptions options = {.random_splits = true, .max_features = FEATURES_TRIED};
+static void grow_tree(ForestRegressor *forest, int tree, const TreeData *data, Rng *rng) {
+    TreeOptions options = {.random_splits = true, .max_features = FEATURES_PER_SPLIT};
     forest->trees[tree] = tree_fit(data, &options, rng);
     for (int row = 0; row < data->row_count; row++) {
         int number = tree_leaf(&forest->trees[tree], &data->features[row * data->row_stride]);
@@ -141,7 +141,7 @@ static void grow_tree(Forest *forest, int tree, const TreeData *data, Rng *rng) 
     }
 }
 
-static void grow_trees(Forest *forest, const Observations *observations, Rng *rng) {
+static void grow_trees(ForestRegressor *forest, const Observations *observations, Rng *rng) {
     int count = observations->count, dimension = forest->space->count;
     size_t stride = (size_t)CATEGORY_ORDERS * dimension;
     float *features = memory_new(count * stride, sizeof(float));
@@ -164,12 +164,12 @@ static void grow_trees(Forest *forest, const Observations *observations, Rng *rn
 Regressor *forest_regressor_create(const Observations *observations, int tree_count,
                                    bool extrapolate, Rng *rng) {
     int count = observations->count;
-    Forest *forest = memory_new(1, sizeof *forest);
-    *forest = (Forest){
+    ForestRegressor *forest = memory_new(1, sizeof *forest);
+    *forest = (ForestRegressor){
         .regressor = {.warp = warp_make(observations->values, count),
                       .fitted = memory_new(count, sizeof(double)),
                       .predict = forest_predict,
-                      .settle = forest_settle,
+                      .fantasize = forest_fantasize,
                       .free = forest_free},
         .space = observations->space,
         .order_seed = rng_next(rng),

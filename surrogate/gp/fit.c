@@ -28,7 +28,7 @@ typedef struct {
 static const Prior priors[HYPER_LENGTHS] = {
     [HYPER_SMOOTHNESS] = {1, 4, -8, 14},          [HYPER_ADDITIVE_SHARE] = {0, 2.5, -12, 10},
     [HYPER_ADDITIVE_SHARPNESS] = {1, 1.5, -5, 8}, [HYPER_NOISE] = {-9, 4, -23, 2},
-    [HYPER_ROUGH_NOISE] = {-3, 2, -12, 2},        [HYPER_BEND] = {-1, 3, -7, 30},
+    [HYPER_CENSORED_NOISE] = {-3, 2, -12, 2},     [HYPER_BEND] = {-1, 3, -7, 30},
 };
 
 // Distances grow with the root of the dimension, and so do the length scales that we expect.
@@ -108,7 +108,7 @@ static double likelihood_cost(GpFit *fit, const double *hypers, double *gradient
                                   &observations->points[row * observations->space->count],
                                   posterior_row(posterior, row), pulls, gradient);
         gradient[HYPER_NOISE] += pulls[row] * noise / 2;
-        gradient[HYPER_ROUGH_NOISE] += pulls[row] * (posterior->noises[row] - noise) / 2;
+        gradient[HYPER_CENSORED_NOISE] += pulls[row] * (posterior->noises[row] - noise) / 2;
     }
     return cost;
 }
@@ -131,7 +131,7 @@ static double lbfgs_cost(void *fit, const double *hypers, double *gradient) {
     return gp_fit_cost(fit, hypers, gradient);
 }
 
-static void descend_from(GpFit *fit, const Hypers *start) {
+static void restart_from(GpFit *fit, const Hypers *start) {
     LbfgsProblem problem = {.function = lbfgs_cost,
                             .context = fit,
                             .size = HYPER_LENGTHS + fit->observations->space->count,
@@ -159,12 +159,12 @@ GpFit *gp_fit_start(const Observations *observations, Hypers *hypers) {
     }
     fit->lower.values[HYPER_BEND] = log(warp_least_bend());
     fit->upper.values[HYPER_BEND] = log(warp_most_bend(&fit->posterior.warp));
-    descend_from(fit, hypers);
+    restart_from(fit, hypers);
     // Values that suited other observations may leave these without a factor.
     for (Hypers noisier = *hypers;
          !isfinite(lbfgs_value(fit->lbfgs)) && noisier.values[HYPER_NOISE] < 0;) {
         noisier.values[HYPER_NOISE] += 4;
-        descend_from(fit, &noisier);
+        restart_from(fit, &noisier);
     }
     return fit;
 }

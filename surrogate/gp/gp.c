@@ -10,11 +10,11 @@
 enum { BATCH = 64, SCRATCH_ROWS = BATCH + KERNEL_ROW_ARRAYS };
 
 // Shares of the signal's variance.
-static const double least_variance = 1e-14, settled_noise = 1e-11;
+static const double least_variance = 1e-14, fantasized_noise = 1e-11;
 
 typedef struct {
     Regressor regressor;
-    Posterior posterior; // its kernel and factor grow by the settled points
+    Posterior posterior; // its kernel and factor grow by the fantasized points
     int observed;
     double *scratch; // SCRATCH_ROWS of the kernel's count
 } Gp;
@@ -79,7 +79,7 @@ static Prediction gp_differentiate(Regressor *self, const double *point, Predict
 }
 
 // Observing the mean itself leaves the weights as they are, so only the factor gains rows.
-static void gp_settle(Regressor *self, const double *points, int count) {
+static void gp_fantasize(Regressor *self, const double *points, int count) {
     Gp *gp = (Gp *)self;
     Posterior *posterior = &gp->posterior;
     int before = posterior->kernel.count, size = before + count;
@@ -95,7 +95,7 @@ static void gp_settle(Regressor *self, const double *points, int count) {
         double *values = &factor[row * size];
         evaluate_row(gp, &points[(row - before) * posterior->kernel.space->count], row, values);
         divide_by_factor(gp, CblasNoTrans, row, values);
-        values[row] = sqrt(unexplained_share(values, row) + settled_noise);
+        values[row] = sqrt(unexplained_share(values, row) + fantasized_noise);
     }
 }
 
@@ -124,7 +124,7 @@ Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
         .noise = sqrt(posterior->variance * exp(used.values[HYPER_NOISE])),
         .predict = gp_predict,
         .differentiate = gp_differentiate,
-        .settle = gp_settle,
+        .fantasize = gp_fantasize,
         .free = gp_free,
     };
     for (int row = 0; row < count; row++) {

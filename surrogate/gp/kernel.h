@@ -12,7 +12,7 @@ enum {
     HYPER_ADDITIVE_SHARE,
     HYPER_ADDITIVE_SHARPNESS, // multiplies squared distances in the Cauchy kernels
     HYPER_NOISE,              // a variance, relative to the signal's
-    HYPER_ROUGH_NOISE,        // added for rough observations
+    HYPER_CENSORED_NOISE,     // added for censored observations
     HYPER_BEND,               // of the warp
     HYPER_LENGTHS,            // one length scale for each parameter follows
     HYPER_MAX = HYPER_LENGTHS + SPACE_MAX_PARAMETERS,

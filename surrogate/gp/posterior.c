@@ -63,12 +63,12 @@ static void estimate_level(Posterior *posterior, int count) {
 
 bool posterior_solve(Posterior *posterior, const Observations *observations, const double *hypers) {
     int count = observations->count, dimension = observations->space->count;
-    double noise = exp(hypers[HYPER_NOISE]), rough_noise = exp(hypers[HYPER_ROUGH_NOISE]);
+    double noise = exp(hypers[HYPER_NOISE]), censored_noise = exp(hypers[HYPER_CENSORED_NOISE]);
     kernel_set_hypers(&posterior->kernel, hypers);
     posterior->warp.bend = exp(fmin(hypers[HYPER_BEND], log(warp_most_bend(&posterior->warp))));
     for (int row = 0; row < count; row++) {
         posterior->targets[row] = warp_apply(&posterior->warp, observations->values[row]);
-        posterior->noises[row] = noise + (observations->rough[row] ? rough_noise : 0);
+        posterior->noises[row] = noise + (observations->censored[row] ? censored_noise : 0);
         KernelRow earlier = posterior_row(posterior, row);
         kernel_evaluate(&posterior->kernel, &observations->points[row * dimension], earlier);
         memcpy(&posterior->factor[row * count], earlier.values, row * sizeof(double));

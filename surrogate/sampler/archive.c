@@ -34,7 +34,7 @@ static bool is_inside(const Archive *archive, const Trial *trial, const double *
     return is_within(archive->space, point, 1e-9);
 }
 
-bool archive_is_contender(const Archive *archive, const Trial *trial, const double *point) {
+bool archive_is_eligible(const Archive *archive, const Trial *trial, const double *point) {
     return is_inside(archive, trial, point) && goals_feasible(archive->goals, trial->outcomes);
 }
 
@@ -99,7 +99,7 @@ void archive_update(Archive *archive, const History *history, int count) {
                                          archive->usable_count + 1, sizeof(int));
         archive->usable[archive->usable_count++] = position;
         archive->inside_count += is_inside(archive, trial, point);
-        if (archive_is_contender(archive, trial, point)) {
+        if (archive_is_eligible(archive, trial, point)) {
             (archive->goals->objective_count == 1 ? add_to_ranking : add_to_front)(archive, history,
                                                                                    position);
         }

@@ -15,7 +15,8 @@ typedef struct {
     int usable_count;
     size_t usable_capacity;
     int inside_count; // complete trials within the present ranges
-    // The best contenders: with one objective in order, else the front, thinned evenly when full.
+    // The best eligible trials: with one objective in order, else the front, thinned evenly when
+    // full.
     int leaders[2 * ARCHIVE_LEADERS];
     int leader_count;
 } Archive;
@@ -27,4 +28,4 @@ void archive_free(Archive *archive);
 void archive_update(Archive *archive, const History *history, int count);
 
 // Whether a trial could be the search's answer: complete, feasible and within the ranges.
-bool archive_is_contender(const Archive *archive, const Trial *trial, const double *point);
+bool archive_is_eligible(const Archive *archive, const Trial *trial, const double *point);

@@ -13,8 +13,8 @@ ALLOCATES Sampler *sampler_create(SurrogateKind kind, const Space *space, const 
 void sampler_free(Sampler *sampler);
 
 // Fills `config` with a configuration that is neither finished nor pending. Always pass the same
-// history. `waiting` counts the free workers behind this one, for whose sake the sampler may think
-// less; results never depend on the clock. False when a finite space is used up.
+// history. `waiting` counts the free workers behind this one, for whose sake the sampler may
+// compute less; results never depend on the clock. False when a finite space is used up.
 bool sampler_propose(Sampler *sampler, const History *history, int waiting, double *config);
 
 // Does a few milliseconds of the work that would improve later proposals, for a master with several

@@ -12,7 +12,7 @@ struct SeenSet {
     uint64_t *slots; // fingerprints, by open addressing; 0 where empty
     size_t capacity; // a power of two
     int read;        // trials of the history
-    // An odometer over the discrete parameters: every configuration before it has been tried.
+    // A cursor over the discrete parameters: every configuration before it has been started.
     double levels[SPACE_MAX_PARAMETERS];
 };
 
@@ -81,7 +81,7 @@ bool seen_set_has(const SeenSet *seen, const double *config) {
     return *find_slot(seen, fingerprint(seen->space, config)) != 0;
 }
 
-static void read_odometer(const SeenSet *seen, Rng *rng, double *config) {
+static void read_cursor(const SeenSet *seen, Rng *rng, double *config) {
     const Space *space = seen->space;
     for (int rank = 0; rank < space->count; rank++) {
         int i = space->order[rank];
@@ -94,8 +94,8 @@ static void read_odometer(const SeenSet *seen, Rng *rng, double *config) {
     }
 }
 
-// Moves past `config`, the odometer's reading. False at the end.
-static bool advance_odometer(SeenSet *seen, const double *config) {
+// Moves past `config`, the cursor's reading. False at the end.
+static bool advance_cursor(SeenSet *seen, const double *config) {
     const Space *space = seen->space;
     for (int rank = space->count - 1; rank >= 0; rank--) {
         int i = space->order[rank];
@@ -120,11 +120,11 @@ bool seen_set_draw_new(SeenSet *seen, Rng *rng, double *config) {
         }
     }
     do {
-        Rng same_draws = *rng; // so that the result does not depend on where the odometer stood
-        read_odometer(seen, &same_draws, config);
+        Rng same_draws = *rng; // so that the result does not depend on where the cursor stood
+        read_cursor(seen, &same_draws, config);
         if (!seen_set_has(seen, config)) {
             return true;
         }
-    } while (advance_odometer(seen, config));
+    } while (advance_cursor(seen, config));
     return false;
 }

@@ -1,6 +1,6 @@
 #include "surrogate/sampler/targets.h"
 
-#include "surrogate/ranking.h"
+#include "common/statistics/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static void read_objective(const Workset *workset, int objective, double *values
         }
     }
     if (complete_count > 0 && complete_count < workset->count) {
-        double median = ranking_quantile(complete, complete_count, 0.5);
+        double median = quantile_of(complete, complete_count, 0.5);
         for (int row = 0; row < workset->count; row++) {
             if (workset_trial(workset, row)->state == TRIAL_PRUNED && values[row] < median) {
                 values[row] = median;
@@ -107,7 +107,7 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         .space = space,
         .points = memory_new((size_t)workset->count * space->count, sizeof(double)),
         .values = memory_new(workset->count, sizeof(double)),
-        .rough = memory_new(workset->count, sizeof(bool)),
+        .censored = memory_new(workset->count, sizeof(bool)),
     };
     if (target == targets_count(goals) - 1) {
         read_failure(workset, observations.values);
@@ -122,7 +122,7 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         if (!isnan(observations.values[row])) {
             int kept = observations.count++;
             observations.values[kept] = observations.values[row];
-            observations.rough[kept] =
+            observations.censored[kept] =
                 target < objectives && workset_trial(workset, row)->state == TRIAL_PRUNED;
             memcpy(&observations.points[kept * space->count], workset_point(workset, row),
                    space->count * sizeof(double));

@@ -10,6 +10,6 @@ enum { TARGETS_MAX = IMPROVEMENT_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS + 1 };
 int targets_objective_count(const Goals *goals);
 int targets_count(const Goals *goals);
 
-// Failure is 1 and success 0. The contenders keep their rows. The count is 0 where there is
+// Failure is 1 and success 0. The eligible trials keep their rows. The count is 0 where there is
 // nothing to learn; free the result either way. `seed` draws the weights of joined objectives.
 Observations targets_observe(const Workset *workset, int target, uint64_t seed);

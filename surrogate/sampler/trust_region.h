@@ -10,10 +10,10 @@ typedef struct {
     double isolation;
 } TrustRegion;
 
-// A leader: the best trial, or any of the front. Once the best has been pinned down, mostly the
+// A leader: the best trial, or any of the front. Once the best has converged, mostly the
 // best trial of a basin that has not. The pool must hold every leader, and there must be one.
 TrustRegion trust_region_choose(const Workset *pool, const double *gains, Rng *rng);
 
-// How far from a contender one must go before its neighbours get clearly worse with distance.
+// How far from an eligible trial one must go before its neighbours get clearly worse with distance.
 // Anything nearer is lost in noise.
-double trust_region_blur(const Workset *pool, int row, const double *gains);
+double trust_region_noise_radius(const Workset *pool, int row, const double *gains);

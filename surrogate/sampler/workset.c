@@ -1,6 +1,6 @@
 #include "surrogate/sampler/workset.h"
 
-#include "surrogate/ranking.h"
+#include "common/statistics/ranking.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static Workset gather(const Archive *archive, const History *history, int *posit
         double point[SPACE_MAX_PARAMETERS];
         point_from_config(archive->space, trial->config, point);
         int last = workset.count++;
-        int row = archive_is_contender(archive, trial, point) ? workset.contender_count++ : last;
+        int row = archive_is_eligible(archive, trial, point) ? workset.eligible_count++ : last;
         workset.positions[last] = workset.positions[row];
         memmove(&workset.points[last * dimension], &workset.points[row * dimension],
                 dimension * sizeof(double));
@@ -89,8 +89,8 @@ void workset_free(Workset *workset) {
     free(workset->points);
 }
 
-int workset_find_contender(const Workset *workset, int position) {
-    for (int row = 0; row < workset->contender_count; row++) {
+int workset_find_eligible(const Workset *workset, int position) {
+    for (int row = 0; row < workset->eligible_count; row++) {
         if (workset->positions[row] == position) {
             return row;
         }

@@ -4,11 +4,11 @@
 #include "surrogate/regressor.h"
 #include "surrogate/sampler/archive.h"
 
-// The contenders come first.
+// The eligible trials come first.
 typedef struct {
     const Archive *archive;
     const History *history;
-    int count, contender_count;
+    int count, eligible_count;
     int *positions; // in the history
     double *points; // [row][parameter]
 } Workset;
@@ -21,8 +21,8 @@ Workset workset_nearest(const Workset *pool, const double *centre, const double 
                         double *reach);
 void workset_free(Workset *workset);
 
-// The row of the contender at a position of the history, or -1.
-int workset_find_contender(const Workset *workset, int position);
+// The row of the eligible trial at a position of the history, or -1.
+int workset_find_eligible(const Workset *workset, int position);
 
 static inline const Trial *workset_trial(const Workset *workset, int row) {
     return &workset->history->trials[workset->positions[row]];

@@ -20,7 +20,7 @@ Observations sample_observations(const Space *space, int count, double noise, ui
         .count = count,
         .points = memory_new((size_t)count * SAMPLE_DIMENSION, sizeof(double)),
         .values = memory_new(count, sizeof(double)),
-        .rough = memory_new(count, sizeof(bool)),
+        .censored = memory_new(count, sizeof(bool)),
     };
     Rng rng = rng_make(seed, 0);
     for (int row = 0; row < count; row++) {

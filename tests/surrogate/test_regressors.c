@@ -51,7 +51,7 @@ TEST(gp_matches_closed_form_for_two_points) {
 
 TEST(gp_cost_gradient_matches_finite_differences) {
     Observations observations = sample_observations(&experiment->space, 30, 0.05, 1);
-    observations.rough[3] = observations.rough[11] = true;
+    observations.censored[3] = observations.censored[11] = true;
     Hypers hypers, gradient, ignored;
     hypers_set_default(&hypers, &experiment->space);
     GpFit *fit = gp_fit_start(&observations, &hypers);
@@ -77,7 +77,7 @@ TEST(gp_prediction_gradient_matches_finite_differences) {
     Hypers hypers;
     hypers_set_default(&hypers, &experiment->space);
     Regressor *gp = gp_create(&observations, &hypers);
-    gp->settle(gp, (double[]){0.4, 0.5, 0.2, 0.5}, 1);
+    gp->fantasize(gp, (double[]){0.4, 0.5, 0.2, 0.5}, 1);
     double point[] = {0.31, 0.62, 0.45, 0.5};
     Prediction gradient[SAMPLE_DIMENSION], at = gp->differentiate(gp, point, gradient);
     assert_close(at.mean, predict_one(gp, point).mean, 1e-10);
@@ -138,7 +138,7 @@ static void check_regressor(Regressor *regressor, double allowed_error) {
     assert_true(covered > 0.85 && covered_closely < 0.4);
 
     Prediction before = predict_one(regressor, fresh.points);
-    regressor->settle(regressor, fresh.points, 1);
+    regressor->fantasize(regressor, fresh.points, 1);
     Prediction after = predict_one(regressor, fresh.points);
     assert_close(after.mean, before.mean, 1e-9);
     assert_true(after.deviation < before.deviation / 3);

@@ -37,10 +37,10 @@ static Trials search_cube(SurrogateKind surrogate, int seed, TrialFunction *func
 // Means over seeds, since one search's count varies too much to bound.
 typedef struct {
     double wasted, best; // `wasted` counts the trials after the first 20 that end in some state
-} Tally;
+} SearchMeans;
 
-static Tally tally(TrialFunction *function, int count, TrialState state) {
-    Tally means = {0};
+static SearchMeans tally(TrialFunction *function, int count, TrialState state) {
+    SearchMeans means = {0};
     for (int seed = 1; seed <= SEEDS; seed++) {
         Trials trials = search_cube(kind, seed, function, count);
         means.wasted += (double)trials_count_state(&trials, 20, state) / SEEDS;
@@ -204,7 +204,7 @@ static TrialState brittle(const double *x, double *outcomes) {
 }
 
 TEST(it_learns_where_trials_fail) {
-    Tally means = tally(brittle, 60, TRIAL_FAILED);
+    SearchMeans means = tally(brittle, 60, TRIAL_FAILED);
     assert_true(means.wasted <= limit(16, 3)); // random search: 26
     assert_true(means.best < 0.04 + limit(0.005, 0.04));
 }
@@ -220,7 +220,7 @@ static TrialState flattering(const double *x, double *outcomes) {
 }
 
 TEST(pruned_trials_mark_poor_regions) {
-    Tally means = tally(flattering, 50, TRIAL_PRUNED);
+    SearchMeans means = tally(flattering, 50, TRIAL_PRUNED);
     assert_true(means.wasted <= limit(13, 6)); // random search: 21
     assert_true(means.best < limit(2e-3, 0.02));
 }

@@ -10,14 +10,14 @@ static const Goals two_objectives = {.objectives = {{"a", false}, {"b", false}},
 // Reports the same outcomes at every `stride` steps. Returns where it was pruned, or 0.
 static int run_trial(Pruner *pruner, int last_step, int stride, double first, double second) {
     static int trial;
-    RungHistory climb = {.trial = ++trial};
+    RungHistory progress = {.trial = ++trial};
     for (int step = stride; step <= last_step; step += stride) {
-        if (pruner_judge(pruner, &climb, step, (double[]){first, second})) {
-            pruner_finish(pruner, &climb, TRIAL_PRUNED);
+        if (pruner_judge(pruner, &progress, step, (double[]){first, second})) {
+            pruner_finish(pruner, &progress, TRIAL_PRUNED);
             return step;
         }
     }
-    pruner_finish(pruner, &climb, TRIAL_COMPLETE);
+    pruner_finish(pruner, &progress, TRIAL_COMPLETE);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-#include "surrogate/ranking.h"
+#include "common/statistics/ranking.h"
 
 #include <stdlib.h>
 
@@ -28,11 +28,4 @@ double *ranking_sorted(const double *values, int count) {
     }
     free(order);
     return sorted;
-}
-
-double ranking_quantile(const double *values, int count, double share) {
-    double *sorted = ranking_sorted(values, count);
-    double value = sorted[(int)(share * (count - 1) + 0.5)];
-    free(sorted);
-    return value;
 }

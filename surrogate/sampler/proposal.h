@@ -1,0 +1,28 @@
+// Proposes from models of the history. Proposals take turns: over the whole space, to find the
+// promising regions, and around one good trial with a model of its neighbours alone, to follow
+// detail that a model of everything smooths away.
+#pragma once
+
+#include "surrogate/sampler/seen_set.h"
+#include "surrogate/sampler/surrogate.h"
+
+// Bounds on the cost of a proposal, whatever the history's length.
+typedef struct {
+    int rows;         // of a working set
+    int pending_rows; // running trials that the models take into account
+    int candidates, restarts;
+    int local_steps; // of fitting a neighbourhood's hyperparameters
+    int trees;
+} ProposalBudget;
+
+typedef struct {
+    const History *history;
+    const Archive *archive;
+    const SeenSet *seen;
+    const Surrogate *surrogate;
+    ProposalBudget budget;
+    Rng *rng;
+} Proposer;
+
+// False if it found nothing new.
+bool proposer_propose(const Proposer *proposer, double *config);
