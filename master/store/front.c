@@ -1,19 +1,10 @@
 #include "master/store/front.h"
 
+#include "common/statistics/pareto.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Bits: the first point is better in some objective, and worse in some.
-enum { EQUAL = 0, BETTER = 1, WORSE = 2, TRADE_OFF = BETTER | WORSE };
-
-static int compare_losses(const double *a, const double *b, int count) {
-    int relation = EQUAL;
-    for (int i = 0; i < count; i++) {
-        relation |= (a[i] < b[i] ? BETTER : 0) | (a[i] > b[i] ? WORSE : 0);
-    }
-    return relation;
-}
 
 // Writes the point just past the end, and returns it.
 static double *stage_point(StoredFront *front, const Goals *goals, int trial,
@@ -62,15 +53,15 @@ void front_offer(StoredFront *front, Database *database, const Goals *goals, int
     for (int i = 0; i < front->count; i++) {
         const double *point = front->points + i * width;
         // No point of a front dominates another, so nothing has been removed before either return.
-        int relation = compare_losses(offered + 1, point + 1, goals->objective_count);
-        if (relation == WORSE) {
+        ParetoRelation relation = pareto_compare(offered + 1, point + 1, goals->objective_count);
+        if (relation == PARETO_WORSE) {
             return;
         }
-        if (relation == EQUAL) {
+        if (relation == PARETO_EQUAL) {
             insert_member(database, point[0], trial);
             return;
         }
-        if (relation == BETTER) {
+        if (relation == PARETO_BETTER) {
             delete_members(database, point[0]);
         } else if (kept++ < i) {
             memcpy(front->points + (kept - 1) * width, point, width * sizeof(double));

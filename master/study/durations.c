@@ -1,16 +1,12 @@
 #include "master/study/durations.h"
 
+#include "common/statistics/quantile.h"
 #include "master/results/results.h"
-
-#include <gsl/gsl_statistics_double.h>
-#include <string.h>
 
 void durations_add(Durations *durations, double seconds) {
     durations->seconds[durations->added++ % DURATIONS_KEPT] = seconds;
-    size_t count = durations->added < DURATIONS_KEPT ? durations->added : DURATIONS_KEPT;
-    double scratch[DURATIONS_KEPT];
-    memcpy(scratch, durations->seconds, sizeof scratch);
-    durations->median = gsl_stats_median(scratch, 1, count);
+    long count = durations->added < DURATIONS_KEPT ? durations->added : DURATIONS_KEPT;
+    durations->median = quantile_of(durations->seconds, (int)count, 0.5);
 }
 
 bool durations_restore(Durations *durations, const char *store_path, const History *history,

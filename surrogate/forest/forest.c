@@ -98,15 +98,15 @@ static Prediction predict_point(const ForestRegressor *forest, const double *poi
     return (Prediction){mean, sqrt(fmax(variance, 1e-12))};
 }
 
-static void forest_predict(Regressor *self, const double *points, int count,
-                           Prediction *predictions) {
+static void regressor_predict(Regressor *self, const double *points, int count,
+                              Prediction *predictions) {
     const ForestRegressor *forest = (const ForestRegressor *)self;
     for (int i = 0; i < count; i++) {
         predictions[i] = predict_point(forest, &points[i * forest->space->count]);
     }
 }
 
-static void forest_fantasize(Regressor *self, const double *points, int count) {
+static void regressor_fantasize(Regressor *self, const double *points, int count) {
     ForestRegressor *forest = (ForestRegressor *)self;
     for (int i = 0; i < count; i++) {
         float features[MAX_FEATURES];
@@ -118,7 +118,7 @@ static void forest_fantasize(Regressor *self, const double *points, int count) {
     }
 }
 
-static void forest_free(Regressor *self) {
+static void regressor_free(Regressor *self) {
     ForestRegressor *forest = (ForestRegressor *)self;
     for (int tree = 0; tree < forest->tree_count; tree++) {
         tree_free(&forest->trees[tree]);
@@ -168,9 +168,9 @@ Regressor *forest_regressor_create(const Observations *observations, int tree_co
     *forest = (ForestRegressor){
         .regressor = {.warp = warp_make(observations->values, count),
                       .fitted = memory_new(count, sizeof(double)),
-                      .predict = forest_predict,
-                      .fantasize = forest_fantasize,
-                      .free = forest_free},
+                      .predict = regressor_predict,
+                      .fantasize = regressor_fantasize,
+                      .free = regressor_free},
         .space = observations->space,
         .order_seed = rng_next(rng),
         .tree_count = tree_count,

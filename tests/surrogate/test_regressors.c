@@ -2,7 +2,7 @@
 #include "surrogate/gp/fit.h"
 #include "surrogate/gp/gp.h"
 #include "surrogate/lbfgs.h"
-#include "tests/surrogate/sample.h"
+#include "tests/surrogate/known_function.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "common/base/rng.h"
 #include "common/base/text.h"
+#include "common/statistics/quantile.h"
 #include "model/telemetry/input/buckets.h"
-#include "model/telemetry/learning/quantile.h"
 #include "tests/support/testing.h"
 
 #include <stdlib.h>

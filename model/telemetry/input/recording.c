@@ -1,7 +1,7 @@
 #include "model/telemetry/input/recording.h"
 
+#include "common/statistics/quantile.h"
 #include "model/telemetry/input/reader.h"
-#include "model/telemetry/learning/quantile.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "model/telemetry/learning/profile.h"
 
-#include "model/telemetry/learning/quantile.h"
+#include "common/statistics/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tests/surrogate/sample.h"
+#include "tests/surrogate/known_function.h"
 
 #include <math.h>
 
