@@ -46,9 +46,9 @@ typedef struct {
     bool log_failing;
     bool watching_signals;
     Plot plot;
-} Output;
+} MonitorOutput;
 
-static Rows *output_rows(Output *output) {
+static Rows *output_rows(MonitorOutput *output) {
     if (!output->rows) {
         output->rows = print_scores ? rows_open(stdout, output->format, score_columns,
                                                 COUNT_OF(score_columns) - !output->labelled)
@@ -79,18 +79,18 @@ static double score_value(float score) {
 }
 
 static void on_rows(void *context, const Monitor *monitor, const ScoredRows *scored) {
-    Output *output = context;
+    MonitorOutput *output = context;
     if (plot_path) {
         plot_add(&output->plot, monitor, scored);
     }
-    for (int row = 0; print_scores && row < scored->verdicts->count; row++) {
+    for (int row = 0; print_scores && row < scored->scores->count; row++) {
         Rows *rows = output_rows(output);
-        int at = scored->verdicts->from + row;
+        int at = scored->scores->from + row;
         cJSON *time = time_value(monitor, scored->series->steps[at]);
         rows_text(rows, monitor->catalog->nodes.items[scored->node]);
         print_time(rows, time);
-        rows_number(rows, score_value(scored->verdicts->scores[row]));
-        rows_integer(rows, score_alerts(scored->verdicts->scores[row]));
+        rows_number(rows, score_value(scored->scores->scores[row]));
+        rows_integer(rows, score_alerts(scored->scores->scores[row]));
         if (output->labelled) {
             float label = series_row(scored->series, at)[LABEL_COLUMN];
             rows_number(rows, isnan(label) ? NAN : (double)label_is_anomalous(label));
@@ -100,7 +100,7 @@ static void on_rows(void *context, const Monitor *monitor, const ScoredRows *sco
 }
 
 static void on_alert(void *context, const Monitor *monitor, int node, const Episode *episode) {
-    Output *output = context;
+    MonitorOutput *output = context;
     const char *name = monitor->catalog->nodes.items[node];
     char *features = episode_blame(episode, monitor->catalog);
     cJSON *alert = memory_check(cJSON_CreateObject());
@@ -125,7 +125,7 @@ static void on_alert(void *context, const Monitor *monitor, int node, const Epis
 }
 
 static bool on_pause(void *context, const Monitor *monitor) {
-    Output *output = context;
+    MonitorOutput *output = context;
     // Until now there was nothing to save, so a signal could end the process at once.
     if (!output->watching_signals) {
         output->watching_signals = true;
@@ -147,14 +147,14 @@ static bool on_pause(void *context, const Monitor *monitor) {
     return signals_request() == REQUEST_NONE && !ferror(stdout);
 }
 
-static bool close_log(Output *output, Error *error) {
+static bool close_log(MonitorOutput *output, Error *error) {
     AlertLog *log = output->log;
     output->log = NULL;
     return !log || alert_log_close(log, error);
 }
 
 static bool on_end(void *context, const Monitor *monitor, Error *error) {
-    Output *output = context;
+    MonitorOutput *output = context;
     rows_close(output_rows(output));
     output->rows = NULL;
     return close_log(output, error) &&
@@ -168,14 +168,14 @@ static bool check_options(Error *error) {
     return !plot_node || plot_path || error_usage(error, "--plot-node needs --plot FILE");
 }
 
-static bool watch(const Invocation *invocation, const Experiment *experiment, Error *error) {
+static bool run_monitor(const Invocation *invocation, const Experiment *experiment, Error *error) {
     if (experiment->type != &lstm_autoencoder_model) {
         return error_usage(error, "%s: monitor needs model.type lstm_autoencoder, not %s",
                            invocation->operands[0], experiment->type->name);
     }
-    Output output = {.format = invocation->format,
-                     .labelled = json_get(experiment->data, "label") != NULL,
-                     .plot = {.node = plot_node}};
+    MonitorOutput output = {.format = invocation->format,
+                            .labelled = json_get(experiment->data, "label") != NULL,
+                            .plot = {.node = plot_node}};
     if (store_path) {
         output.log = alert_log_open(store_path, error);
     }
@@ -205,7 +205,7 @@ static bool run(const Invocation *invocation, Error *error) {
                                 {"--store", store_path, false},
                                 {0}};
     bool ok = invocation_check_outputs(invocation, experiment, files, error) &&
-              watch(invocation, experiment, error);
+              run_monitor(invocation, experiment, error);
     experiment_free(experiment);
     return ok;
 }

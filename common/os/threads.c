@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
 // Waking a sleeping thread takes as long as a small task, so a waiting one polls for this long
 // first. It yields meanwhile, in case the thread that it waits for needs its core.
@@ -16,16 +16,26 @@ typedef struct {
     Threads *threads;
     int number;
     pthread_t handle;
-} Member;
+} PoolThread;
 
-// Tasks are counted over the team's whole life, so that a thread that wakes late cannot mistake
+struct ThreadJob {
+    ThreadTask work;
+    void *context;
+    enum { JOB_QUEUED, JOB_RUNNING, JOB_DONE } state; // guarded by the pool's lock, as the queue is
+    TAILQ_ENTRY(ThreadJob) link;
+};
+
+// Tasks are counted over the pool's whole life, so that a thread that wakes late cannot mistake
 // one call's tasks for another's.
 struct Threads {
     int count;
-    Member *members; // the caller has the first place
+    PoolThread *members; // the caller has the first place
     pthread_mutex_t lock;
     pthread_cond_t advanced;
     atomic_long posted, claimed, finished;
+    atomic_long wakeups; // advances whenever there is something new to do
+    TAILQ_HEAD(, ThreadJob) queue;
+    atomic_int queued;
     atomic_bool closing;
     bool *awaits_commit; // for each place in the window
 
@@ -74,8 +84,7 @@ static void finish_in_order(Threads *threads, long ticket, int thread) {
     pthread_mutex_unlock(&threads->lock);
 }
 
-// Returns the count of claimed tasks once there are none to claim.
-static long take_tasks(Threads *threads, int thread) {
+static void take_tasks(Threads *threads, int thread) {
     long ticket = threads->claimed;
     while (ticket < threads->posted && !threads->closing) {
         if (!atomic_compare_exchange_weak(&threads->claimed, &ticket, ticket + 1)) {
@@ -92,15 +101,34 @@ static long take_tasks(Threads *threads, int thread) {
         }
         ticket = threads->claimed;
     }
-    return ticket;
+}
+
+static void take_jobs(Threads *threads, int thread) {
+    while (threads->queued > 0) {
+        pthread_mutex_lock(&threads->lock);
+        ThreadJob *job = TAILQ_FIRST(&threads->queue);
+        if (job) {
+            TAILQ_REMOVE(&threads->queue, job, link);
+            threads->queued--;
+            job->state = JOB_RUNNING;
+            pthread_mutex_unlock(&threads->lock);
+            job->work(job->context, 0, thread);
+            pthread_mutex_lock(&threads->lock);
+            job->state = JOB_DONE;
+            pthread_cond_broadcast(&threads->advanced);
+        }
+        pthread_mutex_unlock(&threads->lock);
+    }
 }
 
 static void *serve(void *argument) {
-    const Member *member = argument;
+    const PoolThread *member = argument;
     Threads *threads = member->threads;
-    for (long claimed = 0; !threads->closing;) {
-        await(threads, &threads->posted, claimed + 1);
-        claimed = take_tasks(threads, member->number);
+    for (long seen = 0; !threads->closing;) {
+        await(threads, &threads->wakeups, seen + 1);
+        seen = threads->wakeups;
+        take_tasks(threads, member->number);
+        take_jobs(threads, member->number);
     }
     return NULL;
 }
@@ -110,9 +138,10 @@ Threads *threads_create(int count) {
     threads->members = memory_new(count > 1 ? count : 1, sizeof *threads->members);
     pthread_mutex_init(&threads->lock, NULL);
     pthread_cond_init(&threads->advanced, NULL);
+    TAILQ_INIT(&threads->queue);
     for (threads->count = 1; threads->count < count; threads->count++) {
-        Member *member = &threads->members[threads->count];
-        *member = (Member){.threads = threads, .number = threads->count};
+        PoolThread *member = &threads->members[threads->count];
+        *member = (PoolThread){.threads = threads, .number = threads->count};
         if (pthread_create(&member->handle, NULL, serve, member) != 0) {
             break;
         }
@@ -126,7 +155,7 @@ void threads_destroy(Threads *threads) {
         return;
     }
     threads->closing = true;
-    advance(threads, &threads->posted, 1);
+    advance(threads, &threads->wakeups, 1);
     for (int i = 1; i < threads->count; i++) {
         pthread_join(threads->members[i].handle, NULL);
     }
@@ -160,9 +189,45 @@ void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask c
     threads->work = work;
     threads->commit = commit;
     threads->context = context;
-    advance(threads, &threads->posted, task_count);
+    threads->posted += task_count;
+    advance(threads, &threads->wakeups, 1);
     take_tasks(threads, 0);
     await(threads, &threads->finished, threads->first + task_count);
+}
+
+ThreadJob *threads_submit(Threads *threads, ThreadTask work, void *context) {
+    ThreadJob *job = memory_new(1, sizeof *job);
+    *job = (ThreadJob){.work = work, .context = context};
+    pthread_mutex_lock(&threads->lock);
+    TAILQ_INSERT_TAIL(&threads->queue, job, link);
+    threads->queued++;
+    pthread_mutex_unlock(&threads->lock);
+    advance(threads, &threads->wakeups, 1);
+    return job;
+}
+
+bool threads_is_busy(Threads *threads, const ThreadJob *job) {
+    pthread_mutex_lock(&threads->lock);
+    bool busy = threads->count > 1 && job->state != JOB_DONE;
+    pthread_mutex_unlock(&threads->lock);
+    return busy;
+}
+
+void threads_wait(Threads *threads, ThreadJob *job, bool withdraw) {
+    pthread_mutex_lock(&threads->lock);
+    bool taken_back = job->state == JOB_QUEUED && (withdraw || threads->count == 1);
+    if (taken_back) {
+        TAILQ_REMOVE(&threads->queue, job, link);
+        threads->queued--;
+    }
+    while (!taken_back && job->state != JOB_DONE) {
+        pthread_cond_wait(&threads->advanced, &threads->lock);
+    }
+    pthread_mutex_unlock(&threads->lock);
+    if (taken_back && !withdraw) {
+        job->work(job->context, 0, 0);
+    }
+    free(job);
 }
 
 int threads_available(void) {

@@ -1,7 +1,10 @@
-// A team of threads that shares out numbered tasks. The calling thread is one of them.
+// The thread pool. It shares out numbered tasks, of which the calling thread takes its part, and
+// runs jobs in the background. One thread calls these functions.
 #pragma once
 
 #include "common/base/memory.h"
+
+#include <stdbool.h>
 
 typedef struct Threads Threads;
 
@@ -25,3 +28,13 @@ int threads_window(const Threads *threads);
 // it sums does not depend on the number of threads.
 void threads_run(Threads *threads, int task_count, ThreadTask work, ThreadTask commit,
                  void *context);
+
+typedef struct ThreadJob ThreadJob;
+
+// Queues a call of `work`, as task 0, for the pool's other threads: first come, first served. In a
+// pool of one, it runs in threads_wait. Wait for every job before destroying the pool.
+ALLOCATES ThreadJob *threads_submit(Threads *threads, ThreadTask work, void *context);
+// Whether threads_wait would have to wait for another thread.
+bool threads_is_busy(Threads *threads, const ThreadJob *job);
+// Returns when the job is done, and frees it. With `withdraw`, one that has not started never does.
+void threads_wait(Threads *threads, ThreadJob *job, bool withdraw);

@@ -105,7 +105,7 @@ static int is_never(unsigned char c) {
     return 0;
 }
 
-static bool split_quoted(Cells *cells, const Record *record, char separator, Error *error) {
+static bool split_quoted(Cells *cells, const TextRecord *record, char separator, Error *error) {
     struct csv_parser parser;
     csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
     csv_set_delim(&parser, separator);
@@ -128,7 +128,7 @@ static bool check_count(const Cells *cells, Error *error) {
            error_usage(error, "the row has more than the limit of %d cells", TABLE_MAX_COLUMNS);
 }
 
-bool cells_split(Cells *cells, const Record *record, char separator, Error *error) {
+bool cells_split(Cells *cells, const TextRecord *record, char separator, Error *error) {
     cells->count = 0;
     cells->copy = memory_reserve(cells->copy, &cells->copy_capacity, record->length + 1, 1);
     if (record->has_quoted_cell) {
@@ -139,7 +139,7 @@ bool cells_split(Cells *cells, const Record *record, char separator, Error *erro
     return check_count(cells, error);
 }
 
-bool cells_split_in_place(Cells *cells, const Record *record, char separator, Error *error) {
+bool cells_split_in_place(Cells *cells, const TextRecord *record, char separator, Error *error) {
     if (record->has_quoted_cell) {
         return cells_split(cells, record, separator, error);
     }

@@ -13,9 +13,9 @@ typedef struct {
 } Cells;
 
 // The cells may point into the record's text, which this changes. Errors name no place.
-bool cells_split_in_place(Cells *cells, const Record *record, char separator, Error *error);
+bool cells_split_in_place(Cells *cells, const TextRecord *record, char separator, Error *error);
 // Leaves the record as it is, and the cells outlive it.
-bool cells_split(Cells *cells, const Record *record, char separator, Error *error);
+bool cells_split(Cells *cells, const TextRecord *record, char separator, Error *error);
 // The result owns its text.
 Cells cells_copy(const Cells *cells);
 void cells_free(Cells *cells);

@@ -11,13 +11,13 @@
 static const char separators[] = "\t;|,";
 
 typedef struct {
-    Header *header;
+    TableHeader *header;
     const char *const *known;
     bool has_candidate; // `header` holds a row of names that awaits a row of data
     Cells scratch;
-} Search;
+} HeaderSearch;
 
-bool header_may_be_comment(const Record *record) {
+bool header_may_be_comment(const TextRecord *record) {
     static const char *const errors[] = {"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
                                          "#NAME?", "#NUM!",   "#NULL!"};
     bool is_comment = record->text[0] == '#';
@@ -27,7 +27,7 @@ bool header_may_be_comment(const Record *record) {
     return is_comment;
 }
 
-bool header_is_annotation(const Record *record) {
+bool header_is_annotation(const TextRecord *record) {
     const char *text = record->text + (record->text[0] == '"');
     return text[0] == '#' &&
            (text_starts_with(text, "#datatype") || text_starts_with(text, "#group") ||
@@ -59,8 +59,8 @@ bool header_tidy(Cells *names, Error *error) {
 }
 
 // Makes the record the candidate, under the separator that gives it the most cells.
-static bool split_candidate(Search *search, const Record *record, Error *error) {
-    Header *header = search->header;
+static bool split_candidate(HeaderSearch *search, const TextRecord *record, Error *error) {
+    TableHeader *header = search->header;
     int most = 0;
     header->separator = ',';
     for (const char *separator = separators; *separator; separator++) {
@@ -75,10 +75,26 @@ static bool split_candidate(Search *search, const Record *record, Error *error) 
     return cells_split(&header->names, record, header->separator, error);
 }
 
+bool header_same_name(const char *a, const char *b) {
+    static const char gaps[] = " -_";
+    while (*a && *b) {
+        if (tolower((unsigned char)*a) == tolower((unsigned char)*b) && !strchr(gaps, *a)) {
+            a++;
+            b++;
+        } else if (strchr(gaps, *a) && strchr(gaps, *b)) {
+            a += strspn(a, gaps);
+            b += strspn(b, gaps);
+        } else {
+            return false;
+        }
+    }
+    return *a == *b;
+}
+
 static bool has_known_name(const Cells *cells, const char *const *known) {
     for (; *known; known++) {
         for (int i = 0; i < cells->count; i++) {
-            if (table_same_name(cells->items[i], *known)) {
+            if (header_same_name(cells->items[i], *known)) {
                 return true;
             }
         }
@@ -119,8 +135,8 @@ static bool looks_like_names(const Cells *cells) {
 }
 
 // A title has fewer cells than the row below it, or else that row is the header and has no values.
-static bool is_data_below(Search *search, const Record *record) {
-    Header *header = search->header;
+static bool is_data_below(HeaderSearch *search, const TextRecord *record) {
+    TableHeader *header = search->header;
     Cells *row = &search->scratch;
     Error ignored;
     Numeral numeral;
@@ -155,7 +171,7 @@ static bool is_unit(const char *text) {
 }
 
 // Any other row of names below a row of names is the header below a title.
-static bool is_units_below(Search *search, const Record *record) {
+static bool is_units_below(HeaderSearch *search, const TextRecord *record) {
     const Cells *names = &search->header->names;
     Cells *row = &search->scratch;
     Error ignored;
@@ -167,16 +183,16 @@ static bool is_units_below(Search *search, const Record *record) {
     return is_units && names->count > 1;
 }
 
-static bool is_blank(const Record *record) {
+static bool is_blank(const TextRecord *record) {
     return record->text[strspn(record->text, " \t;|,\"")] == '\0';
 }
 
 // Whether the header is now known.
-static bool consider(Search *search, const Record *record, Error *problem) {
+static bool consider(HeaderSearch *search, const TextRecord *record, Error *problem) {
     if (is_blank(record) || header_is_annotation(record)) {
         return false;
     }
-    Header *header = search->header;
+    TableHeader *header = search->header;
     bool is_comment = header_may_be_comment(record);
     if (search->has_candidate && is_units_below(search, record)) {
         return false;
@@ -201,7 +217,7 @@ static bool consider(Search *search, const Record *record, Error *problem) {
     return search->known && has_known_name(&header->names, search->known);
 }
 
-static bool fail_to_find(const Search *search, long lines, Error *error) {
+static bool fail_to_find(const HeaderSearch *search, long lines, Error *error) {
     if (lines == 0) {
         return error_usage(error, "the file is empty");
     }
@@ -221,9 +237,9 @@ static bool fail_to_find(const Search *search, long lines, Error *error) {
     return false;
 }
 
-static bool search_records(Search *search, Records *records, Error *error) {
+static bool search_records(HeaderSearch *search, RecordReader *records, Error *error) {
     Error problem = {0};
-    Record record;
+    TextRecord record;
     for (int count = 0; count <= TABLE_MAX_TITLE_LINES + 1; count++) {
         TableStep step = records_next(records, &record, error);
         if (step == TABLE_FAILED) {
@@ -252,8 +268,9 @@ static bool search_records(Search *search, Records *records, Error *error) {
     return fail_to_find(search, records->lines_read, error);
 }
 
-bool header_find(Header *header, Records *records, const char *const *known, Error *error) {
-    Search search = {.header = header, .known = known};
+bool header_find(TableHeader *header, RecordReader *records, const char *const *known,
+                 Error *error) {
+    HeaderSearch search = {.header = header, .known = known};
     bool found = search_records(&search, records, error);
     cells_free(&search.scratch);
     return found &&

@@ -8,16 +8,20 @@ typedef struct {
     Cells names;
     char separator;
     long line;
-    Record first_row; // its text is NULL unless the search had to read past the header
-} Header;
+    TextRecord first_row; // its text is NULL unless the search had to read past the header
+} TableHeader;
 
 // `known` is TableOptions.header_names. Errors name the line, where there is one, but no file.
-bool header_find(Header *header, Records *records, const char *const *known, Error *error);
+bool header_find(TableHeader *header, RecordReader *records, const char *const *known,
+                 Error *error);
+
+// As table_same_name.
+bool header_same_name(const char *a, const char *b);
 
 // Drops a comment's "#", and refuses a name that comes twice.
 bool header_tidy(Cells *names, Error *error);
 
 // Whether it starts with "#", other than as a spreadsheet's error such as "#N/A".
-bool header_may_be_comment(const Record *record);
+bool header_may_be_comment(const TextRecord *record);
 // Whether this is one of the rows that InfluxDB puts above each header.
-bool header_is_annotation(const Record *record);
+bool header_is_annotation(const TextRecord *record);

@@ -9,12 +9,12 @@ enum { READ_BYTES = 32 << 10, MAX_LINES_IN_RECORD = 1000 };
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
-void records_close(Records *records) {
+void records_close(RecordReader *records) {
     source_close(records->source);
     free(records->buffer);
 }
 
-static bool read_more(Records *records, Error *error) {
+static bool read_more(RecordReader *records, Error *error) {
     size_t unread = records->end - records->start;
     records->buffer =
         memory_reserve(records->buffer, &records->capacity, unread + READ_BYTES + 1, 1);
@@ -28,7 +28,7 @@ static bool read_more(Records *records, Error *error) {
 }
 
 // Moves *offset, which counts from the record's start, to the next line break, quote or zero.
-static bool find_special(Records *records, size_t *offset, Error *error) {
+static bool find_special(RecordReader *records, size_t *offset, Error *error) {
     for (;;) {
         *offset += strcspn(records->buffer + records->start + *offset, "\r\n\"");
         if (*offset > TABLE_MAX_ROW_BYTES) {
@@ -53,7 +53,7 @@ static bool starts_cell(const char *text, size_t offset) {
            (offset == mark && text_starts_with(text, byte_order_mark));
 }
 
-static void take(Records *records, Record *record, size_t length, int lines) {
+static void take(RecordReader *records, TextRecord *record, size_t length, int lines) {
     record->text = records->buffer + records->start;
     record->length = length;
     records->after_carriage_return = record->text[length] == '\r';
@@ -68,7 +68,7 @@ static void take(Records *records, Record *record, size_t length, int lines) {
 }
 
 // The line feed of a CRLF is dropped only now, because waiting for it could hold back a live row.
-static bool start_record(Records *records, Error *error) {
+static bool start_record(RecordReader *records, Error *error) {
     for (;;) {
         if (records->start == records->end && !records->exhausted && !read_more(records, error)) {
             return false;
@@ -81,8 +81,8 @@ static bool start_record(Records *records, Error *error) {
     }
 }
 
-TableStep records_next(Records *records, Record *record, Error *error) {
-    *record = (Record){.line = records->lines_read + 1};
+TableStep records_next(RecordReader *records, TextRecord *record, Error *error) {
+    *record = (TextRecord){.line = records->lines_read + 1};
     if (!start_record(records, error)) {
         return TABLE_FAILED;
     }

@@ -2,25 +2,24 @@
 #pragma once
 
 #include "common/table/source.h"
-#include "common/table/table.h"
 
 typedef struct {
     char *text; // ends with a zero; the caller may change it, and it lasts until the next record
     size_t length;
     bool has_quoted_cell;
     long line;
-} Record;
+} TextRecord;
 
 // Zero it and set the source.
 typedef struct {
-    Source *source;
+    ByteSource *source;
     char *buffer; // the unread text lies from `start` to `end`, with a zero after it
     size_t start, end, capacity;
     bool exhausted;
     bool after_carriage_return;
     long lines_read;
-} Records;
+} RecordReader;
 
 // Never TABLE_HEADER. `record->line` is set even after an error, whose message names no place.
-TableStep records_next(Records *records, Record *record, Error *error);
-void records_close(Records *records);
+TableStep records_next(RecordReader *records, TextRecord *record, Error *error);
+void records_close(RecordReader *records);

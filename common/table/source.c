@@ -13,7 +13,7 @@
 
 enum { GZIP_FIRST_BYTE = 0x1f, GZIP_WINDOW_BITS = MAX_WBITS + 16, IDLE_MILLISECONDS = 100 };
 
-struct Source {
+struct ByteSource {
     int descriptor;
     bool owns_descriptor;
     bool (*on_idle)(void *context);
@@ -26,20 +26,20 @@ struct Source {
     bool between_members; // gzip files may be joined end to end
 };
 
-static bool check_size(const Source *source, size_t size, Error *error) {
+static bool check_size(const ByteSource *source, size_t size, Error *error) {
     return source->max_bytes == 0 || size <= source->max_bytes ||
            error_usage(error, "the file is larger than the limit of %zu MB",
                        source->max_bytes >> 20);
 }
 
-Source *source_open(const char *path, const TableOptions *options, Error *error) {
+ByteSource *source_open(const char *path, const TableOptions *options, Error *error) {
     bool is_standard_input = text_equal(path, "-");
     int descriptor = is_standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         error_set(error, ERROR_USAGE, "%s", strerror(errno));
         return NULL;
     }
-    Source *source = memory_new(1, sizeof *source);
+    ByteSource *source = memory_new(1, sizeof *source);
     source->descriptor = descriptor;
     source->owns_descriptor = !is_standard_input;
     source->on_idle = options->on_idle;
@@ -53,11 +53,11 @@ Source *source_open(const char *path, const TableOptions *options, Error *error)
     return source;
 }
 
-bool source_was_stopped(const Source *source) {
+bool source_was_stopped(const ByteSource *source) {
     return source->stopped;
 }
 
-void source_close(Source *source) {
+void source_close(ByteSource *source) {
     if (!source) {
         return;
     }
@@ -71,7 +71,7 @@ void source_close(Source *source) {
     free(source);
 }
 
-static ssize_t read_raw(Source *source, void *bytes, size_t size, Error *error) {
+static ssize_t read_raw(ByteSource *source, void *bytes, size_t size, Error *error) {
     struct pollfd input = {.fd = source->descriptor, .events = POLLIN};
     while (source->on_idle && poll(&input, 1, IDLE_MILLISECONDS) <= 0) {
         if (!source->on_idle(source->context)) {
@@ -87,7 +87,7 @@ static ssize_t read_raw(Source *source, void *bytes, size_t size, Error *error) 
     return count;
 }
 
-static ssize_t read_gzipped(Source *source, char *bytes, size_t size, Error *error) {
+static ssize_t read_gzipped(ByteSource *source, char *bytes, size_t size, Error *error) {
     z_stream *stream = &source->stream;
     stream->next_out = (Bytef *)bytes;
     stream->avail_out = (uInt)size;
@@ -120,7 +120,7 @@ static ssize_t read_gzipped(Source *source, char *bytes, size_t size, Error *err
     }
 }
 
-static ssize_t read_text(Source *source, char *bytes, size_t size, Error *error) {
+static ssize_t read_text(ByteSource *source, char *bytes, size_t size, Error *error) {
     if (source->packed) {
         return read_gzipped(source, bytes, size, error);
     }
@@ -140,7 +140,7 @@ static ssize_t read_text(Source *source, char *bytes, size_t size, Error *error)
     return read_gzipped(source, bytes, size, error);
 }
 
-ssize_t source_read(Source *source, char *bytes, size_t size, Error *error) {
+ssize_t source_read(ByteSource *source, char *bytes, size_t size, Error *error) {
     ssize_t count = read_text(source, bytes, size, error);
     source->total_bytes += count > 0 ? count : 0;
     return check_size(source, source->total_bytes, error) ? count : -1;

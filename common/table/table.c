@@ -4,7 +4,6 @@
 #include "common/table/header.h"
 #include "common/table/numeral.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -14,8 +13,8 @@
 struct Table {
     char *name;
     bool sections;
-    Records records;
-    Header header;
+    RecordReader records;
+    TableHeader header;
     Cells row;
     long line;
     bool after_annotation;
@@ -30,7 +29,7 @@ Table *table_open(const char *path, const TableOptions *options, Error *error) {
     Table *table = memory_new(1, sizeof *table);
     table->name = text_copy(text_equal(path, "-") ? "standard input" : path);
     table->sections = options->sections;
-    table->records = (Records){.source = source_open(path, options, error)};
+    table->records = (RecordReader){.source = source_open(path, options, error)};
     if (!table->records.source ||
         !header_find(&table->header, &table->records, options->header_names, error)) {
         error_prepend(error, "%s", table->name);
@@ -98,7 +97,7 @@ static bool is_empty(const Cells *row) {
 }
 
 // Returns TABLE_END for a record that is to be passed over.
-static TableStep take_record(Table *table, const Record *record, Error *error) {
+static TableStep take_record(Table *table, const TextRecord *record, Error *error) {
     if (header_is_annotation(record)) {
         table->after_annotation = true;
         return TABLE_END;
@@ -135,7 +134,7 @@ static TableStep take_record(Table *table, const Record *record, Error *error) {
 
 TableStep table_next(Table *table, Error *error) {
     for (;;) {
-        Record record = table->header.first_row;
+        TextRecord record = table->header.first_row;
         table->header.first_row.text = NULL;
         TableStep step = record.text ? TABLE_ROW : records_next(&table->records, &record, error);
         if (step == TABLE_END || source_was_stopped(table->records.source)) {
@@ -169,19 +168,7 @@ const char *table_column_name(const Table *table, int column) {
 }
 
 bool table_same_name(const char *a, const char *b) {
-    static const char gaps[] = " -_";
-    while (*a && *b) {
-        if (tolower((unsigned char)*a) == tolower((unsigned char)*b) && !strchr(gaps, *a)) {
-            a++;
-            b++;
-        } else if (strchr(gaps, *a) && strchr(gaps, *b)) {
-            a += strspn(a, gaps);
-            b += strspn(b, gaps);
-        } else {
-            return false;
-        }
-    }
-    return *a == *b;
+    return header_same_name(a, b);
 }
 
 int table_find(const Table *table, const char *name) {

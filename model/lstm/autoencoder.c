@@ -13,18 +13,18 @@ typedef struct {
     int layer_count;
     int output_weights, output_bias, output_stride;
     int size;
-} Layout;
+} AutoencoderLayout;
 
 struct Autoencoder {
     AutoencoderShape shape;
-    Layout layout;
+    AutoencoderLayout layout;
     LstmLayer layers[MAX_LAYERS];
     Matrix hidden_gradients[MAX_LAYERS];
     Matrix input, bridge, output, transposed_output_weights;
 };
 
-static Layout layout_of(const AutoencoderShape *shape) {
-    Layout layout = {.layer_count = 2 * shape->depth};
+static AutoencoderLayout layout_of(const AutoencoderShape *shape) {
+    AutoencoderLayout layout = {.layer_count = 2 * shape->depth};
     int inputs = shape->features;
     for (int i = 0; i < layout.layer_count; i++) {
         int width = shape->widths[i < shape->depth ? i : layout.layer_count - 1 - i];
@@ -47,7 +47,7 @@ static int layer_rows(const LstmLayout *layer) {
 }
 
 int autoencoder_parameter_count(const AutoencoderShape *shape) {
-    Layout layout = layout_of(shape);
+    AutoencoderLayout layout = layout_of(shape);
     int count = (shape->widths[0] + 1) * shape->features;
     for (int i = 0; i < layout.layer_count; i++) {
         count += layer_rows(&layout.layers[i]) * LSTM_GATES * layout.layers[i].width;
@@ -62,7 +62,7 @@ static int gate_position(const LstmLayout *layer, int row, int column) {
 }
 
 int *autoencoder_positions(const AutoencoderShape *shape) {
-    Layout layout = layout_of(shape);
+    AutoencoderLayout layout = layout_of(shape);
     int *positions = memory_new(autoencoder_parameter_count(shape), sizeof *positions);
     int *next = positions;
     for (int i = 0; i < layout.layer_count; i++) {
@@ -86,7 +86,7 @@ static float glorot(Rng *rng, int fan_in, int fan_out) {
 }
 
 void autoencoder_initialize(const AutoencoderShape *shape, float *weights, Rng *rng) {
-    Layout layout = layout_of(shape);
+    AutoencoderLayout layout = layout_of(shape);
     for (int i = 0; i < layout.layer_count; i++) {
         const LstmLayout *layer = &layout.layers[i];
         int columns = LSTM_GATES * layer->width;
@@ -172,7 +172,7 @@ static void bridge_backward(Matrix gradient, int window, int batch) {
 }
 
 Matrix autoencoder_forward(Autoencoder *network, const float *weights, int batch) {
-    const Layout *layout = &network->layout;
+    const AutoencoderLayout *layout = &network->layout;
     for (int i = 0; i < layout->layer_count; i++) {
         if (i == network->shape.depth) {
             bridge_forward(network, batch);
@@ -192,7 +192,7 @@ Matrix autoencoder_forward(Autoencoder *network, const float *weights, int batch
 
 static void output_backward(Autoencoder *network, const float *weights, int rows, float *gradient) {
     const Kernels *kernels = kernels_get();
-    const Layout *layout = &network->layout;
+    const AutoencoderLayout *layout = &network->layout;
     int features = network->shape.features;
     int width = network->shape.widths[0];
     Operand output = matrix_operand(network->output);

@@ -22,7 +22,7 @@ static const char *const metric_names[] = {
 static const char *const label_metrics[] = {"roc_auc", "average_precision", "f1", NULL};
 
 typedef struct {
-    Inputs inputs;
+    TelemetryInputs inputs;
     uint64_t seed; // the experiment's, so that every trial meets the same injected faults
 } TelemetryModel;
 
@@ -34,57 +34,57 @@ typedef struct {
     int node_count;
     Series *history, *scored; // by node
     InitialFit *initial_fit;
-} Attempt;
+} MonitorTrial;
 
-typedef enum { PART_VALIDATION, PART_TEST } Part;
+typedef enum { PART_VALIDATION, PART_TEST } ScoredPart;
 
-static Run part_rows(const Attempt *attempt, int node, Part part) {
-    int count = attempt->scored[node].count;
-    int cut = (int)lround(attempt->model->inputs.data.validation * count);
-    return part == PART_VALIDATION ? (Run){0, cut} : (Run){cut, count};
+static RowRange part_rows(const MonitorTrial *trial, int node, ScoredPart part) {
+    int count = trial->scored[node].count;
+    int cut = (int)lround(trial->model->inputs.data.validation * count);
+    return part == PART_VALIDATION ? (RowRange){0, cut} : (RowRange){cut, count};
 }
 
 // Where there is only one recording, its first half is the history.
-static void split_rows(Attempt *attempt) {
-    const Inputs *inputs = &attempt->model->inputs;
+static void split_rows(MonitorTrial *trial) {
+    const TelemetryInputs *inputs = &trial->model->inputs;
     bool only_one = inputs->history.count == 0 || inputs->scored.count == 0;
-    attempt->node_count = inputs->catalog.nodes.count;
-    attempt->history = recording_rows(&inputs->history, &attempt->settings, attempt->node_count);
-    attempt->scored = recording_rows(inputs->scored.count > 0 ? &inputs->scored : &inputs->history,
-                                     &attempt->settings, attempt->node_count);
-    for (int node = 0; only_one && node < attempt->node_count; node++) {
-        Series *scored = &attempt->scored[node];
-        series_free(&attempt->history[node]);
-        series_append_rows(&attempt->history[node], scored, 0, scored->count / 2);
+    trial->node_count = inputs->catalog.nodes.count;
+    trial->history = recording_rows(&inputs->history, &trial->settings, trial->node_count);
+    trial->scored = recording_rows(inputs->scored.count > 0 ? &inputs->scored : &inputs->history,
+                                   &trial->settings, trial->node_count);
+    for (int node = 0; only_one && node < trial->node_count; node++) {
+        Series *scored = &trial->scored[node];
+        series_free(&trial->history[node]);
+        series_append_rows(&trial->history[node], scored, 0, scored->count / 2);
         series_drop_oldest(scored, scored->count / 2);
     }
 }
 
-static void attempt_free(Attempt *attempt) {
-    initial_fit_free(attempt->initial_fit);
-    series_free_all(attempt->history, attempt->node_count);
-    series_free_all(attempt->scored, attempt->node_count);
+static void trial_free(MonitorTrial *trial) {
+    initial_fit_free(trial->initial_fit);
+    series_free_all(trial->history, trial->node_count);
+    series_free_all(trial->scored, trial->node_count);
 }
 
-static Monitor make_monitor(const Attempt *attempt, RetrainMode retraining) {
-    int threads = attempt->evaluation->threads;
-    return (Monitor){.settings = &attempt->settings,
-                     .catalog = &attempt->model->inputs.catalog,
-                     .seed = attempt->evaluation->seed,
+static Monitor make_monitor(const MonitorTrial *trial, RetrainMode retraining) {
+    int threads = trial->evaluation->threads;
+    return (Monitor){.settings = &trial->settings,
+                     .catalog = &trial->model->inputs.catalog,
+                     .seed = trial->evaluation->seed,
                      .retraining = retraining,
                      .threads = threads > 1 ? threads : 0,
                      .silent = true};
 }
 
 // The nodes take turns, so that their retraining overlaps.
-static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retraining,
-                   MonitorEvaluation *appraisal, Error *error) {
-    Monitor monitor = make_monitor(attempt, retraining);
-    monitor.sink = (MonitorSink){.on_rows = evaluation_add, .context = appraisal};
-    bool ok = initial_fit_teach(attempt->initial_fit, &monitor, error);
+static bool replay(const MonitorTrial *trial, const Series *rows, RetrainMode retraining,
+                   MonitorEvaluation *evaluation, Error *error) {
+    Monitor monitor = make_monitor(trial, retraining);
+    monitor.sink = (MonitorSink){.on_rows = evaluation_add, .context = evaluation};
+    bool ok = initial_fit_install(trial->initial_fit, &monitor, error);
     for (int from = 0, more = ok; more; from += TURN_ROWS) {
         more = false;
-        for (int node = 0; node < attempt->node_count; node++) {
+        for (int node = 0; node < trial->node_count; node++) {
             int count = rows[node].count;
             more |= from + TURN_ROWS < count;
             monitor_add_rows(&monitor, node, &rows[node], from,
@@ -97,20 +97,20 @@ static bool replay(const Attempt *attempt, const Series *rows, RetrainMode retra
 }
 
 // The rows before the part are replayed too, since retraining learns from them.
-static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMode retraining,
-                     MonitorEvaluation *appraisal, Error *error) {
-    *appraisal = (MonitorEvaluation){.skipped = memory_new(attempt->node_count, sizeof(int))};
-    const Catalog *catalog = &attempt->model->inputs.catalog;
+static bool evaluate_part(const MonitorTrial *trial, ScoredPart part, bool injected,
+                          RetrainMode retraining, MonitorEvaluation *evaluation, Error *error) {
+    *evaluation = (MonitorEvaluation){.skipped = memory_new(trial->node_count, sizeof(int))};
+    const Catalog *catalog = &trial->model->inputs.catalog;
     int *columns = catalog_sorted_columns(catalog);
-    Series *rows = memory_new(attempt->node_count, sizeof *rows);
-    for (int node = 0; node < attempt->node_count; node++) {
-        Run run = part_rows(attempt, node, part);
-        appraisal->skipped[node] = run.from;
-        series_append_rows(&rows[node], &attempt->scored[node], 0, injected ? run.from : run.to);
+    Series *rows = memory_new(trial->node_count, sizeof *rows);
+    for (int node = 0; node < trial->node_count; node++) {
+        RowRange run = part_rows(trial, node, part);
+        evaluation->skipped[node] = run.from;
+        series_append_rows(&rows[node], &trial->scored[node], 0, injected ? run.from : run.to);
         if (injected) {
             uint64_t seed =
-                rng_derive(hash_text(attempt->model->seed, catalog->nodes.items[node]), part);
-            Series faulty = inject_faults(&attempt->scored[node], run.from, run.to, columns,
+                rng_derive(hash_text(trial->model->seed, catalog->nodes.items[node]), part);
+            Series faulty = inject_faults(&trial->scored[node], run.from, run.to, columns,
                                           catalog->features.count - 1, seed);
             series_append_rows(&rows[node], &faulty, 0, faulty.count);
             series_free(&faulty);
@@ -119,24 +119,24 @@ static bool appraise(const Attempt *attempt, Part part, bool injected, RetrainMo
             rows[node].flags[0] |= ROW_FIRST;
         }
     }
-    bool ok = replay(attempt, rows, retraining, appraisal, error);
-    series_free_all(rows, attempt->node_count);
+    bool ok = replay(trial, rows, retraining, evaluation, error);
+    series_free_all(rows, trial->node_count);
     free(columns);
     return ok;
 }
 
-static bool measure(const Attempt *attempt, Part part, RetrainMode retraining, Metrics *metrics,
-                    Metrics *baseline, Error *error) {
+static bool measure(const MonitorTrial *trial, ScoredPart part, RetrainMode retraining,
+                    Metrics *metrics, Metrics *baseline, Error *error) {
     *metrics = (Metrics){0};
     bool ok = true;
     for (int injected = 0; ok && injected <= 1; injected++) {
-        MonitorEvaluation appraisal;
-        ok = appraise(attempt, part, injected, retraining, &appraisal, error);
+        MonitorEvaluation evaluation;
+        ok = evaluate_part(trial, part, injected, retraining, &evaluation, error);
         if (!injected) {
-            evaluation_report_errors(&appraisal, metrics);
+            evaluation_report_errors(&evaluation, metrics);
         }
-        evaluation_report_labels(&appraisal, injected ? "injected_" : "", metrics, baseline);
-        evaluation_free(&appraisal);
+        evaluation_report_labels(&evaluation, injected ? "injected_" : "", metrics, baseline);
+        evaluation_free(&evaluation);
     }
     return ok;
 }
@@ -146,15 +146,15 @@ static int steps_of(const TelemetrySettings *settings) {
 }
 
 // Steps before the last leave out the retraining, which would cost as much as the step.
-static bool train_in_steps(const Attempt *attempt, Metrics *result, Error *error) {
-    const Evaluation *evaluation = attempt->evaluation;
-    int epochs = attempt->settings.epochs;
-    int steps = evaluation->on_step ? steps_of(&attempt->settings) : 1;
+static bool train_in_steps(const MonitorTrial *trial, Metrics *result, Error *error) {
+    const Evaluation *evaluation = trial->evaluation;
+    int epochs = trial->settings.epochs;
+    int steps = evaluation->on_step ? steps_of(&trial->settings) : 1;
     for (int step = 1; step <= steps; step++) {
-        initial_fit_advance(attempt->initial_fit,
+        initial_fit_advance(trial->initial_fit,
                             epochs * step / steps - epochs * (step - 1) / steps);
-        if (!measure(attempt, PART_VALIDATION, step < steps ? RETRAIN_NEVER : RETRAIN_IN_TURN,
-                     result, NULL, error)) {
+        if (!measure(trial, PART_VALIDATION, step < steps ? RETRAIN_NEVER : RETRAIN_IN_TURN, result,
+                     NULL, error)) {
             return false;
         }
         if (evaluation->on_step && !evaluation->on_step(evaluation->context, step, result)) {
@@ -164,41 +164,40 @@ static bool train_in_steps(const Attempt *attempt, Metrics *result, Error *error
     return true;
 }
 
-// Free the attempt even after a failure.
-static bool attempt_run(Attempt *attempt, Metrics *result, Error *error) {
-    const Evaluation *evaluation = attempt->evaluation;
-    const Inputs *inputs = &attempt->model->inputs;
-    if (!telemetry_settings_read(&attempt->settings, evaluation->settings, error)) {
+// Free the trial even after a failure.
+static bool trial_run(MonitorTrial *trial, Metrics *result, Error *error) {
+    const Evaluation *evaluation = trial->evaluation;
+    const TelemetryInputs *inputs = &trial->model->inputs;
+    if (!telemetry_settings_read(&trial->settings, evaluation->settings, error)) {
         return false;
     }
-    split_rows(attempt);
-    attempt->initial_fit =
-        initial_fit_create(attempt->history, &attempt->settings, &inputs->catalog, evaluation->seed,
-                           evaluation->threads, error);
-    if (!attempt->initial_fit) {
+    split_rows(trial);
+    trial->initial_fit = initial_fit_create(trial->history, &trial->settings, &inputs->catalog,
+                                            evaluation->seed, evaluation->threads, error);
+    if (!trial->initial_fit) {
         inputs_explain_gaps(inputs->history.count > 0 ? &inputs->history : &inputs->scored,
-                            &attempt->settings, error);
+                            &trial->settings, error);
         return false;
     }
-    return train_in_steps(attempt, result, error);
+    return train_in_steps(trial, result, error);
 }
 
 static bool telemetry_evaluate(void *model, const Evaluation *evaluation, Metrics *result,
                                Error *error) {
-    Attempt attempt = {.model = model, .evaluation = evaluation};
-    bool ok = attempt_run(&attempt, result, error);
-    attempt_free(&attempt);
+    MonitorTrial trial = {.model = model, .evaluation = evaluation};
+    bool ok = trial_run(&trial, result, error);
+    trial_free(&trial);
     return ok && (result->count > 0 ||
                   error_usage(error, "no validation row could be scored; check data.validation"));
 }
 
 // As a monitor that has learned the history and has yet to see a row.
-static bool save_monitor(const Attempt *attempt, const char *path, Error *error) {
-    Monitor monitor = make_monitor(attempt, RETRAIN_NEVER);
+static bool save_monitor(const MonitorTrial *trial, const char *path, Error *error) {
+    Monitor monitor = make_monitor(trial, RETRAIN_NEVER);
     Catalog *catalog = monitor.catalog;
     Timing timing = catalog->timing;
     catalog_restart_clock(catalog);
-    bool ok = initial_fit_teach(attempt->initial_fit, &monitor, error) &&
+    bool ok = initial_fit_install(trial->initial_fit, &monitor, error) &&
               state_save(&monitor, path, error);
     catalog->timing = timing;
     monitor_free(&monitor);
@@ -207,18 +206,18 @@ static bool save_monitor(const Attempt *attempt, const char *path, Error *error)
 
 static bool telemetry_train(void *model, const Evaluation *evaluation, const char *path,
                             Assessment *assessment, Error *error) {
-    Attempt attempt = {.model = model, .evaluation = evaluation};
-    bool ok = attempt_run(&attempt, &assessment->validation, error) &&
-              measure(&attempt, PART_TEST, RETRAIN_IN_TURN, &assessment->test,
-                      &assessment->baseline, error) &&
-              (!path || save_monitor(&attempt, path, error));
-    attempt_free(&attempt);
+    MonitorTrial trial = {.model = model, .evaluation = evaluation};
+    bool ok = trial_run(&trial, &assessment->validation, error) &&
+              measure(&trial, PART_TEST, RETRAIN_IN_TURN, &assessment->test, &assessment->baseline,
+                      error) &&
+              (!path || save_monitor(&trial, path, error));
+    trial_free(&trial);
     return ok;
 }
 
 static uint64_t fingerprint(uint64_t hash, const Recording *recording, const Catalog *catalog) {
     for (size_t i = 0; i < recording->count; i++) {
-        const Sample *sample = &recording->samples[i];
+        const SensorSample *sample = &recording->samples[i];
         // Summed, so that the order of files and columns does not matter.
         uint64_t own = hash_text(0, catalog->nodes.items[sample->node]);
         own = hash_text(own, catalog->features.items[sample->column]);
@@ -229,20 +228,19 @@ static uint64_t fingerprint(uint64_t hash, const Recording *recording, const Cat
 }
 
 static bool has_validation_anomalies(TelemetryModel *model, const Experiment *experiment) {
-    Attempt attempt = {.model = model};
+    MonitorTrial trial = {.model = model};
     Error ignored;
     cJSON *fixed = experiment_trial_settings(experiment, NULL);
-    bool found = !telemetry_settings_read(&attempt.settings, fixed, &ignored);
+    bool found = !telemetry_settings_read(&trial.settings, fixed, &ignored);
     cJSON_Delete(fixed);
-    split_rows(&attempt);
-    for (int node = 0; node < attempt.node_count; node++) {
-        Run run = part_rows(&attempt, node, PART_VALIDATION);
+    split_rows(&trial);
+    for (int node = 0; node < trial.node_count; node++) {
+        RowRange run = part_rows(&trial, node, PART_VALIDATION);
         for (int row = run.from; row < run.to; row++) {
-            found =
-                found || label_is_anomalous(series_row(&attempt.scored[node], row)[LABEL_COLUMN]);
+            found = found || label_is_anomalous(series_row(&trial.scored[node], row)[LABEL_COLUMN]);
         }
     }
-    attempt_free(&attempt);
+    trial_free(&trial);
     return found;
 }
 
@@ -274,7 +272,7 @@ static void telemetry_close(void *opened) {
 }
 
 static bool read_model(TelemetryModel *model, const Experiment *experiment, Error *error) {
-    Inputs *inputs = &model->inputs;
+    TelemetryInputs *inputs = &model->inputs;
     if (!inputs_init(inputs, experiment, error) || !inputs_read_history(inputs, error) ||
         !inputs_read_scored(inputs, experiment, error)) {
         return false;
@@ -294,7 +292,7 @@ static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummar
         telemetry_close(model);
         return NULL;
     }
-    const Inputs *inputs = &model->inputs;
+    const TelemetryInputs *inputs = &model->inputs;
     const Catalog *catalog = &inputs->catalog;
     if (!quiet) {
         inputs_warn_of_mixing(inputs);
@@ -313,7 +311,7 @@ static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummar
 }
 
 static bool telemetry_validate(const Experiment *experiment, Error *error) {
-    Inputs inputs;
+    TelemetryInputs inputs;
     bool ok = inputs_init(&inputs, experiment, error);
     inputs_free(&inputs);
     return ok;

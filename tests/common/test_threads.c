@@ -13,15 +13,15 @@ typedef struct {
     int committed;
     int faults;
     atomic_int arrived;
-} Record;
+} TaskRecord;
 
 static void note_work(void *context, int task, int thread) {
-    Record *record = context;
+    TaskRecord *record = context;
     record->runs[task] += thread >= 0 && thread < TEAM;
 }
 
 static void leave_result(void *context, int task, int thread) {
-    Record *record = context;
+    TaskRecord *record = context;
     note_work(context, task, thread);
     record->results[task % record->window] = task;
     // A slow task, which the others would overtake by more than the window if they could.
@@ -32,7 +32,7 @@ static void leave_result(void *context, int task, int thread) {
 
 static void take_result(void *context, int task, int thread) {
     (void)thread;
-    Record *record = context;
+    TaskRecord *record = context;
     record->faults += task != record->committed++ || record->results[task % record->window] != task;
 }
 
@@ -40,7 +40,7 @@ TEST(each_task_runs_once_and_commits_in_order) {
     for (int count = 1; count <= TEAM; count++) {
         Threads *threads = threads_create(count);
         for (int round = 0; round < 2 * MAX_TASKS; round++) {
-            Record record = {.window = threads_window(threads)};
+            TaskRecord record = {.window = threads_window(threads)};
             int tasks = round / 2;
             threads_run(threads, tasks, round % 2 ? leave_result : note_work,
                         round % 2 ? take_result : NULL, &record);
@@ -56,7 +56,7 @@ TEST(each_task_runs_once_and_commits_in_order) {
 
 // Returns only when every thread of the team is in it.
 static void meet(void *context, int task, int thread) {
-    Record *record = context;
+    TaskRecord *record = context;
     leave_result(context, task, thread);
     record->arrived++;
     while (record->arrived < TEAM) {
@@ -68,17 +68,41 @@ TEST(sleeping_threads_wake_and_work_at_once) {
     Threads *threads = threads_create(TEAM);
     assert_int_equal(threads_count(threads), TEAM);
     clock_sleep(0.02);
-    Record record = {.window = threads_window(threads)};
+    TaskRecord record = {.window = threads_window(threads)};
     threads_run(threads, TEAM, meet, take_result, &record);
     assert_int_equal(record.committed, TEAM);
     assert_int_equal(record.faults, 0);
     threads_destroy(threads);
 }
 
+static void count_run(void *context, int task, int thread) {
+    (void)task;
+    (void)thread;
+    ++*(int *)context;
+}
+
+TEST(each_background_job_runs_once_unless_it_is_withdrawn_first) {
+    for (int count = 1; count <= TEAM; count++) {
+        Threads *threads = threads_create(count);
+        int runs[MAX_TASKS] = {0};
+        ThreadJob *jobs[MAX_TASKS];
+        for (int i = 0; i < MAX_TASKS; i++) {
+            jobs[i] = threads_submit(threads, count_run, &runs[i]);
+        }
+        for (int i = MAX_TASKS - 1; i >= 0; i--) {
+            bool withdraw = i % 2;
+            threads_wait(threads, jobs[i], withdraw);
+            assert_in_range(runs[i], !withdraw, !withdraw || count > 1);
+        }
+        threads_destroy(threads);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_and_commits_in_order),
         cmocka_unit_test(sleeping_threads_wake_and_work_at_once),
+        cmocka_unit_test(each_background_job_runs_once_unless_it_is_withdrawn_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,11 +6,11 @@
 enum { ROWS = 20 };
 
 static void carry_on(Monitor *monitor, int node) {
-    int64_t first = monitor->watches[node].buckets.front;
+    int64_t first = monitor->nodes[node].buckets.front;
     for (int64_t step = first; step < first + ROWS; step++) {
         for (int column = LABEL_COLUMN + 1; column < monitor->catalog->features.count; column++) {
-            Sample sample = {monitor_time(monitor, step), (float)(step % 7), node,
-                             .column = (int16_t)column};
+            SensorSample sample = {monitor_time(monitor, step), (float)(step % 7), node,
+                                   .column = (int16_t)column};
             monitor_add_sample(monitor, &sample);
         }
     }
@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (state_load(&monitor, &settings, NULL, harness_model_file(bytes, size), &error)) {
         // A million epochs are valid, and no finding.
         settings.epochs = 1;
-        for (int node = 0; node < monitor.watch_count; node++) {
+        for (int node = 0; node < monitor.node_count; node++) {
             carry_on(&monitor, node);
         }
         monitor_finish(&monitor);

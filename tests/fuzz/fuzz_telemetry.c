@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Recording recording = {0};
     if (recording_read(&recording, &path, 1, &catalog, &error)) {
         for (size_t i = 0; i < recording.count; i++) {
-            const Sample *sample = &recording.samples[i];
+            const SensorSample *sample = &recording.samples[i];
             harness_require(isfinite(sample->time) && isfinite(sample->value));
             harness_require(sample->node >= 0 && sample->node < catalog.nodes.count);
         }

@@ -15,7 +15,7 @@ static void expect_rows(const char *samples, const char *expected, int expected_
     Series rows = {0};
     int late = 0;
     for (char *end = NULL; *samples; samples = end) {
-        Sample sample = {.time = strtod(samples, &end)};
+        SensorSample sample = {.time = strtod(samples, &end)};
         sample.column = (int16_t)(1 + end[1] - 'a');
         sample.value = strtof(end + 3, &end);
         late += !buckets_add(&buckets, &rules, &sample, &rows);
@@ -82,9 +82,9 @@ TEST(rows_rise_strictly_whatever_arrives) {
     Series rows = {0};
     for (int i = 0; i < 20000; i++) {
         double jump = rng_below(&rng, 50) == 0 ? 300 : 15;
-        Sample sample = {.time = 3 * i + jump * rng_normal(&rng),
-                         .value = 1,
-                         .column = (int16_t)rng_below(&rng, 4)};
+        SensorSample sample = {.time = 3 * i + jump * rng_normal(&rng),
+                               .value = 1,
+                               .column = (int16_t)rng_below(&rng, 4)};
         buckets_add(&buckets, &rules, &sample, &rows);
         assert_true(buckets.count <= 2 * (rules.hold + rules.lateness + 2));
     }

@@ -19,7 +19,7 @@ static const char *read_files(const char *data_json) {
         recording_read_patterns(&recording, patterns, &catalog, &result)) {
         FILE *out = fmemopen(result.message, sizeof result.message, "w");
         for (size_t i = 0; i < recording.count; i++) {
-            const Sample *sample = &recording.samples[i];
+            const SensorSample *sample = &recording.samples[i];
             fprintf(out, "%s%s/%s@%.12g=%g ", sample->first ? "|" : "",
                     catalog.nodes.items[sample->node], catalog.features.items[sample->column],
                     sample->time, sample->value);

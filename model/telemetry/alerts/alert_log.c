@@ -51,7 +51,7 @@ static bool prepare_format(Database *database, Error *error) {
 }
 
 // Alerts are rare, so each write has its own connection, and the file may be rotated between two.
-static bool write_waiting(AlertLog *log, int patience, Error *error) {
+static bool write_waiting(AlertLog *log, int timeout, Error *error) {
     FILE *created = fopen(log->path, "ae");
     if (created) {
         fclose(created);
@@ -62,7 +62,7 @@ static bool write_waiting(AlertLog *log, int patience, Error *error) {
         return error_fail(error, "%s is not a database", log->path);
     }
     Database *database = database_open(log->path, log->path);
-    sqlite3_busy_timeout(database->handle, patience);
+    sqlite3_busy_timeout(database->handle, timeout);
     database_run(database, "BEGIN IMMEDIATE");
     bool ok = prepare_format(database, error);
     for (const cJSON *alert = log->waiting->child; ok && alert; alert = alert->next) {

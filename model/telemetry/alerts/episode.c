@@ -19,15 +19,15 @@ bool episode_is_over(const Episode *episode, int64_t step, int quiet) {
     return episode->open && step - episode->end > quiet;
 }
 
-void episode_extend(Episode *episode, int64_t step, const Profile *profile,
-                    const Verdicts *verdicts, int row) {
+void episode_extend(Episode *episode, int64_t step, const Profile *profile, const RowScores *scores,
+                    int row) {
     if (!episode->open) {
         episode->open = true;
         episode->start = step;
     }
     episode->end = step;
-    episode->peak = fmaxf(episode->peak, verdicts->scores[row]);
-    for (int i = 0; i < verdicts->features; i++) {
+    episode->peak = fmaxf(episode->peak, scores->scores[row]);
+    for (int i = 0; i < scores->features; i++) {
         int column = profile->columns[i];
         if (column >= episode->width) {
             episode->evidence = memory_resize(episode->evidence, column + 1, sizeof(float));
@@ -35,7 +35,7 @@ void episode_extend(Episode *episode, int64_t step, const Profile *profile,
                 episode->evidence[episode->width++] = 0;
             }
         }
-        episode->evidence[column] += verdicts->evidence[(size_t)row * verdicts->features + i];
+        episode->evidence[column] += scores->evidence[(size_t)row * scores->features + i];
     }
 }
 

@@ -1,4 +1,4 @@
-// Alerting rows that follow each other closely, as one alert.
+// Joins alerting rows that follow each other closely into an episode, which is one alert.
 #pragma once
 
 #include "model/telemetry/input/catalog.h"
@@ -20,9 +20,9 @@ void episode_clear(Episode *episode);
 // Whether a row at `step` comes after an open episode's end.
 bool episode_is_over(const Episode *episode, int64_t step, int quiet);
 
-// Adds an alerting row of the verdicts, opening the episode if need be.
-void episode_extend(Episode *episode, int64_t step, const Profile *profile,
-                    const Verdicts *verdicts, int row);
+// Adds an alerting row, opening the episode if need be.
+void episode_extend(Episode *episode, int64_t step, const Profile *profile, const RowScores *scores,
+                    int row);
 
 // "a, b": the few features that carry most of the evidence, strongest first. The caller frees it.
 ALLOCATES char *episode_blame(const Episode *episode, const Catalog *catalog);

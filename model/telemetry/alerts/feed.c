@@ -23,7 +23,7 @@ static const double SAVE_TIME_SHARE = 0.02;
 typedef struct {
     const Feed *feed;
     TelemetrySettings settings;
-    Inputs inputs;
+    TelemetryInputs inputs;
     Monitor monitor;
     bool stopped, clashes_reported;
     long samples, samples_saved, late_reported;
@@ -41,81 +41,78 @@ static bool is_live(const Feed *feed) {
     return !failed && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static bool save_state(MonitorRun *follower, Error *error) {
-    if (!follower->feed->state_path) {
+static bool save_state(MonitorRun *run, Error *error) {
+    if (!run->feed->state_path) {
         return true;
     }
     double started = clock_monotonic();
-    bool ok = state_save(&follower->monitor, follower->feed->state_path, error);
+    bool ok = state_save(&run->monitor, run->feed->state_path, error);
     double ended = clock_monotonic();
-    follower->next_save = ended + fmax(SAVE_SECONDS, (ended - started) / SAVE_TIME_SHARE);
-    follower->samples_saved = follower->samples;
+    run->next_save = ended + fmax(SAVE_SECONDS, (ended - started) / SAVE_TIME_SHARE);
+    run->samples_saved = run->samples;
     return ok;
 }
 
-static void report_late_samples(MonitorRun *follower) {
-    follower->late_reported = follower->monitor.late_samples;
-    log_warning("skipped %ld samples that came after their row was finished%s",
-                follower->late_reported,
-                follower->inputs.catalog.resumed ? ", in this run or an earlier one"
-                                                 : "; model.lateness sets how long a row waits");
+static void report_late_samples(MonitorRun *run) {
+    run->late_reported = run->monitor.late_samples;
+    log_warning("skipped %ld samples that came after their row was finished%s", run->late_reported,
+                run->inputs.catalog.resumed ? ", in this run or an earlier one"
+                                            : "; model.lateness sets how long a row waits");
 }
 
-static void report_clashes(MonitorRun *follower) {
-    follower->clashes_reported =
-        follower->clashes_reported ||
-        inputs_warn_of_clashes(follower->monitor.clashing_samples, follower->samples);
+static void report_clashes(MonitorRun *run) {
+    run->clashes_reported = run->clashes_reported ||
+                            inputs_warn_of_clashes(run->monitor.clashing_samples, run->samples);
 }
 
-static bool pause_feed(MonitorRun *follower) {
-    const Feed *feed = follower->feed;
-    follower->stopped = !feed->on_pause(feed->sink.context, &follower->monitor);
-    return !follower->stopped;
+static bool pause_feed(MonitorRun *run) {
+    const Feed *feed = run->feed;
+    run->stopped = !feed->on_pause(feed->sink.context, &run->monitor);
+    return !run->stopped;
 }
 
-static bool attend_stream(void *context) {
-    MonitorRun *follower = context;
-    monitor_catch_up(&follower->monitor);
-    monitor_close_silent(&follower->monitor, clock_monotonic());
-    monitor_announce(&follower->monitor);
-    if (follower->monitor.late_samples > 10 * follower->late_reported) {
-        report_late_samples(follower);
+static bool service_stream(void *context) {
+    MonitorRun *run = context;
+    monitor_catch_up(&run->monitor);
+    monitor_close_silent(&run->monitor, clock_monotonic());
+    monitor_announce(&run->monitor);
+    if (run->monitor.late_samples > 10 * run->late_reported) {
+        report_late_samples(run);
     }
-    report_clashes(follower);
+    report_clashes(run);
     // The results are out before the state says that they are.
-    bool go_on = pause_feed(follower);
+    bool go_on = pause_feed(run);
     Error error;
-    if (go_on && clock_monotonic() >= follower->next_save &&
-        follower->samples > follower->samples_saved && !save_state(follower, &error)) {
+    if (go_on && clock_monotonic() >= run->next_save && run->samples > run->samples_saved &&
+        !save_state(run, &error)) {
         log_warning("%s; watching goes on", error.message);
     }
-    follower->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
+    run->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
     return go_on;
 }
 
-static bool take_live_sample(void *context, const Sample *sample) {
-    MonitorRun *follower = context;
-    monitor_add_sample(&follower->monitor, sample);
-    follower->samples++;
-    return clock_monotonic() < follower->next_catch_up || attend_stream(follower);
+static bool take_live_sample(void *context, const SensorSample *sample) {
+    MonitorRun *run = context;
+    monitor_add_sample(&run->monitor, sample);
+    run->samples++;
+    return clock_monotonic() < run->next_catch_up || service_stream(run);
 }
 
-static bool follow_stream(MonitorRun *follower, Error *error) {
-    SampleSink sink = {
-        .on_sample = take_live_sample, .on_idle = attend_stream, .context = follower};
-    follower->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
-    bool ok = telemetry_read(follower->feed->paths[0], &follower->inputs.catalog, &sink, error);
-    report_clashes(follower);
-    return ok || follower->stopped;
+static bool follow_stream(MonitorRun *run, Error *error) {
+    SampleSink sink = {.on_sample = take_live_sample, .on_idle = service_stream, .context = run};
+    run->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
+    bool ok = telemetry_read(run->feed->paths[0], &run->inputs.catalog, &sink, error);
+    report_clashes(run);
+    return ok || run->stopped;
 }
 
-static void replay(MonitorRun *follower) {
-    const Recording *scored = &follower->inputs.scored;
+static void replay(MonitorRun *run) {
+    const Recording *scored = &run->inputs.scored;
     for (size_t i = 0; i < scored->count; i++) {
-        if (i % SAMPLES_BETWEEN_PAUSES == 0 && !pause_feed(follower)) {
+        if (i % SAMPLES_BETWEEN_PAUSES == 0 && !pause_feed(run)) {
             return;
         }
-        monitor_add_sample(&follower->monitor, &scored->samples[i]);
+        monitor_add_sample(&run->monitor, &scored->samples[i]);
     }
 }
 
@@ -135,14 +132,13 @@ static void note_features(const Catalog *catalog) {
     free(names);
 }
 
-static bool learn_history(MonitorRun *follower, Error *error) {
-    Inputs *inputs = &follower->inputs;
-    const TelemetrySettings *settings = &follower->settings;
+static bool learn_history(MonitorRun *run, Error *error) {
+    TelemetryInputs *inputs = &run->inputs;
+    const TelemetrySettings *settings = &run->settings;
     int node_count = inputs->catalog.nodes.count;
     Series *history = recording_rows(&inputs->history, settings, node_count);
-    InitialFit *initial_fit =
-        initial_fit_create(history, settings, &inputs->catalog, follower->monitor.seed,
-                           follower->feed->threads, error);
+    InitialFit *initial_fit = initial_fit_create(history, settings, &inputs->catalog,
+                                                 run->monitor.seed, run->feed->threads, error);
     series_free_all(history, node_count);
     if (!initial_fit) {
         inputs_explain_gaps(&inputs->history, settings, error);
@@ -150,33 +146,33 @@ static bool learn_history(MonitorRun *follower, Error *error) {
     }
     log_note("Learning from the %shistory.", inputs->data.simulate ? "simulated " : "");
     initial_fit_advance(initial_fit, settings->epochs);
-    bool ok = initial_fit_teach(initial_fit, &follower->monitor, error);
+    bool ok = initial_fit_install(initial_fit, &run->monitor, error);
     initial_fit_free(initial_fit);
     recording_free(&inputs->history);
     return ok;
 }
 
-static bool load_settings(MonitorRun *follower, Error *error) {
-    const char *path = follower->feed->state_path;
-    cJSON *model = experiment_trial_settings(follower->feed->experiment, NULL);
+static bool load_settings(MonitorRun *run, Error *error) {
+    const char *path = run->feed->state_path;
+    cJSON *model = experiment_trial_settings(run->feed->experiment, NULL);
     bool ok = path && access(path, F_OK) == 0
-                  ? state_load(&follower->monitor, &follower->settings, model, path, error)
-                  : telemetry_settings_read(&follower->settings, model, error);
+                  ? state_load(&run->monitor, &run->settings, model, path, error)
+                  : telemetry_settings_read(&run->settings, model, error);
     cJSON_Delete(model);
     return ok;
 }
 
 // All files are read before any training, so that a bad one wastes none.
-static bool read_inputs(MonitorRun *follower, Error *error) {
-    const Feed *feed = follower->feed;
-    Inputs *inputs = &follower->inputs;
+static bool read_inputs(MonitorRun *run, Error *error) {
+    const Feed *feed = run->feed;
+    TelemetryInputs *inputs = &run->inputs;
     if (inputs->catalog.resumed) {
         log_note("Carrying on from %s.", feed->state_path);
     } else if (!inputs_read_history(inputs, error)) {
         return false;
     }
     if (feed->path_count > 0) {
-        return follower->monitor.retraining == RETRAIN_BACKGROUND ||
+        return run->monitor.retraining == RETRAIN_BACKGROUND ||
                recording_read(&inputs->scored, feed->paths, feed->path_count, &inputs->catalog,
                               error);
     }
@@ -187,26 +183,25 @@ static bool read_inputs(MonitorRun *follower, Error *error) {
     return inputs_read_scored(inputs, feed->experiment, error);
 }
 
-static bool start(MonitorRun *follower, Error *error) {
-    const Feed *feed = follower->feed;
-    Inputs *inputs = &follower->inputs;
-    follower->monitor =
-        (Monitor){.settings = &follower->settings,
-                  .catalog = &inputs->catalog,
-                  .seed = feed->experiment->seed,
-                  .retraining = is_live(feed) ? RETRAIN_BACKGROUND : RETRAIN_IN_TURN,
-                  .threads = feed->threads,
-                  .sink = feed->sink};
-    if (!inputs_init(inputs, feed->experiment, error) || !load_settings(follower, error) ||
-        !read_inputs(follower, error)) {
+static bool start(MonitorRun *run, Error *error) {
+    const Feed *feed = run->feed;
+    TelemetryInputs *inputs = &run->inputs;
+    run->monitor = (Monitor){.settings = &run->settings,
+                             .catalog = &inputs->catalog,
+                             .seed = feed->experiment->seed,
+                             .retraining = is_live(feed) ? RETRAIN_BACKGROUND : RETRAIN_IN_TURN,
+                             .threads = feed->threads,
+                             .sink = feed->sink};
+    if (!inputs_init(inputs, feed->experiment, error) || !load_settings(run, error) ||
+        !read_inputs(run, error)) {
         return false;
     }
     if (inputs->catalog.nodes.count > 0) {
         note_features(&inputs->catalog);
     }
-    follower->clashes_reported = inputs_warn_of_mixing(inputs);
+    run->clashes_reported = inputs_warn_of_mixing(inputs);
     if (inputs->history.count > 0 && !inputs->catalog.resumed) {
-        return learn_history(follower, error);
+        return learn_history(run, error);
     }
     if (!inputs->catalog.resumed) {
         log_note("Without data.train, each node's first interval is learned from, not scored.");
@@ -215,59 +210,60 @@ static bool start(MonitorRun *follower, Error *error) {
 }
 
 // Silence must not pass for health.
-static bool check_scored(const MonitorRun *follower, Error *error) {
-    const Monitor *monitor = &follower->monitor;
-    if (monitor->rows_scored > 0 || follower->stopped || follower->feed->state_path) {
+static bool check_scored(const MonitorRun *run, Error *error) {
+    const Monitor *monitor = &run->monitor;
+    if (monitor->rows_scored > 0 || run->stopped || run->feed->state_path) {
         return true;
     }
-    if (monitor->watch_count > 0 && monitor->watches[0].profile) {
+    if (monitor->node_count > 0 && monitor->nodes[0].profile) {
         error_set(error, ERROR_FAILURE,
                   "nothing was scored: no known node has %d unbroken rows of its features",
-                  follower->settings.window);
+                  run->settings.window);
     } else {
         error_set(error, ERROR_FAILURE,
                   "nothing was scored: the %ld rows ended before a node had been learned; set "
                   "data.train, or a shorter model.interval",
                   monitor->rows_unscored);
     }
-    inputs_explain_gaps(&follower->inputs.scored, &follower->settings, error);
+    inputs_explain_gaps(&run->inputs.scored, &run->settings, error);
     return false;
 }
 
-static void wind_down(MonitorRun *follower) {
-    Monitor *monitor = &follower->monitor;
-    if (!follower->stopped && follower->feed->state_path) {
+static void wind_down(MonitorRun *run) {
+    Monitor *monitor = &run->monitor;
+    if (!run->stopped && run->feed->state_path) {
         monitor_pause(monitor);
-    } else if (!follower->stopped) {
+    } else if (!run->stopped) {
         monitor_finish(monitor);
     } else if (monitor->retraining == RETRAIN_BACKGROUND) {
         monitor_catch_up(monitor);
     }
     monitor_announce(monitor);
-    if (monitor->late_samples > follower->late_reported) {
-        report_late_samples(follower);
+    if (monitor->late_samples > run->late_reported) {
+        report_late_samples(run);
     }
 }
 
-static bool follow(MonitorRun *follower, Error *error) {
-    const Feed *feed = follower->feed;
-    const Monitor *monitor = &follower->monitor;
+static bool follow(MonitorRun *run, Error *error) {
+    const Feed *feed = run->feed;
+    const Monitor *monitor = &run->monitor;
     bool ok = true;
     if (monitor->retraining == RETRAIN_BACKGROUND) {
-        // Saving at once keeps what the history taught, and shows that the file can be written.
-        if (!save_state(follower, error)) {
+        // Saving at once keeps what was learned from the history, and shows that the file can be
+        // written.
+        if (!save_state(run, error)) {
             return false;
         }
-        ok = !pause_feed(follower) || follow_stream(follower, error);
+        ok = !pause_feed(run) || follow_stream(run, error);
     } else {
-        replay(follower);
+        replay(run);
     }
-    wind_down(follower);
+    wind_down(run);
     // What was learned and found is kept even if the stream broke.
     Error later;
     ok = (!feed->on_end || feed->on_end(feed->sink.context, monitor, ok ? error : &later)) && ok;
-    ok = save_state(follower, ok ? error : &later) && ok;
-    if (!ok || !check_scored(follower, error)) {
+    ok = save_state(run, ok ? error : &later) && ok;
+    if (!ok || !check_scored(run, error)) {
         return false;
     }
     log_note("Scored %ld of %ld rows and raised %ld alert%s.", monitor->rows_scored,
@@ -280,9 +276,9 @@ static bool follow(MonitorRun *follower, Error *error) {
 }
 
 bool feed_run(const Feed *feed, Error *error) {
-    MonitorRun follower = {.feed = feed};
-    bool ok = start(&follower, error) && follow(&follower, error);
-    monitor_free(&follower.monitor);
-    inputs_free(&follower.inputs);
+    MonitorRun run = {.feed = feed};
+    bool ok = start(&run, error) && follow(&run, error);
+    monitor_free(&run.monitor);
+    inputs_free(&run.inputs);
     return ok;
 }

@@ -12,7 +12,7 @@ typedef struct {
     int node;
     const Series *series;
     const Profile *profile; // NULL while the node is still being learned, when no row has a score
-    const Verdicts *verdicts;
+    const RowScores *scores;
 } ScoredRows;
 
 // Either function may be NULL. An episode is reported when it ends, and may be once before that.
@@ -34,11 +34,11 @@ typedef struct {
     Series rows;               // the remembered intervals, then the present one
     int interval_start;        // in `rows`
     int scored;                // the rows before this one are done
-    Profile *profile;          // NULL until the first lesson is over
-    int lessons;               // finished so far
-    bool lesson_due;           // on the rows before interval_start
-    TrainingJob *training_job; // under way, as `assignment`
-    Assignment *assignment;
+    Profile *profile;          // NULL until the first training is over
+    int trainings;             // finished so far
+    bool training_due;         // on the rows before interval_start
+    TrainingJob *training_job; // under way, as `queued`
+    QueuedTraining *queued;
     Episode episode;
     int unscored_streak;
     bool heard;      // a sample has come since monitor_close_silent was last called
@@ -55,25 +55,25 @@ struct Monitor {
     MonitorSink sink;
     bool silent; // logs nothing
 
-    NodeState *watches; // by node
-    int watch_count;
-    size_t watch_capacity;
-    bool lends; // a new node starts from the profile of node 0 instead of learning its own
-    TrainingQueue *training_queue;
+    NodeState *nodes; // by node
+    int node_count;
+    size_t node_capacity;
+    bool shares_profile; // a new node starts from the profile of node 0 instead of learning its own
+    Threads *pool;       // NULL until the first retraining
     long rows_scored, rows_unscored, late_samples, clashing_samples, alerts;
 };
 
 // Abandons any retraining.
 void monitor_free(Monitor *monitor);
 
-// Finds or starts the node's watch, which is valid until another node is added.
-NodeState *monitor_watch(Monitor *monitor, int node);
+// Finds or starts the node's state, which is valid until another node is added.
+NodeState *monitor_node(Monitor *monitor, int node);
 
 // Gives a node a profile, which the monitor then owns, and a copy of the rows that it came from.
-void monitor_teach(Monitor *monitor, int node, Profile *profile, const Series *history);
+void monitor_set_profile(Monitor *monitor, int node, Profile *profile, const Series *history);
 
 // Rows are scored in batches, so some are left waiting after either.
-void monitor_add_sample(Monitor *monitor, const Sample *sample);
+void monitor_add_sample(Monitor *monitor, const SensorSample *sample);
 void monitor_add_rows(Monitor *monitor, int node, const Series *rows, int from, int to);
 
 // Scores every row that has its context.

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/svg.h"
 #include "common/base/text.h"
 
 #include <math.h>
@@ -31,9 +32,9 @@ static const char style[] = "text{font:12px sans-serif;fill:#333}"
 
 void plot_free(Plot *plot) {
     for (int node = 0; node < plot->count; node++) {
-        plot_buffer_free(&plot->sketches[node]);
+        plot_buffer_free(&plot->buffers[node]);
     }
-    free(plot->sketches);
+    free(plot->buffers);
 }
 
 void plot_add(Plot *plot, const Monitor *monitor, const ScoredRows *rows) {
@@ -41,10 +42,10 @@ void plot_add(Plot *plot, const Monitor *monitor, const ScoredRows *rows) {
         return;
     }
     for (; plot->count <= rows->node; plot->count++) {
-        plot->sketches = memory_resize(plot->sketches, plot->count + 1, sizeof *plot->sketches);
-        plot->sketches[plot->count] = (PlotBuffer){0};
+        plot->buffers = memory_resize(plot->buffers, plot->count + 1, sizeof *plot->buffers);
+        plot->buffers[plot->count] = (PlotBuffer){0};
     }
-    plot_buffer_add(&plot->sketches[rows->node], monitor->settings, rows);
+    plot_buffer_add(&plot->buffers[rows->node], monitor->settings, rows);
 }
 
 typedef struct {
@@ -59,8 +60,18 @@ static double x_of(const PlotBuffer *plot_buffer, double point) {
     return LEFT + PLOT_WIDTH * point / plot_buffer->count;
 }
 
+typedef struct {
+    char text[32];
+} ClassAttribute;
+
+static ClassAttribute class_attribute(const char *class) {
+    ClassAttribute attribute;
+    snprintf(attribute.text, sizeof attribute.text, "class=\"%s\"", class);
+    return attribute;
+}
+
 static void begin_line(Panel *panel, const char *class) {
-    fprintf(panel->out, "<path class=\"%s\" d=\"", class);
+    svg_begin_path(panel->out, class_attribute(class).text);
     panel->pen_down = false;
 }
 
@@ -69,22 +80,21 @@ static void line_to(Panel *panel, int point, double value) {
     bool visible = value >= panel->low && value <= panel->high;
     if (visible) {
         double y = panel->top + PANEL_HEIGHT * (panel->high - value) / (panel->high - panel->low);
-        fprintf(panel->out, "%c%.1f %.1f", panel->pen_down ? 'L' : 'M',
-                x_of(panel->plot_buffer, point + 0.5), y);
+        svg_path_point(panel->out, x_of(panel->plot_buffer, point + 0.5), y, panel->pen_down);
     }
     panel->pen_down = visible;
 }
 
 static void end_line(Panel *panel) {
-    fputs("\"/>\n", panel->out);
+    svg_end_path(panel->out);
 }
 
 static void draw_marks(const Panel *panel) {
     const PlotBuffer *plot_buffer = panel->plot_buffer;
     for (int point = 1; point < plot_buffer->count; point++) {
         if (plot_buffer->points[point].after_gap) {
-            fprintf(panel->out, "<path class=\"gap\" d=\"M%.1f %dv%d\"/>\n",
-                    x_of(plot_buffer, point), panel->top, PANEL_HEIGHT);
+            double x = x_of(plot_buffer, point);
+            svg_line(panel->out, x, panel->top, x, panel->top + PANEL_HEIGHT, "class=\"gap\"");
         }
     }
     for (int point = 0; point < plot_buffer->count; point++) {
@@ -93,10 +103,9 @@ static void draw_marks(const Panel *panel) {
             point++;
         }
         if (point > first) {
-            fprintf(panel->out,
-                    "<rect class=\"alert\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>\n",
-                    x_of(plot_buffer, first), panel->top,
-                    fmax(2, x_of(plot_buffer, point) - x_of(plot_buffer, first)), PANEL_HEIGHT);
+            double x = x_of(plot_buffer, first);
+            svg_rectangle(panel->out, x, panel->top, fmax(2, x_of(plot_buffer, point) - x),
+                          PANEL_HEIGHT, "class=\"alert\"");
         }
     }
 }
@@ -104,14 +113,13 @@ static void draw_marks(const Panel *panel) {
 static void draw_frame(const Panel *panel, const char *name) {
     FILE *out = panel->out;
     draw_marks(panel);
-    fprintf(out, "<rect class=\"frame\" x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\"/>\n", LEFT,
-            panel->top, PLOT_WIDTH, PANEL_HEIGHT);
-    fprintf(out, "<text class=\"name\" x=\"%d\" y=\"%d\">", LEFT, panel->top - 6);
-    text_write_markup(out, name);
-    fputs("</text>\n", out);
+    svg_rectangle(out, LEFT, panel->top, PLOT_WIDTH, PANEL_HEIGHT, "class=\"frame\"");
+    svg_text(out, LEFT, panel->top - 6, "class=\"name\"", name);
     for (int end = 0; end < 2; end++) {
-        fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%.4g</text>\n", LEFT - 6,
-                panel->top + (end ? PANEL_HEIGHT : 10), end ? panel->low : panel->high);
+        char *label = text_format("%.4g", end ? panel->low : panel->high);
+        svg_text(out, LEFT - 6, panel->top + (end ? PANEL_HEIGHT : 10), "text-anchor=\"end\"",
+                 label);
+        free(label);
     }
 }
 
@@ -198,33 +206,28 @@ static int choose_features(const PlotBuffer *plot_buffer, int *columns) {
 
 static void draw_heading(FILE *out, const char *node) {
     static const char *const lines[] = {"signal", "reconstruction", "threshold"};
-    fprintf(out, "<text class=\"title\" x=\"%d\" y=\"26\">", LEFT);
-    text_write_markup(out, node);
-    fputs("</text>\n", out);
+    svg_text(out, LEFT, 26, "class=\"title\"", node);
     int x = LEFT + PLOT_WIDTH - 440;
     for (int i = 0; i < COUNT_OF(lines); i++, x += 125) {
-        fprintf(out, "<path class=\"%s\" d=\"M%d 46h20\"/><text x=\"%d\" y=\"50\">%s</text>\n",
-                lines[i], x, x + 25, lines[i]);
+        svg_line(out, x, 46, x + 20, 46, class_attribute(lines[i]).text);
+        svg_text(out, x + 25, 50, "", lines[i]);
     }
-    fprintf(out,
-            "<rect class=\"alert\" x=\"%d\" y=\"40\" width=\"20\" height=\"12\"/>"
-            "<text x=\"%d\" y=\"50\">alert</text>\n",
-            x, x + 25);
+    svg_rectangle(out, x, 40, 20, 12, "class=\"alert\"");
+    svg_text(out, x + 25, 50, "", "alert");
 }
 
 static void draw_times(FILE *out, const PlotBuffer *plot_buffer, const Monitor *monitor, int y) {
     for (int tick = 0; tick < TIME_TICKS; tick++) {
         int point = (plot_buffer->count - 1) * tick / (TIME_TICKS - 1);
-        const char *anchor = tick == TIME_TICKS - 1 ? "end" : "middle";
-        fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">",
-                x_of(plot_buffer, point + 0.5), y, tick == 0 ? "start" : anchor);
+        const char *anchor =
+            tick == TIME_TICKS - 1 ? "text-anchor=\"end\"" : "text-anchor=\"middle\"";
         double time = monitor_time(monitor, plot_buffer->points[point].step);
-        if (monitor->catalog->timing == TIMING_CLOCK) {
-            ClockText clock = clock_format_time(time);
-            fprintf(out, "%.10s %.8s UTC</text>\n", clock.text, clock.text + 11);
-        } else {
-            fprintf(out, "row %.0f</text>\n", time);
-        }
+        ClockText clock = clock_format_time(time);
+        char *label = monitor->catalog->timing == TIMING_CLOCK
+                          ? text_format("%.10s %.8s UTC", clock.text, clock.text + 11)
+                          : text_format("row %.0f", time);
+        svg_text(out, x_of(plot_buffer, point + 0.5), y, tick == 0 ? "" : anchor, label);
+        free(label);
     }
 }
 
@@ -233,10 +236,7 @@ static void draw(FILE *out, const PlotBuffer *plot_buffer, const Monitor *monito
     int count = choose_features(plot_buffer, columns);
     int width = LEFT + PLOT_WIDTH + RIGHT;
     int height = TOP + (count + 1) * PANEL_PITCH;
-    fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d "
-            "%d\">\n<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-            width, height, width, height, style);
+    svg_begin(out, width, height, style);
     draw_heading(out, monitor->catalog->nodes.items[node]);
     draw_scores(out, plot_buffer);
     for (int i = 0; i < count; i++) {
@@ -244,15 +244,15 @@ static void draw(FILE *out, const PlotBuffer *plot_buffer, const Monitor *monito
                      TOP + (i + 1) * PANEL_PITCH);
     }
     draw_times(out, plot_buffer, monitor, height - 12);
-    fputs("</svg>\n", out);
+    svg_end(out);
 }
 
 bool plot_write(const Plot *plot, const Monitor *monitor, const char *path, Error *error) {
     int chosen = -1;
     for (int node = 0; node < plot->count; node++) {
-        const PlotBuffer *plot_buffer = &plot->sketches[node];
+        const PlotBuffer *plot_buffer = &plot->buffers[node];
         if (plot_buffer->count > 0 &&
-            (chosen < 0 || plot_buffer->peak > plot->sketches[chosen].peak)) {
+            (chosen < 0 || plot_buffer->peak > plot->buffers[chosen].peak)) {
             chosen = node;
         }
     }
@@ -264,6 +264,6 @@ bool plot_write(const Plot *plot, const Monitor *monitor, const char *path, Erro
     if (!file_begin(&draft, path, error)) {
         return false;
     }
-    draw(draft.stream, &plot->sketches[chosen], monitor, chosen);
+    draw(draft.stream, &plot->buffers[chosen], monitor, chosen);
     return file_commit(&draft, error);
 }

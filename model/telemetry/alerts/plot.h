@@ -1,12 +1,12 @@
-// One node's signals, their reconstructions, the thresholds and the alerts, as an SVG picture.
+// Draws one node's signals, their reconstructions, the thresholds and the alerts as SVG.
 #pragma once
 
 #include "model/telemetry/alerts/plot_buffer.h"
 
 // Start from a zeroed one, and set `node`.
 typedef struct {
-    const char *node;     // NULL for the one with the highest score
-    PlotBuffer *sketches; // by node
+    const char *node;    // NULL for the one with the highest score
+    PlotBuffer *buffers; // by node
     int count;
 } Plot;
 

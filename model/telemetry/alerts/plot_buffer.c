@@ -70,21 +70,21 @@ static int next_point(PlotBuffer *plot_buffer, int64_t step) {
     return plot_buffer->count++;
 }
 
-static void add_verdict(PlotBuffer *plot_buffer, int point, const TelemetrySettings *settings,
-                        const ScoredRows *rows, int row) {
-    const Verdicts *verdicts = rows->verdicts;
-    float score = verdicts->scores[row];
+static void add_score(PlotBuffer *plot_buffer, int point, const TelemetrySettings *settings,
+                      const ScoredRows *rows, int row) {
+    const RowScores *scores = rows->scores;
+    float score = scores->scores[row];
     plot_buffer->points[point].score = fmaxf(plot_buffer->points[point].score, score);
     plot_buffer->peak = fmaxf(plot_buffer->peak, score);
-    for (int i = 0; i < verdicts->features; i++) {
-        size_t at = (size_t)row * verdicts->features + i;
+    for (int i = 0; i < scores->features; i++) {
+        size_t at = (size_t)row * scores->features + i;
         int column = rows->profile->columns[i];
         PlotBufferValue *value = &plot_buffer->values[column][point];
-        value->reconstruction += series_row(rows->series, verdicts->from + row)[column] -
-                                 verdicts->errors[at] * rows->profile->features[i].scale;
+        value->reconstruction += series_row(rows->series, scores->from + row)[column] -
+                                 scores->errors[at] * rows->profile->features[i].scale;
         value->tolerance += decision_tolerance(rows->profile, settings, i);
         value->scored++;
-        plot_buffer->evidence[column] += score_alerts(score) ? verdicts->evidence[at] : 0;
+        plot_buffer->evidence[column] += score_alerts(score) ? scores->evidence[at] : 0;
     }
 }
 
@@ -92,8 +92,8 @@ void plot_buffer_add(PlotBuffer *plot_buffer, const TelemetrySettings *settings,
                      const ScoredRows *rows) {
     const Series *series = rows->series;
     widen(plot_buffer, series->width);
-    for (int row = 0; row < rows->verdicts->count; row++) {
-        int at = rows->verdicts->from + row;
+    for (int row = 0; row < rows->scores->count; row++) {
+        int at = rows->scores->from + row;
         int point = next_point(plot_buffer, series->steps[at]);
         plot_buffer->points[point].rows++;
         plot_buffer->points[point].after_gap |= series->flags[at] & ROW_FIRST;
@@ -102,8 +102,8 @@ void plot_buffer_add(PlotBuffer *plot_buffer, const TelemetrySettings *settings,
             plot_buffer->values[column][point] = join_values(
                 plot_buffer->values[column][point], (PlotBufferValue){.low = value, .high = value});
         }
-        if (!isnan(rows->verdicts->scores[row])) {
-            add_verdict(plot_buffer, point, settings, rows, row);
+        if (!isnan(rows->scores->scores[row])) {
+            add_score(plot_buffer, point, settings, rows, row);
         }
     }
 }

@@ -150,7 +150,8 @@ static bool reach(Buckets *buckets, const BucketRules *rules, int64_t step, bool
     return true;
 }
 
-bool buckets_add(Buckets *buckets, const BucketRules *rules, const Sample *sample, Series *rows) {
+bool buckets_add(Buckets *buckets, const BucketRules *rules, const SensorSample *sample,
+                 Series *rows) {
     int64_t step = (int64_t)floor(sample->time / rules->bucket);
     if (!reach(buckets, rules, step, sample->first, rows)) {
         return false;

@@ -11,7 +11,7 @@ typedef struct {
     int node;
     int16_t column;
     bool first; // of a file that does not continue the one before it
-} Sample;
+} SensorSample;
 
 typedef struct {
     double bucket; // 1 without times
@@ -44,6 +44,7 @@ typedef struct {
 void buckets_free(Buckets *buckets);
 
 // Appends to `rows` those that the sample finishes. False if it came too late to be used.
-bool buckets_add(Buckets *buckets, const BucketRules *rules, const Sample *sample, Series *rows);
+bool buckets_add(Buckets *buckets, const BucketRules *rules, const SensorSample *sample,
+                 Series *rows);
 // Finishes every row, as a long gap does.
 void buckets_flush(Buckets *buckets, const BucketRules *rules, Series *rows);

@@ -44,13 +44,13 @@ void catalog_free(Catalog *catalog) {
     }
     for (int i = 0; i < catalog->metrics.count; i++) {
         free(catalog->sources[i].feature);
-        free(catalog->sources[i].complaint);
+        free(catalog->sources[i].text_error);
     }
     names_free(&catalog->nodes);
     names_free(&catalog->features);
     names_free(&catalog->metrics);
     free(catalog->sources);
-    free(catalog->tallies);
+    free(catalog->row_counters);
     *catalog = (Catalog){0};
 }
 
@@ -78,9 +78,9 @@ bool catalog_node(Catalog *catalog, const char *name, int *node, Error *error) {
         return false;
     }
     *node = names_add(&catalog->nodes, name);
-    catalog->tallies = memory_reserve(catalog->tallies, &catalog->tally_capacity, *node + 1,
-                                      sizeof *catalog->tallies);
-    catalog->tallies[*node] = (NodeTally){0};
+    catalog->row_counters = memory_reserve(catalog->row_counters, &catalog->row_counter_capacity,
+                                           *node + 1, sizeof *catalog->row_counters);
+    catalog->row_counters[*node] = (RowCounter){0};
     return true;
 }
 
@@ -143,7 +143,7 @@ bool catalog_source(Catalog *catalog, const char *metric, int *source, Error *er
     if (*source >= 0) {
         return true;
     }
-    Source added = {0};
+    MetricSource added = {0};
     if (!check_room(metric, catalog->metrics.count, CATALOG_MAX_METRICS, "metrics", error) ||
         !catalog_match_node(catalog, metric, &added.node, &added.feature, error)) {
         return false;
@@ -166,7 +166,7 @@ bool catalog_source(Catalog *catalog, const char *metric, int *source, Error *er
 void catalog_restart_clock(Catalog *catalog) {
     catalog->timing = TIMING_UNKNOWN;
     for (int node = 0; node < catalog->nodes.count; node++) {
-        catalog->tallies[node].rows = 0;
+        catalog->row_counters[node].rows = 0;
     }
 }
 

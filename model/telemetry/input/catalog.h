@@ -18,17 +18,17 @@ typedef enum { TIMING_UNKNOWN, TIMING_CLOCK, TIMING_ROWS } Timing;
 
 // A column of a wide table, or a metric of a long one.
 typedef struct {
-    char *feature;   // its name less any node in it; NULL if it is not wanted
-    int column;      // of the feature in a Series; -1 until it has given a number
-    int node;        // -1 unless its name holds one
-    char *complaint; // about the first cell that held no number, while none has
-} Source;
+    char *feature;    // its name less any node in it; NULL if it is not wanted
+    int column;       // of the feature in a Series; -1 until it has given a number
+    int node;         // -1 unless its name holds one
+    char *text_error; // about the first cell that held no number, while none has
+} MetricSource;
 
 typedef struct {
     int64_t rows;    // read so far from tables without times
     int64_t row_id;  // of the latest such row
     int64_t opening; // the id of its first row in the latest file
-} NodeTally;
+} RowCounter;
 
 typedef struct {
     TelemetryData data;
@@ -39,10 +39,10 @@ typedef struct {
     bool resumed;   // from saved state, so a feature that files lack is no misspelling
     Timing timing;
     Names metrics;
-    Source *sources;    // by metric
-    NodeTally *tallies; // by node
+    MetricSource *sources;    // by metric
+    RowCounter *row_counters; // by node
     int64_t row_id;
-    size_t source_capacity, tally_capacity;
+    size_t source_capacity, row_counter_capacity;
 } Catalog;
 
 // Borrows from `data`. Free the catalog even after a failure.

@@ -5,8 +5,8 @@
 
 enum { MIN_CLASHES = 20, MAX_SAMPLES_A_CLASH = 10 };
 
-bool inputs_init(Inputs *inputs, const Experiment *experiment, Error *error) {
-    *inputs = (Inputs){0};
+bool inputs_init(TelemetryInputs *inputs, const Experiment *experiment, Error *error) {
+    *inputs = (TelemetryInputs){0};
     TelemetryData *data = &inputs->data;
     if (!telemetry_data_read(data, experiment->data, error)) {
         return false;
@@ -17,13 +17,13 @@ bool inputs_init(Inputs *inputs, const Experiment *experiment, Error *error) {
     return catalog_init(&inputs->catalog, data, error);
 }
 
-void inputs_free(Inputs *inputs) {
+void inputs_free(TelemetryInputs *inputs) {
     catalog_free(&inputs->catalog);
     recording_free(&inputs->history);
     recording_free(&inputs->scored);
 }
 
-bool inputs_read_history(Inputs *inputs, Error *error) {
+bool inputs_read_history(TelemetryInputs *inputs, Error *error) {
     if (!inputs->data.train) {
         return true;
     }
@@ -35,7 +35,7 @@ bool inputs_read_history(Inputs *inputs, Error *error) {
     return true;
 }
 
-bool inputs_read_scored(Inputs *inputs, const Experiment *experiment, Error *error) {
+bool inputs_read_scored(TelemetryInputs *inputs, const Experiment *experiment, Error *error) {
     if (inputs->data.simulate) {
         TelemetrySimulation simulation;
         return telemetry_simulation_read(&simulation, inputs->data.simulate, error) &&
@@ -69,7 +69,7 @@ bool inputs_warn_of_clashes(size_t clashes, size_t samples) {
     return many;
 }
 
-bool inputs_warn_of_mixing(const Inputs *inputs) {
+bool inputs_warn_of_mixing(const TelemetryInputs *inputs) {
     return inputs_warn_of_clashes(recording_clashes(&inputs->history), inputs->history.count) ||
            inputs_warn_of_clashes(recording_clashes(&inputs->scored), inputs->scored.count);
 }

@@ -1,4 +1,4 @@
-// The telemetry that an experiment names.
+// Reads the telemetry that an experiment names: its history, and the files to score.
 #pragma once
 
 #include "common/experiment/experiment.h"
@@ -8,17 +8,17 @@ typedef struct {
     TelemetryData data;
     Catalog catalog;
     Recording history, scored; // either may be empty
-} Inputs;
+} TelemetryInputs;
 
 // Reads nothing yet. Free the inputs even after a failure.
-bool inputs_init(Inputs *inputs, const Experiment *experiment, Error *error);
-void inputs_free(Inputs *inputs);
+bool inputs_init(TelemetryInputs *inputs, const Experiment *experiment, Error *error);
+void inputs_free(TelemetryInputs *inputs);
 
 // From data.train, if it is set. Its features are then the only ones.
-bool inputs_read_history(Inputs *inputs, Error *error);
+bool inputs_read_history(TelemetryInputs *inputs, Error *error);
 
 // From data.files, if it is set, or both recordings from data.simulate.
-bool inputs_read_scored(Inputs *inputs, const Experiment *experiment, Error *error);
+bool inputs_read_scored(TelemetryInputs *inputs, const Experiment *experiment, Error *error);
 
 // Adds to an error about missing rows the likely cause, if the recording shows one.
 void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *settings,
@@ -28,4 +28,4 @@ void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *se
 // different nodes or metrics must have been taken for one.
 bool inputs_warn_of_clashes(size_t clashes, size_t samples);
 // The same for the recordings.
-bool inputs_warn_of_mixing(const Inputs *inputs);
+bool inputs_warn_of_mixing(const TelemetryInputs *inputs);

@@ -1,4 +1,4 @@
-// Which column of a telemetry table is which.
+// Finds which columns of a telemetry table hold the time, the node and the metrics.
 #pragma once
 
 #include "common/table/table.h"

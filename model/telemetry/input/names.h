@@ -1,4 +1,4 @@
-// Numbers for names, in the order that they were added.
+// A set of names, each numbered in the order that it was added.
 #pragma once
 
 #include <stddef.h>

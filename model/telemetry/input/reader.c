@@ -32,19 +32,19 @@ typedef struct {
     long bad_rows;
     bool stopped;
     TagSlot tag_slots[TAG_SLOTS];
-} Reader;
+} TelemetryReader;
 
-static bool at_line(const Reader *reader, Error *error) {
+static bool at_line(const TelemetryReader *reader, Error *error) {
     return error_context(error, "%s: line %ld", table_name(reader->table),
                          table_line(reader->table));
 }
 
 // Between the years 1982 and 2119, as a spreadsheet counts days.
-static bool is_spreadsheet_date(const Reader *reader, double number) {
+static bool is_spreadsheet_date(const TelemetryReader *reader, double number) {
     return reader->catalog->row_id == reader->first_row_id && number > 30000 && number < 80000;
 }
 
-static bool read_epoch(Reader *reader, double number, Error *error) {
+static bool read_epoch(TelemetryReader *reader, double number, Error *error) {
     const char *text = table_text(reader->table, reader->layout.time);
     if (is_spreadsheet_date(reader, number)) {
         return error_usage(error,
@@ -59,7 +59,7 @@ static bool read_epoch(Reader *reader, double number, Error *error) {
     return timestamp_from_epoch(number, &reader->time, error);
 }
 
-static bool read_time(Reader *reader, Error *error) {
+static bool read_time(TelemetryReader *reader, Error *error) {
     const TableLayout *layout = &reader->layout;
     const char *format = reader->catalog->data.time_format;
     const char *text = table_text(reader->table, layout->time);
@@ -80,7 +80,7 @@ static bool read_time(Reader *reader, Error *error) {
     return timestamp_parse(text, format, &reader->time, error);
 }
 
-static bool find_row_node(Reader *reader, Error *error) {
+static bool find_row_node(TelemetryReader *reader, Error *error) {
     if (reader->row_node >= 0) {
         return true;
     }
@@ -97,21 +97,21 @@ static bool find_row_node(Reader *reader, Error *error) {
 }
 
 // Without times, each row that concerns a node is that node's next step.
-static void count_row(Reader *reader, Sample *sample) {
+static void count_row(TelemetryReader *reader, SensorSample *sample) {
     Catalog *catalog = reader->catalog;
-    NodeTally *tally = &catalog->tallies[sample->node];
-    if (tally->row_id != catalog->row_id) {
-        if (tally->row_id < reader->first_row_id) {
-            tally->opening = catalog->row_id;
+    RowCounter *counter = &catalog->row_counters[sample->node];
+    if (counter->row_id != catalog->row_id) {
+        if (counter->row_id < reader->first_row_id) {
+            counter->opening = catalog->row_id;
         }
-        tally->row_id = catalog->row_id;
-        tally->rows++;
+        counter->row_id = catalog->row_id;
+        counter->rows++;
     }
-    sample->time = (double)tally->rows;
-    sample->first = reader->sink->separate && tally->opening == catalog->row_id;
+    sample->time = (double)counter->rows;
+    sample->first = reader->sink->separate && counter->opening == catalog->row_id;
 }
 
-static bool read_label(Reader *reader, int column, double *value, Error *error) {
+static bool read_label(TelemetryReader *reader, int column, double *value, Error *error) {
     static const char *const words[] = {"false",  "true",    "no",      "yes",
                                         "normal", "anomaly", "healthy", "anomalous"};
     for (int i = 0; i < COUNT_OF(words); i++) {
@@ -124,7 +124,8 @@ static bool read_label(Reader *reader, int column, double *value, Error *error) 
 }
 
 // NaN where there is nothing to use. A metric that only ever holds text is no feature.
-static bool read_value(Reader *reader, Source *source, int column, double *value, Error *error) {
+static bool read_value(TelemetryReader *reader, MetricSource *source, int column, double *value,
+                       Error *error) {
     if (source->column == LABEL_COLUMN && reader->catalog->data.label) {
         return read_label(reader, column, value, error);
     }
@@ -138,23 +139,23 @@ static bool read_value(Reader *reader, Source *source, int column, double *value
         if (source->column > LABEL_COLUMN || !text[strspn(text, "0123456789+-.,")]) {
             return false;
         }
-        if (!source->complaint) {
-            source->complaint = text_copy(error->message);
+        if (!source->text_error) {
+            source->text_error = text_copy(error->message);
         }
     } else if (!(fabs(*value) <= FLT_MAX)) {
         *value = NAN;
-    } else if (source->complaint) {
+    } else if (source->text_error) {
         error_set(error, ERROR_USAGE, "%s; if \"%s\" is no feature, list those in data.features",
-                  source->complaint, source->feature);
-        free(source->complaint);
-        source->complaint = NULL;
+                  source->text_error, source->feature);
+        free(source->text_error);
+        source->text_error = NULL;
         return false;
     }
     return true;
 }
 
-static bool read_cell(Reader *reader, int source_number, int column, Error *error) {
-    Source *source = &reader->catalog->sources[source_number];
+static bool read_cell(TelemetryReader *reader, int source_number, int column, Error *error) {
+    MetricSource *source = &reader->catalog->sources[source_number];
     double value = NAN;
     if (!source->feature) {
         return true;
@@ -173,10 +174,10 @@ static bool read_cell(Reader *reader, int source_number, int column, Error *erro
     if (source->node < 0 && !find_row_node(reader, error)) {
         return false;
     }
-    Sample sample = {.time = reader->time,
-                     .value = (float)value,
-                     .node = source->node < 0 ? reader->row_node : source->node,
-                     .column = (int16_t)source->column};
+    SensorSample sample = {.time = reader->time,
+                           .value = (float)value,
+                           .node = source->node < 0 ? reader->row_node : source->node,
+                           .column = (int16_t)source->column};
     if (reader->layout.time < 0) {
         count_row(reader, &sample);
     }
@@ -187,7 +188,7 @@ static bool read_cell(Reader *reader, int source_number, int column, Error *erro
 }
 
 // InfluxDB tells series apart by tags, such as cpu=cpu0, that must not be averaged unnoticed.
-static bool check_tags(Reader *reader, const char *metric, Error *error) {
+static bool check_tags(TelemetryReader *reader, const char *metric, Error *error) {
     static const char *const others[] = {"result", "table", "_start", "_stop", NULL};
     const TableLayout *layout = &reader->layout;
     const char *node = layout->node < 0 ? "" : table_text(reader->table, layout->node);
@@ -209,7 +210,7 @@ static bool check_tags(Reader *reader, const char *metric, Error *error) {
     return true;
 }
 
-static bool read_long_row(Reader *reader, Error *error) {
+static bool read_long_row(TelemetryReader *reader, Error *error) {
     const TableLayout *layout = &reader->layout;
     bool influx = layout->measurement >= 0 && !reader->catalog->data.metric;
     char metric[CATALOG_MAX_NAME + 2] = "";
@@ -235,7 +236,7 @@ static bool read_long_row(Reader *reader, Error *error) {
     return read_cell(reader, source, layout->value, error);
 }
 
-static bool read_row(Reader *reader, Error *error) {
+static bool read_row(TelemetryReader *reader, Error *error) {
     const TableLayout *layout = &reader->layout;
     reader->catalog->row_id++;
     reader->row_node = -1;
@@ -254,7 +255,7 @@ static bool read_row(Reader *reader, Error *error) {
     return true;
 }
 
-static bool start_section(Reader *reader, Error *error) {
+static bool start_section(TelemetryReader *reader, Error *error) {
     if (!layout_find(&reader->layout, reader->table, reader->catalog, error)) {
         return false;
     }
@@ -268,7 +269,7 @@ static bool start_section(Reader *reader, Error *error) {
     return true;
 }
 
-static bool skip_bad_row(Reader *reader, const Error *error) {
+static bool skip_bad_row(TelemetryReader *reader, const Error *error) {
     if (!reader->sink->on_idle) {
         return false;
     }
@@ -280,7 +281,7 @@ static bool skip_bad_row(Reader *reader, const Error *error) {
     return true;
 }
 
-static bool read_rows(Reader *reader, Error *error) {
+static bool read_rows(TelemetryReader *reader, Error *error) {
     while (!reader->stopped) {
         TableStep step = table_next(reader->table, error);
         if (step == TABLE_END || step == TABLE_FAILED) {
@@ -301,7 +302,8 @@ static bool read_rows(Reader *reader, Error *error) {
 }
 
 bool telemetry_read(const char *path, Catalog *catalog, const SampleSink *sink, Error *error) {
-    Reader reader = {.catalog = catalog, .sink = sink, .first_row_id = catalog->row_id + 1};
+    TelemetryReader reader = {
+        .catalog = catalog, .sink = sink, .first_row_id = catalog->row_id + 1};
     if (!catalog_match_node(catalog, path, &reader.file_node, NULL, error)) {
         return false;
     }

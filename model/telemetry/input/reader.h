@@ -10,7 +10,7 @@ extern const char default_node_name[];
 
 typedef struct {
     // Returning false ends the reading, with success.
-    bool (*on_sample)(void *context, const Sample *sample);
+    bool (*on_sample)(void *context, const SensorSample *sample);
     // Marks a live stream, where a bad row costs a warning instead of the whole run. It is called
     // while no input is waiting, and can end the reading in the same way.
     bool (*on_idle)(void *context);

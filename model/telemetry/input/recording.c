@@ -10,14 +10,14 @@ void recording_free(Recording *recording) {
     *recording = (Recording){0};
 }
 
-void recording_add(Recording *recording, const Sample *sample) {
+void recording_add(Recording *recording, const SensorSample *sample) {
     recording->samples = memory_reserve(recording->samples, &recording->capacity,
                                         recording->count + 1, sizeof *sample);
     recording->samples[recording->count++] = *sample;
     recording->labelled = recording->labelled || sample->column == LABEL_COLUMN;
 }
 
-static bool keep_sample(void *context, const Sample *sample) {
+static bool keep_sample(void *context, const SensorSample *sample) {
     Recording *recording = context;
     recording_add(recording, sample);
     return recording->count <= RECORDING_MAX_SAMPLES;
@@ -26,8 +26,8 @@ static bool keep_sample(void *context, const Sample *sample) {
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_samples(const void *left, const void *right) {
-    const Sample *a = left;
-    const Sample *b = right;
+    const SensorSample *a = left;
+    const SensorSample *b = right;
     int order = COMPARE(a->time, b->time);
     order = order ? order : COMPARE(a->node, b->node);
     order = order ? order : COMPARE(a->column, b->column);
@@ -37,7 +37,7 @@ static int compare_samples(const void *left, const void *right) {
 static void sort_samples(Recording *recording) {
     for (size_t i = 1; i < recording->count; i++) {
         if (compare_samples(&recording->samples[i - 1], &recording->samples[i]) > 0) {
-            qsort(recording->samples, recording->count, sizeof(Sample), compare_samples);
+            qsort(recording->samples, recording->count, sizeof(SensorSample), compare_samples);
             return;
         }
     }
@@ -103,7 +103,7 @@ Series *recording_rows(const Recording *recording, const TelemetrySettings *sett
     Series *rows = memory_new(node_count, sizeof *rows);
     Buckets *buckets = memory_new(node_count, sizeof *buckets);
     for (size_t i = 0; i < recording->count; i++) {
-        const Sample *sample = &recording->samples[i];
+        const SensorSample *sample = &recording->samples[i];
         buckets_add(&buckets[sample->node], &rules, sample, &rows[sample->node]);
     }
     for (int node = 0; node < node_count; node++) {
@@ -124,9 +124,9 @@ void series_free_all(Series *series, int count) {
 double recording_spacing(const Recording *recording) {
     float gaps[101];
     int count = 0;
-    const Sample *last = recording->samples;
+    const SensorSample *last = recording->samples;
     for (size_t i = 1; i < recording->count && count < COUNT_OF(gaps); i++) {
-        const Sample *sample = &recording->samples[i];
+        const SensorSample *sample = &recording->samples[i];
         if (sample->node == last->node && sample->column == last->column) {
             gaps[count++] = (float)(sample->time - last->time);
             last = sample;
@@ -138,8 +138,8 @@ double recording_spacing(const Recording *recording) {
 size_t recording_clashes(const Recording *recording) {
     size_t clashes = 0;
     for (size_t i = 1; i < recording->count; i++) {
-        const Sample *a = &recording->samples[i - 1];
-        const Sample *b = &recording->samples[i];
+        const SensorSample *a = &recording->samples[i - 1];
+        const SensorSample *b = &recording->samples[i];
         clashes += a->time == b->time && a->node == b->node && a->column == b->column &&
                    a->value != b->value;
     }

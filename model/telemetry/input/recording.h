@@ -9,13 +9,13 @@ enum { RECORDING_MAX_SAMPLES = 500000000 };
 
 // Start from a zeroed one.
 typedef struct {
-    Sample *samples;
+    SensorSample *samples;
     size_t count, capacity;
     bool timed, labelled;
 } Recording;
 
 void recording_free(Recording *recording);
-void recording_add(Recording *recording, const Sample *sample);
+void recording_add(Recording *recording, const SensorSample *sample);
 
 // Fails if the files hold no feature, or lack one of a closed catalog. Free the recording even
 // after a failure.

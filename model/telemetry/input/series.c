@@ -73,7 +73,7 @@ static bool passes(const Series *series, const RunFilter *filter, int row) {
     return true;
 }
 
-bool series_next_run(const Series *series, const RunFilter *filter, int end, Run *run) {
+bool series_next_run(const Series *series, const RunFilter *filter, int end, RowRange *run) {
     for (int row = run->to; row < end;) {
         run->from = row++;
         if (!passes(series, filter, run->from)) {

@@ -41,7 +41,7 @@ static inline float *series_row(const Series *series, int row) {
 // Consecutive rows, from `from` up to `to`.
 typedef struct {
     int from, to;
-} Run;
+} RowRange;
 
 typedef struct {
     const int *columns; // must all have a value
@@ -51,4 +51,4 @@ typedef struct {
 } RunFilter;
 
 // Moves `run` to the next unbroken run that passes the filter, from run->to up to `end`.
-bool series_next_run(const Series *series, const RunFilter *filter, int end, Run *run);
+bool series_next_run(const Series *series, const RunFilter *filter, int end, RowRange *run);

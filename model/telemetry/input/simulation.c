@@ -10,7 +10,7 @@ static const char *const sensor_names[] = {"cpu0_power", "cpu1_power", "cpu0_tem
                                            "node_power"};
 static const double START = 1735689600; // of the year 2025
 
-typedef enum { HEALTHY, FAILING_FAN, THROTTLING, WASTEFUL_SUPPLY, STUCK_SENSOR } Condition;
+typedef enum { HEALTHY, FAILING_FAN, THROTTLING, WASTEFUL_SUPPLY, STUCK_SENSOR } NodeCondition;
 
 typedef struct {
     Rng rng;
@@ -22,7 +22,7 @@ typedef struct {
     int fault_start; // within each stretch of the watched time
 } SimulatedNode;
 
-static void schedule_job(SimulatedNode *node, Condition condition) {
+static void schedule_job(SimulatedNode *node, NodeCondition condition) {
     // A fault of cooling or speed shows only under load.
     if (--node->job_steps_left > 0 && (condition == HEALTHY || node->load > 0)) {
         return;
@@ -32,7 +32,7 @@ static void schedule_job(SimulatedNode *node, Condition condition) {
     node->job_steps_left = 12 + rng_below(&node->rng, 90);
 }
 
-static void step_node(SimulatedNode *node, Condition condition) {
+static void step_node(SimulatedNode *node, NodeCondition condition) {
     schedule_job(node, condition);
     double phase = node->load * (1 + 0.02 * rng_normal(&node->rng));
     double total = 0;
@@ -56,8 +56,8 @@ static void step_node(SimulatedNode *node, Condition condition) {
 }
 
 // The watched time is cut into one stretch for each fault, which strikes somewhere within it.
-static Condition condition_at(const TelemetrySimulation *simulation, SimulatedNode *node,
-                              int number, int step) {
+static NodeCondition condition_at(const TelemetrySimulation *simulation, SimulatedNode *node,
+                                  int number, int step) {
     if (step < 0 || simulation->faults == 0) {
         return HEALTHY;
     }
@@ -70,7 +70,7 @@ static Condition condition_at(const TelemetrySimulation *simulation, SimulatedNo
     if (since < 0 || since >= length) {
         return HEALTHY;
     }
-    return (Condition)(FAILING_FAN + (number + step / stretch) % STUCK_SENSOR);
+    return (NodeCondition)(FAILING_FAN + (number + step / stretch) % STUCK_SENSOR);
 }
 
 static bool name_everything(const TelemetrySimulation *simulation, Catalog *catalog, int *columns,
@@ -110,12 +110,12 @@ bool simulate_nodes(const TelemetrySimulation *simulation, uint64_t seed, Catalo
     for (int step = first; ok && step < end; step++) {
         Recording *recording = step < 0 ? history : watched;
         for (int i = 0; i < simulation->nodes; i++) {
-            Condition condition = condition_at(simulation, &nodes[i], i, step);
+            NodeCondition condition = condition_at(simulation, &nodes[i], i, step);
             step_node(&nodes[i], condition);
-            Sample sample = {.time = START + (double)(step - first) * SAMPLE_SECONDS,
-                             .value = condition != HEALTHY,
-                             .node = numbers[i],
-                             .column = LABEL_COLUMN};
+            SensorSample sample = {.time = START + (double)(step - first) * SAMPLE_SECONDS,
+                                   .value = condition != HEALTHY,
+                                   .node = numbers[i],
+                                   .column = LABEL_COLUMN};
             recording_add(recording, &sample);
             for (int sensor = 0; sensor < SENSOR_COUNT; sensor++) {
                 sample.column = (int16_t)columns[sensor];

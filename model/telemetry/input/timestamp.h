@@ -1,4 +1,4 @@
-// Times as telemetry exports spell them.
+// Parses times as telemetry exports spell them.
 #pragma once
 
 #include "common/base/error.h"

@@ -24,10 +24,10 @@ static float joint_threshold(const Profile *profile, const TelemetrySettings *se
 }
 
 // The rows around `row` whose errors make up its level.
-static Run neighbourhood(const TelemetrySettings *settings, int row, int rows) {
+static RowRange neighbourhood(const TelemetrySettings *settings, int row, int rows) {
     int from = row - settings->smoothing / 2;
     int to = from + settings->smoothing;
-    return (Run){from < 0 ? 0 : from, to > rows ? rows : to};
+    return (RowRange){from < 0 ? 0 : from, to > rows ? rows : to};
 }
 
 // For one unbroken run. Both arrays are [rows][features].
@@ -35,7 +35,7 @@ static void find_levels(const Profile *profile, const TelemetrySettings *setting
                         const float *errors, int rows, float *levels) {
     size_t features = profile->shape.features;
     for (int row = 0; row < rows; row++) {
-        Run around = neighbourhood(settings, row, rows);
+        RowRange around = neighbourhood(settings, row, rows);
         for (size_t i = 0; i < features; i++) {
             float sum = 0;
             for (int other = around.from; other < around.to; other++) {
@@ -71,11 +71,11 @@ static void weigh_evidence(const Profile *profile, const float *errors, float *e
 }
 
 static void score_jointly(const Profile *profile, const TelemetrySettings *settings,
-                          Verdicts *run) {
+                          RowScores *run) {
     find_levels(profile, settings, run->errors, run->count, run->evidence);
     for (int row = 0; row < run->count; row++) {
         // Beside a gap a level rests on fewer rows, and so counts for less.
-        Run around = neighbourhood(settings, row, run->count);
+        RowRange around = neighbourhood(settings, row, run->count);
         float weight = (float)(around.to - around.from) / (float)settings->smoothing;
         run->scores[row] =
             weigh_levels(profile, run->evidence + (size_t)row * run->features, weight) /
@@ -85,7 +85,7 @@ static void score_jointly(const Profile *profile, const TelemetrySettings *setti
     }
 }
 
-static void score_each_feature(const Profile *profile, Verdicts *run) {
+static void score_each_feature(const Profile *profile, RowScores *run) {
     for (int row = 0; row < run->count; row++) {
         run->scores[row] = 0;
         for (int i = 0; i < run->features; i++) {
@@ -97,25 +97,25 @@ static void score_each_feature(const Profile *profile, Verdicts *run) {
     }
 }
 
-Verdicts verdicts_create(int from, int to, int features) {
-    Verdicts verdicts = {.from = from, .count = to - from, .features = features};
-    verdicts.scores = memory_new(verdicts.count, sizeof(float));
-    verdicts.errors = memory_new((size_t)verdicts.count * features, sizeof(float));
-    verdicts.evidence = memory_new((size_t)verdicts.count * features, sizeof(float));
-    for (int row = 0; row < verdicts.count; row++) {
-        verdicts.scores[row] = NAN;
+RowScores row_scores_create(int from, int to, int features) {
+    RowScores scores = {.from = from, .count = to - from, .features = features};
+    scores.scores = memory_new(scores.count, sizeof(float));
+    scores.errors = memory_new((size_t)scores.count * features, sizeof(float));
+    scores.evidence = memory_new((size_t)scores.count * features, sizeof(float));
+    for (int row = 0; row < scores.count; row++) {
+        scores.scores[row] = NAN;
     }
-    return verdicts;
+    return scores;
 }
 
-void verdicts_free(Verdicts *verdicts) {
-    free(verdicts->scores);
-    free(verdicts->errors);
-    free(verdicts->evidence);
+void row_scores_free(RowScores *scores) {
+    free(scores->scores);
+    free(scores->errors);
+    free(scores->evidence);
 }
 
 // Copies the rows that both have.
-static void verdicts_merge(Verdicts *target, const Verdicts *source) {
+static void row_scores_merge(RowScores *target, const RowScores *source) {
     size_t features = target->features;
     for (int row = 0; row < source->count; row++) {
         int at = source->from + row - target->from;
@@ -129,25 +129,25 @@ static void verdicts_merge(Verdicts *target, const Verdicts *source) {
     }
 }
 
-Verdicts decision_score(const Profile *profile, const TelemetrySettings *settings,
-                        const Series *series, int from, int to) {
-    Verdicts verdicts = verdicts_create(from, to, profile->shape.features);
+RowScores decision_score(const Profile *profile, const TelemetrySettings *settings,
+                         const Series *series, int from, int to) {
+    RowScores scores = row_scores_create(from, to, profile->shape.features);
     RunFilter filter = profile_filter(profile, false);
     int context = telemetry_context(settings);
     int end = to + context < series->count ? to + context : series->count;
-    Run run = {.to = from > context ? from - context : 0};
+    RowRange run = {.to = from > context ? from - context : 0};
     while (series_next_run(series, &filter, end, &run)) {
-        Verdicts part = verdicts_create(run.from, run.to, verdicts.features);
+        RowScores part = row_scores_create(run.from, run.to, scores.features);
         profile_errors(profile, settings, series, run, part.errors);
         if (settings->decision == DECISION_JOINT) {
             score_jointly(profile, settings, &part);
         } else {
             score_each_feature(profile, &part);
         }
-        verdicts_merge(&verdicts, &part);
-        verdicts_free(&part);
+        row_scores_merge(&scores, &part);
+        row_scores_free(&part);
     }
-    return verdicts;
+    return scores;
 }
 
 // The rows that thresholds are set from, one run after another.
@@ -231,14 +231,14 @@ void decision_calibrate(Profile *profile, const TelemetrySettings *settings, con
                                .levels = memory_new(series->count * features, sizeof(float)),
                                .scratch = memory_new(series->count, sizeof(float))};
     RunFilter filter = profile_filter(profile, true);
-    for (Run run = {0}; series_next_run(series, &filter, series->count, &run);) {
+    for (RowRange run = {0}; series_next_run(series, &filter, series->count, &run);) {
         profile_errors(profile, settings, series, run,
                        calibration.errors + calibration.rows * features);
         calibration.rows += run.to - run.from;
     }
     calibrate_errors(&calibration);
     size_t at = 0;
-    for (Run run = {0}; series_next_run(series, &filter, series->count, &run);) {
+    for (RowRange run = {0}; series_next_run(series, &filter, series->count, &run);) {
         find_levels(profile, settings, calibration.errors + at, run.to - run.from,
                     calibration.levels + at);
         at += (run.to - run.from) * features;

@@ -1,4 +1,4 @@
-// From errors to scores, and the thresholds between the two. A score above 1 is an alert.
+// Turns reconstruction errors into scores, and sets their thresholds. A score above 1 is an alert.
 //
 // The paper's rule takes the largest ratio of a feature's error to its largest error in training.
 //
@@ -15,15 +15,15 @@ typedef struct {
     float *scores;   // NaN for a row in no whole window
     float *errors;   // [count][features], scaled
     float *evidence; // [count][features]: how much each feature speaks for an alert
-} Verdicts;
+} RowScores;
 
 // With no scores yet.
-Verdicts verdicts_create(int from, int to, int features);
-void verdicts_free(Verdicts *verdicts);
+RowScores row_scores_create(int from, int to, int features);
+void row_scores_free(RowScores *scores);
 
-// A row's verdict depends on the telemetry_context rows on either side, and on no others.
-Verdicts decision_score(const Profile *profile, const TelemetrySettings *settings,
-                        const Series *series, int from, int to);
+// A row's score depends on the telemetry_context rows on either side, and on no others.
+RowScores decision_score(const Profile *profile, const TelemetrySettings *settings,
+                         const Series *series, int from, int to);
 
 static inline bool score_alerts(float score) {
     return score > 1;

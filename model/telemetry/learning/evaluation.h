@@ -1,4 +1,4 @@
-// How well a monitor's scores match labels, and how well it reconstructs.
+// Measures how well a monitor's scores match labels, and how well it reconstructs.
 #pragma once
 
 #include "common/experiment/metrics.h"
@@ -14,15 +14,15 @@ typedef struct {
     double squared_error, error_count;
 } MonitorEvaluation;
 
-void evaluation_free(MonitorEvaluation *appraisal);
+void evaluation_free(MonitorEvaluation *evaluation);
 
 // A MonitorSink's on_rows.
 void evaluation_add(void *context, const Monitor *monitor, const ScoredRows *rows);
 
 // reconstruction_error, in variances of each feature so that scalers compare, and alert_rate.
-void evaluation_report_errors(const MonitorEvaluation *appraisal, Metrics *metrics);
+void evaluation_report_errors(const MonitorEvaluation *evaluation, Metrics *metrics);
 
 // roc_auc, average_precision and f1, row by row, each after `prefix`; none without both kinds of
 // label. `baseline`, unless NULL, gets those of a monitor that always alerts.
-void evaluation_report_labels(const MonitorEvaluation *appraisal, const char *prefix,
+void evaluation_report_labels(const MonitorEvaluation *evaluation, const char *prefix,
                               Metrics *metrics, Metrics *baseline);

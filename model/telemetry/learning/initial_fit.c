@@ -6,8 +6,8 @@
 
 struct InitialFit {
     int node_count;
-    TrainingJob **lessons; // NULL for a node with too little history
-    Profile **profiles;    // as trained so far
+    TrainingJob **jobs; // NULL for a node with too little history
+    Profile **profiles; // as trained so far
     Threads *threads;
     int epochs; // in the present call of initial_fit_advance
 };
@@ -16,26 +16,26 @@ InitialFit *initial_fit_create(const Series *history, const TelemetrySettings *s
                                const Catalog *catalog, uint64_t seed, int threads, Error *error) {
     InitialFit *initial_fit = memory_new(1, sizeof *initial_fit);
     initial_fit->node_count = catalog->nodes.count;
-    initial_fit->lessons = memory_new(initial_fit->node_count, sizeof(TrainingJob *));
+    initial_fit->jobs = memory_new(initial_fit->node_count, sizeof(TrainingJob *));
     initial_fit->profiles = memory_new(initial_fit->node_count, sizeof(Profile *));
-    int taught = 0;
+    int trainable = 0;
     for (int node = 0; node < initial_fit->node_count; node++) {
         TrainingJobPlan plan = {.series = &history[node],
                                 .rows = history[node].count,
                                 .recent = history[node].count,
                                 .seed = seed,
                                 .node = node};
-        initial_fit->lessons[node] = training_job_create(&plan, settings, catalog);
-        taught += initial_fit->lessons[node] != NULL;
+        initial_fit->jobs[node] = training_job_create(&plan, settings, catalog);
+        trainable += initial_fit->jobs[node] != NULL;
     }
-    if (taught == 0) {
+    if (trainable == 0) {
         error_set(error, ERROR_USAGE,
                   "the history has too few runs of %d unbroken rows to learn from",
                   settings->window);
         initial_fit_free(initial_fit);
         return NULL;
     }
-    initial_fit->threads = threads_create(threads < taught ? threads : taught);
+    initial_fit->threads = threads_create(threads < trainable ? threads : trainable);
     return initial_fit;
 }
 
@@ -44,13 +44,13 @@ void initial_fit_free(InitialFit *initial_fit) {
         return;
     }
     for (int node = 0; node < initial_fit->node_count; node++) {
-        training_job_free(initial_fit->lessons[node]);
+        training_job_free(initial_fit->jobs[node]);
         profile_free(initial_fit->profiles[node]);
     }
     if (initial_fit->threads) {
         threads_destroy(initial_fit->threads);
     }
-    free(initial_fit->lessons);
+    free(initial_fit->jobs);
     free(initial_fit->profiles);
     free(initial_fit);
 }
@@ -58,7 +58,7 @@ void initial_fit_free(InitialFit *initial_fit) {
 static void advance_node(void *context, int node, int thread) {
     (void)thread;
     InitialFit *initial_fit = context;
-    TrainingJob *training_job = initial_fit->lessons[node];
+    TrainingJob *training_job = initial_fit->jobs[node];
     if (training_job) {
         for (int epoch = 0; epoch < initial_fit->epochs; epoch++) {
             training_job_advance(training_job);
@@ -73,17 +73,17 @@ void initial_fit_advance(InitialFit *initial_fit, int epochs) {
     threads_run(initial_fit->threads, initial_fit->node_count, advance_node, NULL, initial_fit);
 }
 
-bool initial_fit_teach(InitialFit *initial_fit, Monitor *monitor, Error *error) {
+bool initial_fit_install(InitialFit *initial_fit, Monitor *monitor, Error *error) {
     for (int node = 0; node < initial_fit->node_count; node++) {
         if (initial_fit->profiles[node]) {
-            monitor_teach(monitor, node, profile_copy(initial_fit->profiles[node]),
-                          training_job_rows(initial_fit->lessons[node]));
-        } else if (initial_fit->lessons[node]) {
+            monitor_set_profile(monitor, node, profile_copy(initial_fit->profiles[node]),
+                                training_job_rows(initial_fit->jobs[node]));
+        } else if (initial_fit->jobs[node]) {
             return error_fail(error, "training diverged on %s; lower model.learning_rate",
                               monitor->catalog->nodes.items[node]);
         }
     }
     // The history of one node stands for any.
-    monitor->lends = monitor->watch_count == 1;
+    monitor->shares_profile = monitor->node_count == 1;
     return true;
 }

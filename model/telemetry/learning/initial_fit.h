@@ -1,4 +1,4 @@
-// The first lessons of all the nodes in a history, in step and on several threads.
+// Trains the first profile of every node in a history, epoch by epoch and on several threads.
 #pragma once
 
 #include "model/telemetry/alerts/monitor.h"
@@ -13,4 +13,4 @@ void initial_fit_free(InitialFit *initial_fit);
 void initial_fit_advance(InitialFit *initial_fit, int epochs);
 
 // Gives a new monitor the profiles as trained so far. Fails if training has diverged.
-bool initial_fit_teach(InitialFit *initial_fit, Monitor *monitor, Error *error);
+bool initial_fit_install(InitialFit *initial_fit, Monitor *monitor, Error *error);

@@ -23,7 +23,7 @@ static double column_deviation(const Series *series, int column) {
     return count > 0 ? sqrt(squares / count) : 0;
 }
 
-static void disturb(Series *faulty, const Series *healthy, Run run, int column, Injection kind,
+static void disturb(Series *faulty, const Series *healthy, RowRange run, int column, Injection kind,
                     double size, Rng *rng) {
     int elsewhere = rng_below(rng, healthy->count);
     for (int row = run.from; row < run.to; row++) {
@@ -42,7 +42,7 @@ static void disturb(Series *faulty, const Series *healthy, Run run, int column, 
 }
 
 static void inject(Series *faulty, const Series *healthy, const int *columns, int column_count,
-                   Run run, Injection kind, Rng *rng) {
+                   RowRange run, Injection kind, Rng *rng) {
     for (int attempt = 0; attempt < FEATURE_TRIES; attempt++) {
         int column = columns[rng_below(rng, column_count)];
         double deviation = column < healthy->width ? column_deviation(healthy, column) : 0;
@@ -76,7 +76,7 @@ Series inject_faults(const Series *rows, int from, int to, const int *columns, i
          start += stretch) {
         int length = MIN_FAULT_ROWS + rng_below(&rng, MAX_FAULT_ROWS - MIN_FAULT_ROWS + 1);
         int first = start + rng_below(&rng, stretch - length);
-        inject(&faulty, &healthy, columns, column_count, (Run){first, first + length},
+        inject(&faulty, &healthy, columns, column_count, (RowRange){first, first + length},
                kind++ % INJECTION_KINDS, &rng);
     }
     series_free(&healthy);

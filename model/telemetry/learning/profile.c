@@ -95,7 +95,7 @@ void profile_fit_scaler(Profile *profile, const Series *series, ScalerKind kind,
     float *values = memory_new(series->count, sizeof *values);
     int *rows = memory_new(series->count, sizeof *rows);
     int count = 0;
-    for (Run run = {0}; series_next_run(series, &filter, series->count, &run);) {
+    for (RowRange run = {0}; series_next_run(series, &filter, series->count, &run);) {
         for (int row = run.from; row < run.to; row++) {
             rows[count++] = row;
         }
@@ -110,7 +110,7 @@ void profile_fit_scaler(Profile *profile, const Series *series, ScalerKind kind,
     free(values);
 }
 
-void profile_scale(const Profile *profile, const Series *series, Run run, float *scaled) {
+void profile_scale(const Profile *profile, const Series *series, RowRange run, float *scaled) {
     for (int row = run.from; row < run.to; row++) {
         const float *values = series_row(series, row);
         for (int i = 0; i < profile->shape.features; i++) {
@@ -155,7 +155,7 @@ static int smaller(int a, int b) {
 }
 
 void profile_errors(const Profile *profile, const TelemetrySettings *settings, const Series *series,
-                    Run run, float *errors) {
+                    RowRange run, float *errors) {
     size_t features = profile->shape.features;
     int rows = run.to - run.from;
     int windows = rows - profile->shape.window + 1;

@@ -37,7 +37,7 @@ RunFilter profile_filter(const Profile *profile, bool skip_suspect);
 void profile_fit_scaler(Profile *profile, const Series *series, ScalerKind kind, double trim);
 
 // Fills scaled [rows of the run][features].
-void profile_scale(const Profile *profile, const Series *series, Run run, float *scaled);
+void profile_scale(const Profile *profile, const Series *series, RowRange run, float *scaled);
 
 // What the network is shown of a scaled value. A robust one is not thrown by one wild sensor.
 float profile_input(const TelemetrySettings *settings, float scaled);
@@ -45,4 +45,4 @@ float profile_input(const TelemetrySettings *settings, float scaled);
 // Fills errors [rows of the run][features]: each scaled value less the mean of its reconstructions
 // in all the windows that hold it.
 void profile_errors(const Profile *profile, const TelemetrySettings *settings, const Series *series,
-                    Run run, float *errors);
+                    RowRange run, float *errors);

@@ -32,7 +32,7 @@ Training *training_create(Profile *profile, const TelemetrySettings *settings, c
                            .adam = adam_create(autoencoder_block_size(&profile->shape)),
                            .rng = rng_make(seed, 0)};
     RunFilter filter = profile_filter(profile, true);
-    for (Run run = {0}; series_next_run(series, &filter, series->count, &run);) {
+    for (RowRange run = {0}; series_next_run(series, &filter, series->count, &run);) {
         profile_scale(profile, series, run, training->scaled + run.from * features);
         for (int start = run.from; start + profile->shape.window <= run.to; start++) {
             training->starts[training->window_count++] = start;

@@ -1,4 +1,4 @@
-// Adam over the windows of a series, an epoch at a time.
+// Trains the autoencoder with Adam over the windows of a series, an epoch at a time.
 #pragma once
 
 #include "model/telemetry/learning/profile.h"

@@ -11,11 +11,11 @@
 enum {
     MIN_WINDOWS = 8,
     PILOT_EPOCHS = 3,
-    // What stands out more often than this in a history is a habit of the node, not a fault.
+    // What stands out more often than this in a history is recurring behaviour, not a fault.
     MAX_PAST_FAULTS = 3,
 };
 
-// How far a fault outdoes such a habit, in height or in bulk.
+// How far a fault exceeds recurring behaviour, in its peak or its summed score.
 static const float FAULT_PEAK_RATIO = 1.5F;
 static const float FAULT_SUM_RATIO = 2.5F;
 static const double PILOT_MARGIN = 3;
@@ -52,14 +52,14 @@ static int choose_columns(const TrainingJobPlan *plan, const Catalog *catalog, i
 static bool has_enough_windows(const TrainingJob *training_job) {
     RunFilter filter = profile_filter(training_job->profile, true);
     int windows = 0;
-    for (Run run = {0};
+    for (RowRange run = {0};
          series_next_run(&training_job->rows, &filter, training_job->rows.count, &run);) {
         windows += run.to - run.from - filter.min_length + 1;
     }
     return windows >= MIN_WINDOWS;
 }
 
-static void mark_suspect(Series *rows, Run run, int margin) {
+static void mark_suspect(Series *rows, RowRange run, int margin) {
     for (int row = run.from - margin; row < run.to + margin; row++) {
         if (row >= 0 && row < rows->count) {
             rows->flags[row] |= ROW_SUSPECT;
@@ -76,7 +76,7 @@ static void copy_rows(TrainingJob *training_job, const TrainingJobPlan *plan) {
     series_append_rows(&training_job->rows, plan->series, 0, plan->rows);
     for (int row = 0; row < plan->rows; row++) {
         if (plan->series->flags[row] & ROW_SUSPECT) {
-            mark_suspect(&training_job->rows, (Run){row, row + 1},
+            mark_suspect(&training_job->rows, (RowRange){row, row + 1},
                          fault_margin(training_job->settings));
         }
     }
@@ -121,7 +121,7 @@ void training_job_free(TrainingJob *training_job) {
 }
 
 // Scores the rows with a network that has had time to learn only what is common among them.
-static Verdicts pilot_verdicts(const TrainingJob *training_job) {
+static RowScores pilot_scores(const TrainingJob *training_job) {
     TelemetrySettings settings = *training_job->settings;
     settings.decision = DECISION_JOINT;
     settings.margin = PILOT_MARGIN;
@@ -135,35 +135,35 @@ static Verdicts pilot_verdicts(const TrainingJob *training_job) {
     }
     training_free(training);
     decision_calibrate(pilot, &settings, &training_job->rows, true);
-    Verdicts verdicts =
+    RowScores scores =
         decision_score(pilot, &settings, &training_job->rows, 0, training_job->rows.count);
     profile_free(pilot);
-    return verdicts;
+    return scores;
 }
 
 typedef struct {
-    Run rows;
+    RowRange rows;
     float peak, sum; // of its scores
-} Outburst;
+} AlertBurst;
 
-// Takes out of the verdicts the alerts around the highest score, over pauses of up to `quiet` rows.
-static Outburst take_worst(Verdicts *verdicts, int quiet) {
-    Outburst worst = {0};
-    Run *run = &worst.rows;
-    for (int row = 0; row < verdicts->count; row++) {
-        if (score_alerts(verdicts->scores[row]) && verdicts->scores[row] > worst.peak) {
-            worst = (Outburst){.rows = {row, row + 1}, .peak = verdicts->scores[row]};
+// Takes out of the scores the alerts around the highest score, over pauses of up to `quiet` rows.
+static AlertBurst take_worst(RowScores *scores, int quiet) {
+    AlertBurst worst = {0};
+    RowRange *run = &worst.rows;
+    for (int row = 0; row < scores->count; row++) {
+        if (score_alerts(scores->scores[row]) && scores->scores[row] > worst.peak) {
+            worst = (AlertBurst){.rows = {row, row + 1}, .peak = scores->scores[row]};
         }
     }
     for (int row = run->from - 1; row >= 0 && run->from - row <= quiet; row--) {
-        run->from = score_alerts(verdicts->scores[row]) ? row : run->from;
+        run->from = score_alerts(scores->scores[row]) ? row : run->from;
     }
-    for (int row = run->to; row < verdicts->count && row - run->to < quiet; row++) {
-        run->to = score_alerts(verdicts->scores[row]) ? row + 1 : run->to;
+    for (int row = run->to; row < scores->count && row - run->to < quiet; row++) {
+        run->to = score_alerts(scores->scores[row]) ? row + 1 : run->to;
     }
     for (int row = run->from; row < run->to; row++) {
-        worst.sum += fmaxf(verdicts->scores[row], 0);
-        verdicts->scores[row] = 0;
+        worst.sum += fmaxf(scores->scores[row], 0);
+        scores->scores[row] = 0;
     }
     return worst;
 }
@@ -172,22 +172,22 @@ static Outburst take_worst(Verdicts *verdicts, int quiet) {
 static void screen_rows(TrainingJob *training_job) {
     Series *rows = &training_job->rows;
     uint8_t *flags = memory_copy(rows->flags, rows->count, sizeof *flags);
-    Verdicts verdicts = pilot_verdicts(training_job);
-    Outburst worst[MAX_PAST_FAULTS + 1];
+    RowScores scores = pilot_scores(training_job);
+    AlertBurst worst[MAX_PAST_FAULTS + 1];
     for (int i = 0; i < COUNT_OF(worst); i++) {
-        worst[i] = take_worst(&verdicts, training_job->settings->quiet);
+        worst[i] = take_worst(&scores, training_job->settings->quiet);
     }
-    const Outburst *habit = &worst[MAX_PAST_FAULTS];
-    for (const Outburst *fault = worst; fault < habit; fault++) {
-        if (fault->peak > FAULT_PEAK_RATIO * habit->peak ||
-            fault->sum > FAULT_SUM_RATIO * habit->sum) {
+    const AlertBurst *recurring = &worst[MAX_PAST_FAULTS];
+    for (const AlertBurst *fault = worst; fault < recurring; fault++) {
+        if (fault->peak > FAULT_PEAK_RATIO * recurring->peak ||
+            fault->sum > FAULT_SUM_RATIO * recurring->sum) {
             mark_suspect(rows, fault->rows, fault_margin(training_job->settings));
         }
     }
     if (!has_enough_windows(training_job)) {
         memcpy(rows->flags, flags, rows->count);
     }
-    verdicts_free(&verdicts);
+    row_scores_free(&scores);
     free(flags);
 }
 

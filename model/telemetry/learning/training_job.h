@@ -1,4 +1,4 @@
-// Learning one node's profile from its rows, from nothing or from its previous profile. A lesson
+// Trains one node's profile from its rows, from nothing or from its previous profile. A job
 // owns copies of all that it needs, so it can run on any thread.
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct {
     int recent;              // and the last so many of those choose the features and size an epoch
     const Profile *previous; // may be NULL
     uint64_t seed;
-    int node, number; // with the seed, the node's name and its lessons so far fix the result
+    int node, number; // with the seed, the node's name and its trainings so far fix the result
 } TrainingJobPlan;
 
 // NULL if the rows hold too few windows. Borrows the settings.

@@ -1,22 +1,16 @@
-// Runs lessons on background threads, first come first served. One thread calls these functions.
+// Runs training jobs in the background, on a thread pool that gives way to scoring.
 #pragma once
 
+#include "common/os/threads.h"
 #include "model/telemetry/learning/training_job.h"
 
-typedef struct TrainingQueue TrainingQueue;
-typedef struct Assignment Assignment;
+typedef struct QueuedTraining QueuedTraining;
 
-// With no threads, or where the system grants none, lessons run when they are collected.
-ALLOCATES TrainingQueue *training_queue_create(int threads);
-// Every assignment must have been collected or cancelled.
-void training_queue_destroy(TrainingQueue *training_queue);
-
-// The lesson belongs to the workshop until it is collected or cancelled.
-ALLOCATES Assignment *training_queue_submit(TrainingQueue *training_queue,
-                                            TrainingJob *training_job);
+// The job belongs to the queue until it is collected or cancelled.
+ALLOCATES QueuedTraining *training_queue_submit(Threads *pool, TrainingJob *job);
 // Whether collecting would have to wait for another thread.
-bool training_queue_is_busy(TrainingQueue *training_queue, const Assignment *assignment);
+bool training_queue_is_busy(const QueuedTraining *queued);
 
-// Both free the assignment. The first waits for what training_job_profile gives.
-Profile *training_queue_collect(TrainingQueue *training_queue, Assignment *assignment);
-void training_queue_cancel(TrainingQueue *training_queue, Assignment *assignment);
+// Both free `queued`. The first waits for what training_job_profile gives.
+Profile *training_queue_collect(QueuedTraining *queued);
+void training_queue_cancel(QueuedTraining *queued);

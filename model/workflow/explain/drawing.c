@@ -1,5 +1,6 @@
 #include "model/workflow/explain/drawing.h"
 
+#include "common/base/svg.h"
 #include "common/base/text.h"
 #include "model/workflow/explain/layout.h"
 
@@ -177,53 +178,44 @@ static void write_svg_edges(const Picture *picture, FILE *out) {
         if (shows_edge(explanation, edge)) {
             Box from = box_of(picture, dag->edges[edge].parent);
             Box to = box_of(picture, dag->edges[edge].child);
-            double bend = (from.right + to.left) / 2;
-            fprintf(out,
-                    "<path d=\"M%.0f %.0fC%.0f %.0f %.0f %.0f %.0f %.0f\" fill=\"none\" "
-                    "stroke=\"%s\" stroke-width=\"%.1f\"/>\n",
-                    from.right, from.middle, bend, from.middle, bend, to.middle, to.left, to.middle,
-                    edge_colour(explanation, edge).text, edge_width(explanation, edge));
+            char *stroke =
+                text_format("fill=\"none\" stroke=\"%s\" stroke-width=\"%.1f\"",
+                            edge_colour(explanation, edge).text, edge_width(explanation, edge));
+            svg_curve(out, from.right, from.middle, to.left, to.middle, stroke);
+            free(stroke);
         }
     }
     free(ranked);
 }
 
-static void write_svg_text(FILE *out, double x, double y, const char *text) {
-    fprintf(out, "<text x=\"%.0f\" y=\"%.0f\">", x, y);
-    text_write_markup(out, text);
-    fputs("</text>\n", out);
-}
-
 static void write_svg_job(const Picture *picture, int job, FILE *out) {
     Box box = box_of(picture, job);
     const JobStyle *style = &picture->styles[job];
-    fprintf(out,
-            "<g><title>importance %.3f</title><rect x=\"%.0f\" y=\"%.0f\" width=\"%.0f\" "
-            "height=\"%d\" rx=\"4\" fill=\"%s\" stroke=\"%s\" stroke-width=\"%g\"/>",
-            picture->explanation->jobs[job], box.left, box.middle - BOX_HEIGHT / 2.0,
-            box.right - box.left, BOX_HEIGHT, style->fill.text, style->outline,
-            style->outline_width);
-    write_svg_text(out, box.left + LETTER_WIDTH, box.middle + 4, style->label);
-    fputs("</g>\n", out);
+    char *tooltip = text_format("importance %.3f", picture->explanation->jobs[job]);
+    char *paint = text_format("rx=\"4\" fill=\"%s\" stroke=\"%s\" stroke-width=\"%g\"",
+                              style->fill.text, style->outline, style->outline_width);
+    svg_begin_group(out, tooltip);
+    svg_rectangle(out, box.left, box.middle - BOX_HEIGHT / 2.0, box.right - box.left, BOX_HEIGHT,
+                  paint);
+    svg_text(out, box.left + LETTER_WIDTH, box.middle + 4, "", style->label);
+    svg_end_group(out);
+    free(tooltip);
+    free(paint);
 }
 
 void drawing_write_svg(const Explanation *explanation, const char *title, FILE *out) {
     Picture picture = arrange(explanation);
     double width = fmax(picture.width, MARGIN + fmax(text_width(title), text_width(legend)));
-    fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
-            "viewBox=\"0 0 %.0f %.0f\" font-family=\"monospace\" font-size=\"11.5\">\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-            width, picture.height, width, picture.height);
-    write_svg_text(out, MARGIN, MARGIN + 4, title);
-    write_svg_text(out, MARGIN, MARGIN + 22, legend);
+    svg_begin(out, width, picture.height, "text{font:11.5px monospace}");
+    svg_text(out, MARGIN, MARGIN + 4, "", title);
+    svg_text(out, MARGIN, MARGIN + 22, "", legend);
     write_svg_edges(&picture, out);
     for (int job = 0; job < explanation->dag->job_count; job++) {
         if (explanation->in_scope[job]) {
             write_svg_job(&picture, job, out);
         }
     }
-    fputs("</svg>\n", out);
+    svg_end(out);
     free_styles(picture.styles, explanation->dag->job_count);
     free(picture.places);
     free(picture.lefts);
