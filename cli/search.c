@@ -30,7 +30,7 @@ static Transport *open_transport(const Experiment *experiment, Error *error) {
         return transport_open_ranks(error);
     }
     if (workers_option == UNSET) {
-        Place here = place_here();
+        Placement here = placement_here();
         int threads = experiment->search.threads > 0 ? experiment->search.threads : 1;
         workers_option = CPU_COUNT(&here.cores) > threads ? CPU_COUNT(&here.cores) / threads : 1;
     }
@@ -42,7 +42,7 @@ static Transport *open_transport(const Experiment *experiment, Error *error) {
 }
 
 // The other ranks are waiting for us, whatever was wrong.
-static void dismiss_ranks(void) {
+static void release_ranks(void) {
     Error unrelated;
     Transport *ranks = launcher_rank() == 0 ? transport_open_ranks(&unrelated) : NULL;
     if (ranks != NULL) {
@@ -79,7 +79,7 @@ static bool run(const Invocation *invocation, Error *error) {
         request.experiment = experiment;
         succeeded = search(invocation, &request, error);
     } else {
-        dismiss_ranks();
+        release_ranks();
     }
     experiment_free(experiment);
     return succeeded;

@@ -5,7 +5,7 @@
 #include "common/os/signals.h"
 #include "master/pool/process_pool.h"
 #include "master/report/summary.h"
-#include "master/study/study.h"
+#include "master/scheduler/scheduler.h"
 
 bool search_summarise_data(const Experiment *experiment, DataSummary *data, Error *error) {
     *data = (DataSummary){0};
@@ -21,7 +21,7 @@ bool search_summarise_data(const Experiment *experiment, DataSummary *data, Erro
     return model != NULL;
 }
 
-static void describe_outcome(const SearchRequest *request, const StudyOutcome *outcome) {
+static void describe_outcome(const SearchRequest *request, const SearchOutcome *outcome) {
     static const char *const headlines[STOP_ERROR + 1] = {
         [STOP_TRIALS] = "Finished",
         [STOP_EXHAUSTED] = "Finished, with every configuration of the space tried,",
@@ -70,7 +70,7 @@ bool search_run(const SearchRequest *request, Transport *transport, Error *error
         transport->close(transport);
         return false;
     }
-    StudyPlan plan = {
+    SchedulerPlan plan = {
         .experiment = request->experiment,
         .data = &data,
         .store_path = request->store_path,
@@ -78,8 +78,8 @@ bool search_run(const SearchRequest *request, Transport *transport, Error *error
         .started = request->started,
         .allocation_end = request->allocation_end,
     };
-    StudyOutcome outcome;
-    bool succeeded = study_run(&plan, &outcome, error);
+    SearchOutcome outcome;
+    bool succeeded = scheduler_run(&plan, &outcome, error);
     if (outcome.reason != STOP_NONE) {
         describe_outcome(request, &outcome);
     }

@@ -9,7 +9,7 @@ typedef struct {
     const Experiment *experiment;
     const char *store_path;
     const char *resume_command;     // shown when there is more to do
-    double started, allocation_end; // as in a StudyPlan, by clock_monotonic
+    double started, allocation_end; // as in a SchedulerPlan, by clock_monotonic
     RowFormat format;
 } SearchRequest;
 

@@ -17,15 +17,15 @@
 
 typedef struct {
     Channel channel;
-    bool has_spoken;
+    bool has_sent;
 } LocalWorker;
 
 typedef struct {
     Transport transport;
     LocalWorker *workers;
-    pid_t *processes;       // 0 where there is none
-    struct pollfd *watches; // one for each worker, then one for signals
-    int next;               // the first worker not yet heard since the last poll
+    pid_t *processes;      // 0 where there is none
+    struct pollfd *polled; // one for each worker, then one for signals
+    int next;              // the first worker not yet heard since the last poll
 } LocalTransport;
 
 static bool start_worker(LocalTransport *local, int worker, Error *error) {
@@ -46,20 +46,20 @@ static bool start_worker(LocalTransport *local, int worker, Error *error) {
     }
     local->workers[worker] = (LocalWorker){.channel = {.socket = ends[0]}};
     local->processes[worker] = process;
-    local->watches[worker] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    local->polled[worker] = (struct pollfd){.fd = ends[0], .events = POLLIN};
     return true;
 }
 
 static void replace_worker(LocalTransport *local, int worker) {
     channel_close(&local->workers[worker].channel);
-    local->watches[worker] = (struct pollfd){.fd = -1};
+    local->polled[worker] = (struct pollfd){.fd = -1};
     process_await(local->processes[worker], CLOSING_SECONDS);
     local->processes[worker] = 0;
     process_kill_descendants(local->processes, local->transport.worker_count);
 
     // One that died before it spoke would only do so again.
     Error error;
-    if (local->workers[worker].has_spoken && signals_request() != REQUEST_STOP &&
+    if (local->workers[worker].has_sent && signals_request() != REQUEST_STOP &&
         !start_worker(local, worker, &error)) {
         log_warning("%s", error.message);
     }
@@ -74,14 +74,14 @@ static void local_send(Transport *transport, int worker, const Message *message)
 static bool take_ready(LocalTransport *local, int *worker, Message *message) {
     for (; local->next < local->transport.worker_count; local->next++) {
         LocalWorker *ready = &local->workers[local->next];
-        if (local->watches[local->next].revents != 0) {
-            local->watches[local->next].revents = 0;
+        if (local->polled[local->next].revents != 0) {
+            local->polled[local->next].revents = 0;
             if (!channel_read(&ready->channel)) {
                 replace_worker(local, local->next);
             }
         }
         if (inbox_take(&ready->channel.inbox, message)) {
-            ready->has_spoken = true;
+            ready->has_sent = true;
             *worker = local->next;
             return true;
         }
@@ -94,8 +94,8 @@ static bool local_receive(Transport *transport, double seconds, int *worker, Mes
     if (take_ready(local, worker, message)) {
         return true;
     }
-    process_poll(local->watches, transport->worker_count + 1, seconds);
-    if (local->watches[transport->worker_count].revents != 0) {
+    process_poll(local->polled, transport->worker_count + 1, seconds);
+    if (local->polled[transport->worker_count].revents != 0) {
         signals_acknowledge();
     }
     local->next = 0;
@@ -116,7 +116,7 @@ static void local_close(Transport *transport) {
         }
     }
     process_kill_descendants(NULL, 0);
-    free(local->watches);
+    free(local->polled);
     free(local->processes);
     free(local->workers);
     free(transport->places);
@@ -128,17 +128,17 @@ Transport *transport_open_local(int worker_count, Error *error) {
     LocalTransport *local = memory_new(1, sizeof *local);
     local->transport = (Transport){
         .worker_count = worker_count,
-        .places = memory_new(worker_count, sizeof(Place)),
+        .places = memory_new(worker_count, sizeof(Placement)),
         .send = local_send,
         .receive = local_receive,
         .close = local_close,
     };
     local->workers = memory_new(worker_count, sizeof *local->workers);
     local->processes = memory_new(worker_count, sizeof *local->processes);
-    local->watches = memory_new(worker_count + 1, sizeof *local->watches);
-    local->watches[worker_count] = (struct pollfd){.fd = signals_descriptor(), .events = POLLIN};
+    local->polled = memory_new(worker_count + 1, sizeof *local->polled);
+    local->polled[worker_count] = (struct pollfd){.fd = signals_descriptor(), .events = POLLIN};
     for (int worker = 0; worker < worker_count; worker++) {
-        local->transport.places[worker] = place_here();
+        local->transport.places[worker] = placement_here();
         if (!start_worker(local, worker, error)) {
             local_close(&local->transport);
             return NULL;

@@ -8,11 +8,11 @@
 typedef struct {
     size_t text_size, failure_size; // with the terminating zero; 0 for NULL
     size_t metric_count;
-} Header;
+} MessageHeader;
 
 #define PLAIN_SIZE offsetof(Message, text)
 
-static size_t encoded_size(const Header *header) {
+static size_t encoded_size(const MessageHeader *header) {
     return sizeof *header + PLAIN_SIZE + header->metric_count * sizeof(Metric) + header->text_size +
            header->failure_size;
 }
@@ -22,7 +22,7 @@ static char *put(char *out, const void *bytes, size_t size) {
 }
 
 char *message_encode(const Message *message, size_t *size) {
-    Header header = {
+    MessageHeader header = {
         .text_size = message->text ? strlen(message->text) + 1 : 0,
         .failure_size = message->failure ? strlen(message->failure) + 1 : 0,
         .metric_count = message->metrics.count,
@@ -50,7 +50,7 @@ void inbox_add(Inbox *inbox, const char *bytes, size_t size) {
 
 bool inbox_take(Inbox *inbox, Message *message) {
     size_t available = inbox->end - inbox->start;
-    Header header;
+    MessageHeader header;
     if (available < sizeof header) {
         return false;
     }

@@ -33,12 +33,12 @@ typedef struct {
     MessageType type;
     int trial;
     int step;
-    CpuShare cpu_share;   // SETUP
-    double patience;      // SETUP: the silence after which the master counts as gone
-    uint64_t fingerprint; // SETUP: of the master's data
-    const char *text;     // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
-    const char *failure;  // RESULT: why it failed, or NULL
-    Metrics metrics;      // STEP and RESULT
+    CpuShare cpu_share;    // SETUP
+    double master_timeout; // SETUP: the silence after which the master counts as gone
+    uint64_t fingerprint;  // SETUP: of the master's data
+    const char *text;      // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
+    const char *failure;   // RESULT: why it failed, or NULL
+    Metrics metrics;       // STEP and RESULT
 } Message;
 
 // The caller frees the bytes.

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "transport/place.h"
+#include "transport/placement.h"
 
 typedef struct Transport Transport;
 
 struct Transport {
     int worker_count;
-    Place *places;
+    Placement *places;
     // Messages to one worker arrive in order, or never.
     void (*send)(Transport *transport, int worker, const Message *message);
     // Waits for up to `seconds`, and less after a signal. Texts are valid until the next call.

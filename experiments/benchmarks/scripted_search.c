@@ -2,7 +2,7 @@
 // master's proposals and commits take what they really take. Prints one JSON object.
 // Usage: scripted_search EXPERIMENT STORE WORKERS TRIAL_SECONDS [KEY.PATH=VALUE...]
 #include "common/base/log.h"
-#include "master/study/study.h"
+#include "master/scheduler/scheduler.h"
 #include "model/registry/registry.h"
 #include "tests/support/scripted_pool.h"
 
@@ -21,7 +21,7 @@ typedef struct {
 } Simulation;
 
 // Trials take from 80% to 120% of the nominal time.
-static void evaluate(void *context, int trial, const cJSON *parameters, Scene *scene) {
+static void evaluate(void *context, int trial, const cJSON *parameters, ScriptedAttempt *attempt) {
     Simulation *simulation = context;
     const Experiment *experiment = simulation->experiment;
     Pool *pool = simulation->pool;
@@ -38,10 +38,10 @@ static void evaluate(void *context, int trial, const cJSON *parameters, Scene *s
     cJSON *settings = experiment_trial_settings(experiment, parameters);
     Evaluation evaluation = {.settings = settings, .seed = trial_seed(experiment->seed, trial)};
     Rng rng = rng_make(evaluation.seed, 1);
-    scene->seconds = simulation->trial_seconds * (0.8 + 0.4 * rng_uniform(&rng));
+    attempt->seconds = simulation->trial_seconds * (0.8 + 0.4 * rng_uniform(&rng));
     Error error;
-    if (!experiment->type->evaluate(NULL, &evaluation, &scene->metrics, &error)) {
-        scene->failure = "the function failed";
+    if (!experiment->type->evaluate(NULL, &evaluation, &attempt->metrics, &error)) {
+        attempt->failure = "the function failed";
     }
     cJSON_Delete(settings);
 }
@@ -57,7 +57,7 @@ int main(int count, const char **arguments) {
     Simulation simulation = {.experiment = experiment, .trial_seconds = strtod(arguments[4], NULL)};
     int workers = (int)strtol(arguments[3], NULL, 10);
     simulation.pool = scripted_pool_create(workers, evaluate, &simulation, true);
-    StudyPlan plan = {
+    SchedulerPlan plan = {
         .experiment = experiment,
         .data = &(DataSummary){0},
         .store_path = arguments[2],
@@ -65,8 +65,8 @@ int main(int count, const char **arguments) {
         .allocation_end = INFINITY,
         .quiet = true,
     };
-    StudyOutcome outcome;
-    bool succeeded = study_run(&plan, &outcome, &error);
+    SearchOutcome outcome;
+    bool succeeded = scheduler_run(&plan, &outcome, &error);
     if (succeeded) {
         printf("{\"busy\": %g, \"pace\": %g}\n", simulation.busy_share, simulation.pace);
     } else {

@@ -1,4 +1,4 @@
-// The seam between the study and whatever runs its trials. Workers count from 0.
+// The interface between the scheduler and whatever runs its trials. Workers count from 0.
 #pragma once
 
 #include "common/experiment/metrics.h"

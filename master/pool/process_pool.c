@@ -7,16 +7,16 @@
 #include <stdlib.h>
 
 typedef enum {
-    MEMBER_EXPECTED, // has not said hello yet
-    MEMBER_PRESENT,  // the study counts on it
-    MEMBER_LOST,     // the study has given up on it and its trial
-} MemberState;
+    WORKER_EXPECTED, // has not said hello yet
+    WORKER_PRESENT,  // the scheduler counts on it
+    WORKER_LOST,     // the scheduler has given up on it and its trial
+} PoolWorkerState;
 
 typedef struct {
-    MemberState state;
+    PoolWorkerState state;
     int trial; // whose result it owes, or 0
     double last_heard;
-} Member;
+} PoolWorker;
 
 typedef struct {
     Pool pool;
@@ -24,11 +24,11 @@ typedef struct {
     const SearchSettings *settings;
     char *saved_experiment;
     uint64_t fingerprint;
-    Member *members;
+    PoolWorker *workers;
     // Silence is measured on a clock that stands still while the master is not listening.
     double listening_time;
     double last_listened;
-    double next_roll_call;
+    double next_silence_check;
     int restarted; // the worker whose JOINED is due, or -1
     Message message;
 } ProcessPool;
@@ -41,7 +41,7 @@ static double process_pool_now(Pool *pool) {
 static void process_pool_submit(Pool *pool, int worker, int trial, const cJSON *parameters) {
     ProcessPool *processes = (ProcessPool *)pool;
     char *text = json_print(parameters);
-    processes->members[worker].trial = trial;
+    processes->workers[worker].trial = trial;
     processes->transport->send(processes->transport, worker,
                                &(Message){.type = MESSAGE_TRIAL, .trial = trial, .text = text});
     free(text);
@@ -49,7 +49,7 @@ static void process_pool_submit(Pool *pool, int worker, int trial, const cJSON *
 
 static void process_pool_cancel(Pool *pool, int worker) {
     ProcessPool *processes = (ProcessPool *)pool;
-    Message cancel = {.type = MESSAGE_CANCEL, .trial = processes->members[worker].trial};
+    Message cancel = {.type = MESSAGE_CANCEL, .trial = processes->workers[worker].trial};
     if (cancel.trial != 0) {
         processes->transport->send(processes->transport, worker, &cancel);
     }
@@ -59,8 +59,8 @@ static void send_setup(ProcessPool *processes, int worker) {
     Transport *transport = processes->transport;
     Message setup = {
         .type = MESSAGE_SETUP,
-        .cpu_share = place_cpu_share(transport->places, transport->worker_count, worker),
-        .patience = 2 * processes->settings->heartbeat_timeout,
+        .cpu_share = placement_cpu_share(transport->places, transport->worker_count, worker),
+        .master_timeout = 2 * processes->settings->heartbeat_timeout,
         .fingerprint = processes->fingerprint,
         .text = processes->saved_experiment,
     };
@@ -71,7 +71,7 @@ static void send_setup(ProcessPool *processes, int worker) {
 }
 
 static bool announce(ProcessPool *processes, int worker, const char *why_lost, PoolEvent *event) {
-    processes->members[worker].state = why_lost ? MEMBER_LOST : MEMBER_PRESENT;
+    processes->workers[worker].state = why_lost ? WORKER_LOST : WORKER_PRESENT;
     event->type = why_lost ? POOL_LOST : POOL_JOINED;
     event->worker = worker;
     event->host = processes->transport->places[worker].host;
@@ -81,8 +81,8 @@ static bool announce(ProcessPool *processes, int worker, const char *why_lost, P
 
 static bool take_hello(ProcessPool *processes, int worker, PoolEvent *event) {
     send_setup(processes, worker);
-    processes->members[worker].trial = 0;
-    if (processes->members[worker].state != MEMBER_PRESENT) {
+    processes->workers[worker].trial = 0;
+    if (processes->workers[worker].state != WORKER_PRESENT) {
         return announce(processes, worker, NULL, event);
     }
     processes->restarted = worker;
@@ -91,18 +91,18 @@ static bool take_hello(ProcessPool *processes, int worker, PoolEvent *event) {
 
 static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
     const Message *message = &processes->message;
-    Member *member = &processes->members[worker];
-    member->last_heard = processes->listening_time;
+    PoolWorker *known = &processes->workers[worker];
+    known->last_heard = processes->listening_time;
     if (message->type == MESSAGE_HELLO) {
         return take_hello(processes, worker, event);
     }
-    bool is_about_trial = message->type != MESSAGE_HEARTBEAT && message->trial == member->trial;
+    bool is_about_trial = message->type != MESSAGE_HEARTBEAT && message->trial == known->trial;
     if (is_about_trial && message->type == MESSAGE_RESULT) {
-        member->trial = 0;
+        known->trial = 0;
     }
-    if (member->state == MEMBER_LOST) {
+    if (known->state == WORKER_LOST) {
         // Its trial has gone to another worker, so a late result only shows that it is free.
-        return member->trial == 0 && announce(processes, worker, NULL, event);
+        return known->trial == 0 && announce(processes, worker, NULL, event);
     }
     if (!is_about_trial) {
         return false;
@@ -117,18 +117,18 @@ static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
 }
 
 static bool find_silent_worker(ProcessPool *processes, PoolEvent *event) {
-    if (processes->listening_time < processes->next_roll_call) {
+    if (processes->listening_time < processes->next_silence_check) {
         return false;
     }
     double too_old = processes->listening_time - processes->settings->heartbeat_timeout;
     for (int worker = 0; worker < processes->pool.worker_count; worker++) {
-        const Member *member = &processes->members[worker];
-        if (member->state != MEMBER_LOST && member->last_heard < too_old) {
+        const PoolWorker *known = &processes->workers[worker];
+        if (known->state != WORKER_LOST && known->last_heard < too_old) {
             process_pool_cancel(&processes->pool, worker);
             return announce(processes, worker, "has stopped answering", event);
         }
     }
-    processes->next_roll_call = processes->listening_time + HEARTBEAT_SECONDS / 4;
+    processes->next_silence_check = processes->listening_time + HEARTBEAT_SECONDS / 4;
     return false;
 }
 
@@ -158,7 +158,7 @@ static bool process_pool_wait(Pool *pool, double seconds, PoolEvent *event) {
 static void process_pool_close(Pool *pool) {
     ProcessPool *processes = (ProcessPool *)pool;
     processes->transport->close(processes->transport);
-    free(processes->members);
+    free(processes->workers);
     free(processes->saved_experiment);
     free(processes);
 }
@@ -178,7 +178,7 @@ Pool *process_pool_create(Transport *transport, const Experiment *experiment,
     processes->settings = &experiment->search;
     processes->saved_experiment = experiment_save(experiment);
     processes->fingerprint = data->fingerprint;
-    processes->members = memory_new(transport->worker_count, sizeof *processes->members);
+    processes->workers = memory_new(transport->worker_count, sizeof *processes->workers);
     processes->last_listened = clock_monotonic();
     processes->restarted = -1;
     return &processes->pool;

@@ -1,45 +1,73 @@
-// The master's loop: it gives each worker its next trial as soon as that worker is free, and
-// records what comes back.
+// The decisions of a search: which trial to start (ask), what a result means (tell), which trial to
+// stop early (prune) and when the search is over (stop.h). They need no pool, clock, signals or
+// MPI; master/scheduler drives them with workers. Each decision is noted in the store, if there is
+// one, and the caller commits it.
 #pragma once
 
-#include "master/pool/pool.h"
 #include "master/store/store.h"
-
-// Stored by name, never by number.
-typedef enum {
-    STOP_NONE,
-    STOP_TRIALS,     // search.trials is reached
-    STOP_EXHAUSTED,  // a finite space is used up
-    STOP_TIME,       // search.time
-    STOP_ALLOCATION, // the batch job is about to end
-    STOP_DRAINED,    // SIGUSR1
-    STOP_SIGNAL,     // SIGTERM, SIGINT or SIGHUP
-    STOP_FAILURES,   // every trial of this run failed
-    STOP_NO_WORKERS,
-    STOP_ERROR, // of the store
-} StopReason;
-
-// By StopReason.
-extern const char *const stop_reason_names[];
+#include "master/study/durations.h"
+#include "master/study/pruner.h"
+#include "master/study/trial_queue.h"
 
 typedef struct {
     const Experiment *experiment;
-    const DataSummary *data;
-    const char *store_path;
-    Pool *pool; // left open, with every trial cancelled
-    // On the pool's clock.
-    double started;        // when search.time began to count
-    double allocation_end; // when everything must be stored by; infinite if never
-    bool quiet;
-} StudyPlan;
+    History history;
+    Store *store; // NULL for a study that is kept in memory
+    TrialQueue *queue;
+    Pruner *pruner;
+    Durations durations;
+    int running;
+    int finished; // over all runs, committed or not
 
+    // Of this run.
+    int started, succeeded, failed;
+    Error last_failure; // with the end of its log
+    bool warned_of_curves;
+
+    // Receives each warning for the user. NULL discards them.
+    void (*warn)(void *context, const char *text);
+    void *warn_context;
+} Study;
+
+// One attempt at a trial, from study_ask until the call that ends it. The caller keeps it.
 typedef struct {
-    StopReason reason;            // STOP_NONE if the store did not open
-    int complete, pruned, failed; // over all runs
-    int started;                  // in this run
-    double typical_seconds;       // of a complete trial, or 0
-} StudyOutcome;
+    int trial; // its number
+    QueuedTrial queued;
+    RungHistory rungs;
+    // The step at which the trial was told to stop is its result, whatever it reports afterwards.
+    Metrics *final_report;
+} TrialAttempt;
 
-// Starts or resumes the search. Fails for STOP_SIGNAL and all the reasons after it, and if no
-// stored trial has succeeded; the outcome is filled all the same.
-bool study_run(const StudyPlan *plan, StudyOutcome *outcome, Error *error);
+// How an attempt ended, as its worker saw it.
+typedef struct {
+    const Metrics *metrics; // with "seconds"
+    const char *failure;    // NULL if the trial's program succeeded
+    const char *log;        // may be NULL
+} AttemptResult;
+
+// Opens or resumes the store, or keeps the study in memory if `store_path` is NULL. Borrows the
+// experiment.
+Study *study_open(const Experiment *experiment, const DataSummary *data, const char *store_path,
+                  Error *error);
+// Closes the store as store_close does, and frees the study. Every attempt must have ended.
+bool study_close(Study *study, const char *reason, double timeout, Error *error);
+
+// Starts an attempt on a worker, counted from 1. `waiting` counts the free workers behind it. False
+// if the space is used up. The budget is not checked here: see study_stop_reason.
+bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt);
+// The caller deletes the object.
+ALLOCATES cJSON *study_parameters(const Study *study, const TrialAttempt *attempt);
+
+// Takes an intermediate result. True, once, if the trial should be stopped now; study_tell still
+// follows.
+bool study_report_step(Study *study, TrialAttempt *attempt, int step, const Metrics *metrics);
+
+// Each of these ends the attempt. This one returns the trial's new state, which is
+// TRIAL_INTERRUPTED if the trial waits for another attempt.
+TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result);
+// The attempt's worker is gone.
+void study_tell_lost(Study *study, TrialAttempt *attempt);
+// This run is ending, and a later one will start the trial again.
+void study_abandon(Study *study, TrialAttempt *attempt);
+
+void study_warn(const Study *study, const char *format, ...) PRINTF_LIKE(2);

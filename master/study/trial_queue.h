@@ -10,19 +10,19 @@ typedef struct {
     int position; // in the history
     int failures; // of its attempts in this run
     int losses;   // of its workers in this run
-} Task;
+} QueuedTrial;
 
-// Borrows all three. The history's pending trials become the first tasks.
+// Borrows all three; the store may be NULL. The history's pending trials come first.
 ALLOCATES TrialQueue *trial_queue_create(const Experiment *experiment, Store *store,
                                          History *history);
-void trial_queue_free(TrialQueue *trial_queue);
+void trial_queue_free(TrialQueue *queue);
 
 // False if the space is used up. `waiting` is as for sampler_propose.
-bool trial_queue_take(TrialQueue *trial_queue, int waiting, Task *task);
-void trial_queue_put_back(TrialQueue *trial_queue, const Task *task);
+bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued);
+void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued);
 
 // Whether trial_queue_take is known to fail.
-bool trial_queue_is_exhausted(const TrialQueue *trial_queue);
+bool trial_queue_is_exhausted(const TrialQueue *queue);
 // As sampler_refine.
-bool trial_queue_refine(TrialQueue *trial_queue);
-SurrogateKind trial_queue_surrogate(const TrialQueue *trial_queue);
+bool trial_queue_refine(TrialQueue *queue);
+SurrogateKind trial_queue_surrogate(const TrialQueue *queue);

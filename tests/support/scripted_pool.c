@@ -6,17 +6,17 @@
 #include <stdlib.h>
 
 typedef struct {
-    Scene scene;
+    ScriptedAttempt attempt;
     double started, ends;
     int steps_reported;
     bool has_joined, is_busy;
-} Actor;
+} ScriptedWorker;
 
 typedef struct {
     Pool pool;
-    Script *script;
+    AttemptScript *script;
     void *context;
-    Actor *actors;
+    ScriptedWorker *workers;
     double *due; // each worker's next event
     double time;
     bool charge_master;
@@ -35,56 +35,56 @@ static double scripted_now(Pool *pool) {
 }
 
 static void schedule(ScriptedPool *scripted, int worker) {
-    const Actor *actor = &scripted->actors[worker];
-    const Scene *scene = &actor->scene;
-    scripted->due[worker] = actor->ends;
-    if (actor->steps_reported < scene->steps) {
-        double share = (actor->steps_reported + 1.0) / scene->steps;
-        scripted->due[worker] = actor->started + share * scene->seconds;
+    const ScriptedWorker *state = &scripted->workers[worker];
+    const ScriptedAttempt *attempt = &state->attempt;
+    scripted->due[worker] = state->ends;
+    if (state->steps_reported < attempt->steps) {
+        double share = (state->steps_reported + 1.0) / attempt->steps;
+        scripted->due[worker] = state->started + share * attempt->seconds;
     }
 }
 
 static void scripted_submit(Pool *pool, int worker, int trial, const cJSON *parameters) {
     ScriptedPool *scripted = (ScriptedPool *)pool;
-    Actor *actor = &scripted->actors[worker];
-    if (actor->is_busy || !actor->has_joined) {
+    ScriptedWorker *state = &scripted->workers[worker];
+    if (state->is_busy || !state->has_joined) {
         abort();
     }
-    *actor = (Actor){.started = scripted_now(pool), .has_joined = true, .is_busy = true};
-    actor->scene.worker = worker;
-    scripted->script(scripted->context, trial, parameters, &actor->scene);
-    actor->ends = actor->started + actor->scene.seconds;
+    *state = (ScriptedWorker){.started = scripted_now(pool), .has_joined = true, .is_busy = true};
+    state->attempt.worker = worker;
+    scripted->script(scripted->context, trial, parameters, &state->attempt);
+    state->ends = state->started + state->attempt.seconds;
     schedule(scripted, worker);
     scripted->returned = clock_monotonic();
 }
 
 static void scripted_cancel(Pool *pool, int worker) {
     ScriptedPool *scripted = (ScriptedPool *)pool;
-    Actor *actor = &scripted->actors[worker];
-    actor->ends = fmin(actor->ends, scripted_now(pool));
-    actor->steps_reported = actor->scene.steps;
-    actor->scene.failure = "cancelled";
+    ScriptedWorker *state = &scripted->workers[worker];
+    state->ends = fmin(state->ends, scripted_now(pool));
+    state->steps_reported = state->attempt.steps;
+    state->attempt.failure = "cancelled";
     schedule(scripted, worker);
 }
 
-static void play(ScriptedPool *scripted, int worker, PoolEvent *event) {
-    Actor *actor = &scripted->actors[worker];
-    *event = (PoolEvent){.worker = worker, .host = "scripted", .metrics = actor->scene.metrics};
-    metrics_set(&event->metrics, "seconds", scripted->due[worker] - actor->started);
+static void next_event(ScriptedPool *scripted, int worker, PoolEvent *event) {
+    ScriptedWorker *state = &scripted->workers[worker];
+    *event = (PoolEvent){.worker = worker, .host = "scripted", .metrics = state->attempt.metrics};
+    metrics_set(&event->metrics, "seconds", scripted->due[worker] - state->started);
     scripted->due[worker] = INFINITY;
-    if (!actor->has_joined) {
-        actor->has_joined = true;
+    if (!state->has_joined) {
+        state->has_joined = true;
         event->type = POOL_JOINED;
-    } else if (actor->steps_reported < actor->scene.steps) {
+    } else if (state->steps_reported < state->attempt.steps) {
         event->type = POOL_STEP;
-        event->step = ++actor->steps_reported;
+        event->step = ++state->steps_reported;
         schedule(scripted, worker);
     } else {
-        event->type = actor->scene.loses_worker ? POOL_LOST : POOL_RESULT;
-        event->failure = actor->scene.loses_worker ? "is gone" : actor->scene.failure;
-        actor->is_busy = false;
-        actor->has_joined = !actor->scene.loses_worker;
-        scripted->busy_seconds += actor->ends - actor->started;
+        event->type = state->attempt.loses_worker ? POOL_LOST : POOL_RESULT;
+        event->failure = state->attempt.loses_worker ? "is gone" : state->attempt.failure;
+        state->is_busy = false;
+        state->has_joined = !state->attempt.loses_worker;
+        scripted->busy_seconds += state->ends - state->started;
     }
 }
 
@@ -99,7 +99,7 @@ static bool scripted_wait(Pool *pool, double seconds, PoolEvent *event) {
     bool happens = scripted->due[first] <= until;
     scripted->time = fmax(scripted->time, fmin(scripted->due[first], until));
     if (happens) {
-        play(scripted, first, event);
+        next_event(scripted, first, event);
     }
     scripted->returned = clock_monotonic();
     return happens;
@@ -108,18 +108,19 @@ static bool scripted_wait(Pool *pool, double seconds, PoolEvent *event) {
 static void scripted_close(Pool *pool) {
     ScriptedPool *scripted = (ScriptedPool *)pool;
     free(scripted->due);
-    free(scripted->actors);
+    free(scripted->workers);
     free(scripted);
 }
 
-Pool *scripted_pool_create(int worker_count, Script *script, void *context, bool charge_master) {
+Pool *scripted_pool_create(int worker_count, AttemptScript *script, void *context,
+                           bool charge_master) {
     ScriptedPool *scripted = memory_new(1, sizeof *scripted);
     *scripted = (ScriptedPool){
         .pool = {worker_count, scripted_now, scripted_submit, scripted_cancel, scripted_wait,
                  scripted_close},
         .script = script,
         .context = context,
-        .actors = memory_new(worker_count, sizeof(Actor)),
+        .workers = memory_new(worker_count, sizeof(ScriptedWorker)),
         .due = memory_new(worker_count, sizeof(double)),
         .charge_master = charge_master,
         .returned = clock_monotonic(),
@@ -131,8 +132,8 @@ double scripted_pool_busy_seconds(Pool *pool) {
     const ScriptedPool *scripted = (ScriptedPool *)pool;
     double seconds = scripted->busy_seconds;
     for (int worker = 0; worker < pool->worker_count; worker++) {
-        const Actor *actor = &scripted->actors[worker];
-        seconds += actor->is_busy ? fmin(actor->ends, scripted->time) - actor->started : 0;
+        const ScriptedWorker *state = &scripted->workers[worker];
+        seconds += state->is_busy ? fmin(state->ends, scripted->time) - state->started : 0;
     }
     return seconds;
 }

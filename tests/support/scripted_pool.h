@@ -11,13 +11,14 @@ typedef struct {
     int steps;           // spread evenly over the time, each reporting the result's metrics
     const char *failure; // of the trial, or NULL
     bool loses_worker;   // for good, at the end of the time
-} Scene;
+} ScriptedAttempt;
 
-// Fills the rest of the scene, which is zeroed.
-typedef void Script(void *context, int trial, const cJSON *parameters, Scene *scene);
+// Fills the rest of the attempt, which is zeroed.
+typedef void AttemptScript(void *context, int trial, const cJSON *parameters,
+                           ScriptedAttempt *attempt);
 
 // With `charge_master`, the real time that the caller takes passes on the pool's clock too.
-ALLOCATES Pool *scripted_pool_create(int worker_count, Script *script, void *context,
+ALLOCATES Pool *scripted_pool_create(int worker_count, AttemptScript *script, void *context,
                                      bool charge_master);
 
 // The seconds that all workers together have spent on trials so far.

@@ -1,5 +1,5 @@
 #include "tests/support/testing.h"
-#include "transport/place.h"
+#include "transport/placement.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -33,8 +33,8 @@ TEST(messages_survive_being_cut_into_any_pieces) {
     inbox_free(&inbox);
 }
 
-static Place place(const char *host, int first_core, int core_count) {
-    Place made = {0};
+static Placement place(const char *host, int first_core, int core_count) {
+    Placement made = {0};
     snprintf(made.host, sizeof made.host, "%s", host);
     for (int core = first_core; core < first_core + core_count; core++) {
         CPU_SET(core, &made.cores);
@@ -43,14 +43,14 @@ static Place place(const char *host, int first_core, int core_count) {
 }
 
 TEST(workers_divide_the_cores_that_they_share) {
-    const Place places[] = {
+    const Placement places[] = {
         place("alone", 0, 32),  place("sockets", 0, 8), place("sockets", 8, 8),
         place("sockets", 0, 8), place("full", 0, 2),    place("full", 0, 2),
         place("full", 0, 2),    place("sockets", 0, 8),
     };
     const CpuShare expected[] = {{0, 32}, {0, 2}, {1, 8}, {2, 2}, {0, 1}, {1, 1}, {2, 1}, {3, 2}};
     for (int worker = 0; worker < COUNT_OF(places); worker++) {
-        CpuShare cpu_share = place_cpu_share(places, COUNT_OF(places), worker);
+        CpuShare cpu_share = placement_cpu_share(places, COUNT_OF(places), worker);
         assert_int_equal(cpu_share.local_rank, expected[worker].local_rank);
         assert_int_equal(cpu_share.threads, expected[worker].threads);
     }

@@ -11,14 +11,14 @@
 #include <time.h>
 
 #define LONGEST_PAUSE 0.005
-#define FAREWELL_SECONDS 4.0
+#define QUIT_SECONDS 4.0
 
 typedef struct {
     Transport transport;
     World *world;
     double last_exchange;
     // A thread sends the heartbeats, so that workers stay while the master waits for a slow disk.
-    pthread_t heart;
+    pthread_t heartbeat_thread;
     pthread_mutex_t lock; // of `world` and `closing`
     pthread_cond_t closed;
     bool closing;
@@ -70,12 +70,12 @@ static bool ranks_receive(Transport *transport, double seconds, int *worker, Mes
 }
 
 // False if one of them does not answer.
-static bool dismiss_workers(Transport *transport) {
+static bool ask_workers_to_quit(Transport *transport) {
     for (int worker = 0; worker < transport->worker_count; worker++) {
         ranks_send(transport, worker, &(Message){.type = MESSAGE_QUIT});
     }
     int remaining = transport->worker_count;
-    double deadline = clock_monotonic() + FAREWELL_SECONDS;
+    double deadline = clock_monotonic() + QUIT_SECONDS;
     while (remaining > 0 && clock_monotonic() < deadline) {
         int worker;
         Message message;
@@ -93,9 +93,9 @@ static void ranks_close(Transport *transport) {
     ranks->closing = true;
     pthread_cond_signal(&ranks->closed);
     pthread_mutex_unlock(&ranks->lock);
-    pthread_join(ranks->heart, NULL);
+    pthread_join(ranks->heartbeat_thread, NULL);
 
-    bool all_answered = dismiss_workers(transport);
+    bool all_answered = ask_workers_to_quit(transport);
     if (!all_answered) {
         log_warning("some ranks do not answer, so the job will end with MPI_Abort");
     }
@@ -114,7 +114,7 @@ Transport *transport_open_ranks(Error *error) {
     RankTransport *ranks = memory_new(1, sizeof *ranks);
     ranks->transport = (Transport){
         .worker_count = worker_count,
-        .places = memory_copy(world_places(world) + 1, worker_count, sizeof(Place)),
+        .places = memory_copy(world_places(world) + 1, worker_count, sizeof(Placement)),
         .send = ranks_send,
         .receive = ranks_receive,
         .close = ranks_close,
@@ -122,7 +122,7 @@ Transport *transport_open_ranks(Error *error) {
     ranks->world = world;
     pthread_mutex_init(&ranks->lock, NULL);
     pthread_cond_init(&ranks->closed, NULL);
-    if (pthread_create(&ranks->heart, NULL, send_heartbeats, ranks) != 0) {
+    if (pthread_create(&ranks->heartbeat_thread, NULL, send_heartbeats, ranks) != 0) {
         error_set(error, ERROR_FAILURE, "cannot start a thread for heartbeats");
         world_close(world, ENDING_BY_FORCE);
         free(ranks->transport.places);

@@ -9,7 +9,7 @@
 
 #define LONGEST_PAUSE 0.05
 // Until the master says otherwise.
-#define FIRST_PATIENCE 60.0
+#define FIRST_MASTER_TIMEOUT 60.0
 // After SIGTERM. Leaving at once would make the launcher kill a master that is still saving.
 #define STOPPING_SECONDS 5.0
 // A cancellation may follow a step, but is not worth polling for as eagerly as the next trial.
@@ -18,7 +18,7 @@
 typedef struct {
     World *world;
     Transport *child; // NULL once we are stopping
-    double patience;
+    double master_timeout;
     double silence; // since the master last spoke
     double quiet;   // since the last exchange that calls for a quick reply
     double stopping_for;
@@ -31,7 +31,7 @@ static void pass_to_worker(Relay *relay) {
     while (!relay->quit && world_receive(relay->world, &rank, &message)) {
         relay->silence = 0;
         if (message.type == MESSAGE_SETUP) {
-            relay->patience = message.patience;
+            relay->master_timeout = message.master_timeout;
         }
         if (message.type == MESSAGE_QUIT) {
             relay->quit = true;
@@ -67,9 +67,9 @@ static void end_child(Relay *relay) {
 static bool relay_messages(Relay *relay, Error *error) {
     double last = clock_monotonic();
     for (pass_to_worker(relay); !relay->quit; pass_to_worker(relay)) {
-        if (relay->silence > relay->patience) {
+        if (relay->silence > relay->master_timeout) {
             return error_fail(error, "no word from the master for %s, so this worker is leaving",
-                              clock_format_duration(relay->patience).text);
+                              clock_format_duration(relay->master_timeout).text);
         }
         if (relay->stopping_for > STOPPING_SECONDS) {
             return error_fail(error, "this worker was told to stop by a signal");
@@ -95,7 +95,7 @@ static bool relay_messages(Relay *relay, Error *error) {
 
 bool relay_run(Error *error) {
     // Some networks' MPI drivers forbid fork() once they have started.
-    Relay relay = {.child = transport_open_local(1, error), .patience = FIRST_PATIENCE};
+    Relay relay = {.child = transport_open_local(1, error), .master_timeout = FIRST_MASTER_TIMEOUT};
     if (relay.child == NULL) {
         return false;
     }

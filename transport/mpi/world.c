@@ -23,14 +23,14 @@ enum {
 typedef struct {
     Inbox inbox;
     MPI_Request heartbeat;
-} Peer;
+} PeerRank;
 
 struct World {
     int size;
-    Peer *peers;
-    Place *places;
+    PeerRank *peers;
+    Placement *places;
     int last_sender;
-    MPI_Request receipt;
+    MPI_Request receive;
     char piece[PIECE_SIZE];
     // The pieces on their way out.
     MPI_Request *sends;
@@ -45,7 +45,7 @@ static size_t heartbeat_size;
 
 static void expect_piece(World *world) {
     MPI_Irecv(world->piece, PIECE_SIZE, MPI_BYTE, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD,
-              &world->receipt);
+              &world->receive);
 }
 
 World *world_open(Error *error) {
@@ -67,7 +67,7 @@ World *world_open(Error *error) {
         world->peers[rank].heartbeat = MPI_REQUEST_NULL;
     }
     world->places = memory_new(size, sizeof *world->places);
-    Place here = place_here();
+    Placement here = placement_here();
     MPI_Gather(&here, sizeof here, MPI_BYTE, world->places, sizeof here, MPI_BYTE, 0,
                MPI_COMM_WORLD);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -80,7 +80,7 @@ int world_size(const World *world) {
     return world->size;
 }
 
-const Place *world_places(const World *world) {
+const Placement *world_places(const World *world) {
     return world->places;
 }
 
@@ -138,7 +138,7 @@ void world_send_heartbeat(World *world, int rank) {
 static bool receive_piece(World *world) {
     int arrived = 0;
     MPI_Status status;
-    int outcome = MPI_Test(&world->receipt, &arrived, &status);
+    int outcome = MPI_Test(&world->receive, &arrived, &status);
     bool received = outcome == MPI_SUCCESS && arrived;
     if (received) {
         int size;
@@ -152,7 +152,7 @@ static bool receive_piece(World *world) {
         MPIX_Comm_failure_ack(MPI_COMM_WORLD);
     }
 #endif
-    if (world->receipt == MPI_REQUEST_NULL) {
+    if (world->receive == MPI_REQUEST_NULL) {
         expect_piece(world);
     }
     return received;
@@ -203,8 +203,8 @@ void world_close(World *world, WorldEnding ending) {
         release_sent_pieces(world);
         clock_sleep(0.001);
     }
-    MPI_Cancel(&world->receipt);
-    MPI_Request_free(&world->receipt);
+    MPI_Cancel(&world->receive);
+    MPI_Request_free(&world->receive);
     chosen_ending = ending;
     on_exit(finalize, NULL);
 

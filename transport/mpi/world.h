@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "transport/place.h"
+#include "transport/placement.h"
 
 typedef struct World World;
 
@@ -22,7 +22,7 @@ void world_close(World *world, WorldEnding ending);
 
 int world_size(const World *world);
 // By rank. Only rank 0 knows them.
-const Place *world_places(const World *world);
+const Placement *world_places(const World *world);
 
 void world_send(World *world, int rank, const Message *message);
 // Sends a heartbeat, unless the rank has yet to take the one before.

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#define PATIENCE 60.0
+#define TIMEOUT 60.0
 
 static pid_t background;
 
@@ -69,7 +69,7 @@ const char *query(const char *format, ...) {
 }
 
 static void pause_or_give_up(double started, const char *awaited) {
-    if (clock_monotonic() > started + PATIENCE) {
+    if (clock_monotonic() > started + TIMEOUT) {
         fputs(shell_run("cat search.log").out, stderr);
         fail_msg("gave up waiting for: %s", awaited);
     }

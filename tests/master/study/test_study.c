@@ -1,202 +1,93 @@
-// The study's loop, on a pool with a virtual clock.
+// The study's decisions by themselves: no pool, no signals and, but for one test, no store.
 #include "common/base/json.h"
-#include "master/study/study.h"
+#include "master/study/stop.h"
 #include "tests/master/store/staged_search.h"
-#include "tests/support/scripted_pool.h"
 
 #include <math.h>
 
-#define SEARCH(members) STAGED_EXPERIMENT ", 'search': {'surrogate': 'random', " members "}"
-#define STATES "select state, count(*) from results group by 1 order by 1"
+#define SEARCH(members) STAGED_EXPERIMENT ", 'search': {" members "}"
 
-typedef struct {
-    bool succeeded;
-    StudyOutcome outcome;
-    Error error;
-    double seconds, busy_seconds;
-    int attempts;
-} Run;
-
-typedef void Twist(int trial, int attempt, double x, Scene *scene);
-
-typedef struct {
-    Twist *twist;
-    int attempts;
-} Play;
-
-// A trial takes a minute and its loss is x, unless the twist says otherwise.
-static void script(void *context, int trial, const cJSON *parameters, Scene *scene) {
-    Play *play = context;
-    double x = cJSON_GetNumberValue(json_get(parameters, "x"));
-    scene->seconds = 60;
-    metrics_set(&scene->metrics, "loss", x);
-    play->attempts++;
-    if (play->twist != NULL) {
-        play->twist(trial, play->attempts, x, scene);
-    }
+static Study *open_study(StagedSearch *search, const char *members, const char *store_path) {
+    staged_prepare(search, members);
+    Study *study = study_open(search->experiment, &search->data, store_path, &search->error);
+    assert_ok(study, &search->error);
+    return study;
 }
 
-static Run run_study(const char *experiment, int workers, Twist *twist) {
+static void close_study(StagedSearch *search, Study *study) {
+    assert_ok(study_close(study, "trials", 0, &search->error), &search->error);
+    staged_close(search);
+}
+
+static Metrics loss_of(const Study *study, const TrialAttempt *attempt) {
+    cJSON *parameters = study_parameters(study, attempt);
+    Metrics metrics = {0};
+    metrics_set(&metrics, "loss", fabs(cJSON_GetNumberValue(json_get(parameters, "x")) - 0.3));
+    metrics_set(&metrics, "seconds", 1);
+    cJSON_Delete(parameters);
+    return metrics;
+}
+
+TEST(asking_and_telling_finds_the_minimum_within_the_budget) {
     StagedSearch search;
-    staged_prepare(&search, experiment);
-    Play play = {.twist = twist};
-    StudyPlan plan = {
-        .experiment = search.experiment,
-        .data = &search.data,
-        .store_path = STAGED_STORE,
-        .pool = scripted_pool_create(workers, script, &play, false),
-        .allocation_end = INFINITY,
-        .quiet = true,
-    };
-    Run run = {0};
-    run.succeeded = study_run(&plan, &run.outcome, &run.error);
-    run.seconds = plan.pool->now(plan.pool);
-    run.busy_seconds = scripted_pool_busy_seconds(plan.pool);
-    run.attempts = play.attempts;
-    plan.pool->close(plan.pool);
-    staged_close(&search);
-    return run;
-}
-
-static void first_is_slow(int trial, int attempt, double x, Scene *scene) {
-    (void)attempt, (void)x;
-    scene->seconds = trial == 1 ? 600 : 60;
-}
-
-TEST(no_worker_waits_for_another) {
-    Run run = run_study(SEARCH("'trials': 31"), 4, first_is_slow);
-    assert_ok(run.succeeded, &run.error);
-    assert_int_equal(run.outcome.reason, STOP_TRIALS);
-    assert_close(run.seconds, 600, 1e-9);
-    assert_close(run.busy_seconds, 4 * 600, 1e-9);
-    assert_string_equal(staged_query(STATES), "complete,31");
-}
-
-TEST(no_trial_starts_that_is_unlikely_to_finish) {
-    Run run = run_study(SEARCH("'time': 170"), 3, NULL);
-    assert_ok(run.succeeded, &run.error);
-    assert_int_equal(run.outcome.reason, STOP_TIME);
-    assert_string_equal(staged_query(STATES), "complete,6");
-    // A resumed search remembers how long they take.
-    assert_int_equal(run_study(SEARCH("'time': 50"), 3, NULL).attempts, 0);
-}
-
-TEST(a_trial_that_overruns_is_interrupted_and_comes_first_next_time) {
-    run_study(SEARCH("'time': 130"), 2, first_is_slow);
-    assert_string_equal(staged_query(STATES), "complete,2;interrupted,1");
-    assert_int_equal(run_study(SEARCH("'trials': 3"), 2, NULL).attempts, 1);
-    assert_string_equal(staged_query(STATES), "complete,3");
-}
-
-TEST(initial_configurations_come_first_and_only_once) {
-#define INITIAL "'initial': [{'x': 0.25, 'kind': 'b'}, {'x': 0.5, 'kind': 'a'}]"
-    run_study(SEARCH("'trials': 1, " INITIAL), 3, NULL);
-    run_study(SEARCH("'trials': 9, " INITIAL), 3, NULL);
-    assert_string_equal(staged_query("select trial, kind from results where x in (0.25, 0.5)"),
-                        "1,b;2,a");
-}
-
-static void most_fail_at_once(int trial, int attempt, double x, Scene *scene) {
-    (void)attempt, (void)x;
-    if (trial > 1) {
-        *scene = (Scene){.seconds = 1, .failure = "out of memory"};
+    Study *study = open_study(&search, SEARCH("'trials': 25"), NULL);
+    double best = INFINITY;
+    int asked = 0;
+    while (study_stop_reason(study) == STOP_NONE) {
+        TrialAttempt attempt;
+        assert_true(study_ask(study, 1, 0, &attempt));
+        assert_int_equal(attempt.trial, ++asked);
+        Metrics metrics = loss_of(study, &attempt);
+        best = fmin(best, metrics_get(&metrics, "loss"));
+        assert_int_equal(study_tell(study, &attempt, &(AttemptResult){.metrics = &metrics}),
+                         TRIAL_COMPLETE);
     }
+    assert_int_equal(study_stop_reason(study), STOP_TRIALS);
+    assert_int_equal(asked, 25);
+    assert_true(best < 0.02);
+    close_study(&search, study);
 }
 
-TEST(quick_failures_wait_for_a_slow_success_before_the_search_gives_up) {
-    Run run = run_study(SEARCH("'trials': 40"), 2, most_fail_at_once);
-    assert_ok(run.succeeded, &run.error);
-    assert_string_equal(staged_query(STATES), "complete,1;failed,39");
-    // A later run in which nothing works does not spend the rest of the budget.
-    run = run_study(SEARCH("'trials': 400"), 1, most_fail_at_once);
-    assert_false(run.succeeded);
-    assert_contains(run.error.message, "out of memory");
-    assert_int_equal(run.attempts, 10);
-}
-
-static void one_worker_is_broken(int trial, int attempt, double x, Scene *scene) {
-    (void)trial, (void)attempt, (void)x;
-    if (scene->worker == 3) {
-        *scene = (Scene){.seconds = 1, .failure = "no such GPU"};
+TEST(a_trial_that_is_told_to_stop_ends_as_pruned) {
+    StagedSearch search;
+    Study *study =
+        open_study(&search, SEARCH("'trials': 30, 'surrogate': 'random', 'pruner': 'asha'"), NULL);
+    int pruned = 0;
+    for (TrialAttempt attempt; study_stop_reason(study) == STOP_NONE;) {
+        assert_true(study_ask(study, 1, 0, &attempt));
+        Metrics metrics = loss_of(study, &attempt);
+        bool stopped = false;
+        for (int step = 1; step <= 10 && !stopped; step++) {
+            stopped = study_report_step(study, &attempt, step, &metrics);
+        }
+        assert_int_equal(study_tell(study, &attempt, &(AttemptResult){.metrics = &metrics}),
+                         stopped ? TRIAL_PRUNED : TRIAL_COMPLETE);
+        pruned += stopped;
     }
+    assert_in_range(pruned, 10, 29);
+    close_study(&search, study);
 }
 
-TEST(a_broken_worker_does_not_spend_the_budget) {
-    Run run = run_study(SEARCH("'trials': 100"), 4, one_worker_is_broken);
-    assert_ok(run.succeeded, &run.error);
-    assert_int_equal(run.outcome.complete + run.outcome.failed, 100);
-    assert_in_range(run.outcome.failed, 10, 20);
-}
-
-static void some_lose_their_worker(int trial, int attempt, double x, Scene *scene) {
-    (void)trial, (void)x;
-    scene->loses_worker = attempt % 5 == 0;
-}
-
-TEST(lost_workers_cost_no_trial_until_none_is_left) {
-    Run run = run_study(SEARCH("'trials': 12"), 3, some_lose_their_worker);
-    assert_ok(run.succeeded, &run.error);
-    assert_string_equal(staged_query(STATES), "complete,12");
-    run = run_study(SEARCH("'trials': 50"), 2, some_lose_their_worker);
-    assert_false(run.succeeded);
-    assert_int_equal(run.outcome.reason, STOP_NO_WORKERS);
-    assert_string_equal(staged_query(STATES), "complete,20;interrupted,1");
-}
-
-static void with_curve(int trial, int attempt, double x, Scene *scene) {
-    (void)trial, (void)attempt, (void)x;
-    scene->steps = 10;
-}
-
-TEST(pruning_saves_time_and_keeps_the_best) {
-    Run run = run_study(SEARCH("'trials': 60, 'pruner': 'asha'"), 4, with_curve);
-    assert_true(run.busy_seconds < 60 * 60 / 2.0);
-    assert_string_equal(staged_query("select state from results order by x limit 1"), "complete");
-    assert_string_equal(staged_query("select distinct state from pareto"), "complete");
-    assert_string_equal(staged_query("select distinct (select max(step) from curves c where"
-                                     " c.trial = r.trial) from results r where state = 'pruned'"
-                                     " order by 1"),
-                        "1;3;9");
-}
-
-static void only_the_first_run_is_good(int trial, int attempt, double x, Scene *scene) {
-    (void)attempt, (void)x;
-    scene->steps = 10;
-    metrics_set(&scene->metrics, "loss", trial <= 8 ? 1 : trial == 9 ? 2 : NAN);
-}
-
-TEST(a_resumed_pruner_remembers_and_stops_a_diverged_trial) {
-    run_study(SEARCH("'trials': 8"), 1, only_the_first_run_is_good);
-    Run run = run_study(SEARCH("'trials': 10, 'pruner': 'median'"), 1, only_the_first_run_is_good);
-    assert_string_equal(staged_query(STATES), "complete,8;failed,1;pruned,1");
-    assert_close(run.seconds, 12, 1e-9);
-}
-
-static void half_of_the_space_fails(int trial, int attempt, double x, Scene *scene) {
-    (void)trial, (void)attempt;
-    metrics_set(&scene->metrics, "loss", fabs(x - 0.7));
-    scene->failure = x < 0.5 ? "crashed" : NULL;
-}
-
-TEST(the_surrogate_learns_to_avoid_failures) {
-    run_study(STAGED_EXPERIMENT ", 'search': {'trials': 50}", 1, half_of_the_space_fails);
-    assert_string_equal(
-        staged_query("select count(*) < 8 from results where trial > 20 and state = 'failed'"),
-        "1");
+TEST(a_failed_or_lost_attempt_is_asked_for_again) {
+    StagedSearch search;
+    Study *study = open_study(&search, SEARCH("'trials': 5, 'retries': 1"), STAGED_STORE);
+    AttemptResult crash = {.metrics = &(Metrics){0}, .failure = "crashed"};
+    TrialAttempt attempt;
+    assert_true(study_ask(study, 1, 0, &attempt));
+    study_tell_lost(study, &attempt);
+    assert_true(study_ask(study, 1, 0, &attempt));
+    assert_int_equal(study_tell(study, &attempt, &crash), TRIAL_INTERRUPTED);
+    assert_true(study_ask(study, 1, 0, &attempt));
+    assert_int_equal(study_tell(study, &attempt, &crash), TRIAL_FAILED);
+    close_study(&search, study);
+    assert_string_equal(staged_query("select trial, reason from failures"), "1,crashed");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(no_worker_waits_for_another),
-        scratch_test(no_trial_starts_that_is_unlikely_to_finish),
-        scratch_test(a_trial_that_overruns_is_interrupted_and_comes_first_next_time),
-        scratch_test(initial_configurations_come_first_and_only_once),
-        scratch_test(quick_failures_wait_for_a_slow_success_before_the_search_gives_up),
-        scratch_test(a_broken_worker_does_not_spend_the_budget),
-        scratch_test(lost_workers_cost_no_trial_until_none_is_left),
-        scratch_test(pruning_saves_time_and_keeps_the_best),
-        scratch_test(a_resumed_pruner_remembers_and_stops_a_diverged_trial),
-        scratch_test(the_surrogate_learns_to_avoid_failures),
+        scratch_test(asking_and_telling_finds_the_minimum_within_the_budget),
+        scratch_test(a_trial_that_is_told_to_stop_ends_as_pruned),
+        scratch_test(a_failed_or_lost_attempt_is_asked_for_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

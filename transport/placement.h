@@ -8,10 +8,10 @@
 typedef struct {
     char host[72];
     cpu_set_t cores; // those that it may use
-} Place;
+} Placement;
 
 // Of this process.
-Place place_here(void);
+Placement placement_here(void);
 
 // Workers that may use the same cores divide them, and each gets at least one thread.
-CpuShare place_cpu_share(const Place *places, int count, int worker);
+CpuShare placement_cpu_share(const Placement *places, int count, int worker);

@@ -1,18 +1,18 @@
-#include "transport/place.h"
+#include "transport/placement.h"
 
 #include "common/base/text.h"
 
 #include <unistd.h>
 
-Place place_here(void) {
-    Place place = {0};
+Placement placement_here(void) {
+    Placement place = {0};
     gethostname(place.host, sizeof place.host - 1);
     sched_getaffinity(0, sizeof place.cores, &place.cores);
     return place;
 }
 
-CpuShare place_cpu_share(const Place *places, int count, int worker) {
-    const Place *own = &places[worker];
+CpuShare placement_cpu_share(const Placement *places, int count, int worker) {
+    const Placement *own = &places[worker];
     int local_rank = 0;
     int sharers = 1;
     for (int other = 0; other < count; other++) {

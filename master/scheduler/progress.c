@@ -1,4 +1,4 @@
-#include "master/study/progress.h"
+#include "master/scheduler/progress.h"
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -15,7 +15,7 @@
 #define SHORTEST_LOG_INTERVAL 10.0
 #define LONGEST_LOG_INTERVAL 600.0
 
-int tally_finished(const StoreTally *tally) {
+static int tally_finished(const StoreTally *tally) {
     return tally->complete + tally->pruned + tally->failed;
 }
 

@@ -17,5 +17,3 @@ void progress_show(Progress *progress, const StoreTally *tally, int running, dou
                    double time_left);
 // Call it before printing anything else.
 void progress_clear(Progress *progress);
-
-int tally_finished(const StoreTally *tally);

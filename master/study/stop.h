@@ -1,0 +1,24 @@
+// Why a search stops, and those of the reasons that follow from its trials alone.
+#pragma once
+
+#include "master/study/study.h"
+
+// Stored by name, never by number.
+typedef enum {
+    STOP_NONE,
+    STOP_TRIALS,     // search.trials is reached
+    STOP_EXHAUSTED,  // a finite space is used up
+    STOP_TIME,       // search.time
+    STOP_ALLOCATION, // the batch job is about to end
+    STOP_DRAINED,    // SIGUSR1
+    STOP_SIGNAL,     // SIGTERM, SIGINT or SIGHUP
+    STOP_FAILURES,   // every trial of this run failed
+    STOP_NO_WORKERS,
+    STOP_ERROR, // of the store
+} StopReason;
+
+// By StopReason.
+extern const char *const stop_reason_names[];
+
+// Why no trial may start now, or STOP_NONE. The reason is final only once no trial runs.
+StopReason study_stop_reason(const Study *study);

@@ -1,0 +1,100 @@
+// Ending an attempt: the trial finishes, or waits for another.
+#include "master/study/result_check.h"
+#include "master/study/study.h"
+
+#include <stdlib.h>
+
+enum {
+    FAILURES_SHOWN = 3,
+    // A trial that takes down every worker that tries it must not take them all.
+    MAX_WORKERS_LOST = 3,
+};
+
+static void end_attempt(Study *study, TrialAttempt *attempt, TrialState state) {
+    pruner_finish(study->pruner, &attempt->rungs, state);
+    free(attempt->final_report);
+    attempt->final_report = NULL;
+    study->running--;
+}
+
+static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
+                         const AttemptResult *result) {
+    double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
+    goals_outcomes(&study->experiment->goals, result->metrics, outcomes);
+    if (study->store != NULL) {
+        store_trial_finished(study->store, attempt->trial, state, result->metrics, result->failure,
+                             result->log);
+    }
+    history_finish(&study->history, attempt->queued.position, state,
+                   state == TRIAL_FAILED ? NULL : outcomes);
+    study->finished++;
+    study->succeeded += state != TRIAL_FAILED;
+    end_attempt(study, attempt, state);
+}
+
+static void fail_trial(Study *study, TrialAttempt *attempt, const AttemptResult *result) {
+    if (++study->failed <= FAILURES_SHOWN) {
+        study_warn(study, "trial %d failed: %s%s", attempt->trial, result->failure,
+                   study->failed == FAILURES_SHOWN ? "; the view `failures` lists any more" : "");
+    }
+    result_describe_failure(attempt->trial, result->failure, result->log, &study->last_failure);
+    finish_trial(study, attempt, TRIAL_FAILED, result);
+}
+
+static void run_again(Study *study, TrialAttempt *attempt, const char *reason) {
+    if (study->store != NULL) {
+        store_trial_interrupted(study->store, attempt->trial, reason);
+    }
+    trial_queue_put_back(study->queue, &attempt->queued);
+    end_attempt(study, attempt, TRIAL_INTERRUPTED);
+}
+
+TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result) {
+    const Goals *goals = &study->experiment->goals;
+    Error reason;
+    bool valid;
+    Metrics metrics = attempt->final_report ? *attempt->final_report : *result->metrics;
+    if (attempt->final_report != NULL) {
+        valid = result_is_finite(goals, &metrics, &reason);
+    } else if (result->failure != NULL) {
+        valid = error_fail(&reason, "%s", result->failure);
+    } else {
+        valid = result_is_complete(goals, &metrics, &reason);
+    }
+
+    AttemptResult stored = *result;
+    stored.metrics = &metrics;
+    stored.failure = valid ? NULL : reason.message;
+    if (valid) {
+        TrialState state = attempt->final_report ? TRIAL_PRUNED : TRIAL_COMPLETE;
+        if (state == TRIAL_COMPLETE) {
+            durations_add(&study->durations, metrics_get(&metrics, "seconds"));
+        }
+        finish_trial(study, attempt, state, &stored);
+        return state;
+    }
+    if (attempt->queued.failures++ < study->experiment->search.retries) {
+        run_again(study, attempt, reason.message);
+        return TRIAL_INTERRUPTED;
+    }
+    // What it reported before it failed stays in its curve, and is no result.
+    Metrics duration = {0};
+    metrics_set(&duration, "seconds", metrics_get(&metrics, "seconds"));
+    stored.metrics = &duration;
+    fail_trial(study, attempt, &stored);
+    return TRIAL_FAILED;
+}
+
+void study_tell_lost(Study *study, TrialAttempt *attempt) {
+    if (++attempt->queued.losses < MAX_WORKERS_LOST) {
+        run_again(study, attempt, "its worker was lost");
+    } else {
+        fail_trial(study, attempt,
+                   &(AttemptResult){.metrics = &(Metrics){0},
+                                    .failure = "every worker that ran it was lost"});
+    }
+}
+
+void study_abandon(Study *study, TrialAttempt *attempt) {
+    end_attempt(study, attempt, TRIAL_INTERRUPTED);
+}
