@@ -1,6 +1,6 @@
 #include "surrogate/forest/forest.h"
 
-#include "common/statistics/tree.h"
+#include "common/statistics/forest.h"
 
 #include <gsl/gsl_cblas.h>
 #include <gsl/gsl_statistics_double.h>
@@ -22,8 +22,8 @@ typedef struct {
     Regressor regressor;
     const Space *space;
     uint64_t order_seed;
-    int tree_count, leaf_stride;
-    Tree *trees;
+    Forest ensemble;
+    int leaf_stride;
     Leaf *leaves;                        // [tree][leaf]
     double slopes[SPACE_MAX_PARAMETERS]; // of the trend; 0 without one
 } ForestRegressor;
@@ -85,16 +85,18 @@ static Prediction predict_point(const ForestRegressor *forest, const double *poi
     float features[MAX_FEATURES];
     encode(forest, point, features);
     double sum = 0, squares = 0, open = 0, trend = trend_at(forest, point);
-    for (int tree = 0; tree < forest->tree_count; tree++) {
-        int number = tree_leaf(&forest->trees[tree], features);
+    for (int tree = 0; tree < forest->ensemble.tree_count; tree++) {
+        int number = tree_leaf(&forest->ensemble.trees[tree], features);
         const Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
-        double value = forest->trees[tree].values[number] + (follows_trend(tree) ? trend : 0);
+        double value =
+            forest->ensemble.trees[tree].values[number] + (follows_trend(tree) ? trend : 0);
         sum += value;
         squares += value * value + leaf->squares / leaf->rows;
         open += !leaf->fantasized;
     }
-    double mean = sum / forest->tree_count;
-    double variance = (squares / forest->tree_count - mean * mean) * open / forest->tree_count;
+    double mean = sum / forest->ensemble.tree_count;
+    double variance =
+        (squares / forest->ensemble.tree_count - mean * mean) * open / forest->ensemble.tree_count;
     return (Prediction){mean, sqrt(fmax(variance, 1e-12))};
 }
 
@@ -111,8 +113,8 @@ static void regressor_fantasize(Regressor *self, const double *points, int count
     for (int i = 0; i < count; i++) {
         float features[MAX_FEATURES];
         encode(forest, &points[i * forest->space->count], features);
-        for (int tree = 0; tree < forest->tree_count; tree++) {
-            int number = tree_leaf(&forest->trees[tree], features);
+        for (int tree = 0; tree < forest->ensemble.tree_count; tree++) {
+            int number = tree_leaf(&forest->ensemble.trees[tree], features);
             forest->leaves[tree * forest->leaf_stride + number].fantasized = true;
         }
     }
@@ -120,10 +122,7 @@ static void regressor_fantasize(Regressor *self, const double *points, int count
 
 static void regressor_free(Regressor *self) {
     ForestRegressor *forest = (ForestRegressor *)self;
-    for (int tree = 0; tree < forest->tree_count; tree++) {
-        tree_free(&forest->trees[tree]);
-    }
-    free(forest->trees);
+    forest_free(&forest->ensemble);
     free(forest->leaves);
     free(self->fitted);
     free(forest);
@@ -131,11 +130,12 @@ static void regressor_free(Regressor *self) {
 
 static void grow_tree(ForestRegressor *forest, int tree, const TreeData *data, Rng *rng) {
     TreeOptions options = {.random_splits = true, .max_features = FEATURES_PER_SPLIT};
-    forest->trees[tree] = tree_fit(data, &options, rng);
+    forest->ensemble.trees[tree] = tree_fit(data, &options, rng);
     for (int row = 0; row < data->row_count; row++) {
-        int number = tree_leaf(&forest->trees[tree], &data->features[row * data->row_stride]);
+        int number =
+            tree_leaf(&forest->ensemble.trees[tree], &data->features[row * data->row_stride]);
         Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
-        double residual = data->targets[row] - forest->trees[tree].values[number];
+        double residual = data->targets[row] - forest->ensemble.trees[tree].values[number];
         leaf->squares += residual * residual;
         leaf->rows++;
     }
@@ -153,7 +153,7 @@ static void grow_trees(ForestRegressor *forest, const Observations *observations
         plain[row] = (float)forest->regressor.fitted[row];
         detrended[row] = (float)(plain[row] - trend_at(forest, point));
     }
-    for (int tree = 0; tree < forest->tree_count; tree++) {
+    for (int tree = 0; tree < forest->ensemble.tree_count; tree++) {
         data.targets = follows_trend(tree) ? detrended : plain;
         grow_tree(forest, tree, &data, rng);
     }
@@ -173,9 +173,8 @@ Regressor *forest_regressor_create(const Observations *observations, int tree_co
                       .free = regressor_free},
         .space = observations->space,
         .order_seed = rng_next(rng),
-        .tree_count = tree_count,
+        .ensemble = forest_make(tree_count),
         .leaf_stride = count,
-        .trees = memory_new(tree_count, sizeof(Tree)),
         .leaves = memory_new((size_t)tree_count * count, sizeof(Leaf)),
     };
     Regressor *regressor = &forest->regressor;

@@ -125,7 +125,7 @@ void drawing_write_dot(const Explanation *explanation, const char *title, FILE *
 typedef struct {
     const Explanation *explanation;
     JobStyle *styles;
-    Place *places;
+    JobPosition *places;
     double *lefts; // of each column, and then of where one more would be
     double width, height;
 } Picture;
@@ -163,7 +163,7 @@ typedef struct {
 } Box;
 
 static Box box_of(const Picture *picture, int job) {
-    Place place = picture->places[job];
+    JobPosition place = picture->places[job];
     return (Box){picture->lefts[place.column], picture->lefts[place.column + 1] - GAP,
                  HEADING + (place.row + 0.5) * ROW_HEIGHT};
 }

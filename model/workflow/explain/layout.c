@@ -6,13 +6,13 @@
 enum { SWEEPS = 5 };
 
 typedef struct {
-    Place place;
+    JobPosition place;
     int job;
-} Entry;
+} LayoutEntry;
 
 static int compare_entries(const void *a, const void *b) {
-    const Entry *first = a;
-    const Entry *second = b;
+    const LayoutEntry *first = a;
+    const LayoutEntry *second = b;
     if (first->place.column != second->place.column) {
         return first->place.column - second->place.column;
     }
@@ -20,11 +20,11 @@ static int compare_entries(const void *a, const void *b) {
     return order != 0 ? order : first->job - second->job;
 }
 
-static void choose_columns(const Dag *dag, const bool *shown, Place *places) {
+static void choose_columns(const Dag *dag, const bool *shown, JobPosition *places) {
     for (int i = 0; i < dag->job_count; i++) {
         int job = dag->order[i];
         for (int e = dag->first_edges[job]; shown[job] && e < dag->first_edges[job + 1]; e++) {
-            Place *child = &places[dag->edges[e].child];
+            JobPosition *child = &places[dag->edges[e].child];
             if (child->column <= places[job].column) {
                 child->column = places[job].column + 1;
             }
@@ -33,7 +33,7 @@ static void choose_columns(const Dag *dag, const bool *shown, Place *places) {
 }
 
 // Keeps each column's order, and spreads its jobs evenly over the height of the fullest column.
-static void spread_rows(Entry *entries, int count, Place *places) {
+static void spread_rows(LayoutEntry *entries, int count, JobPosition *places) {
     qsort(entries, count, sizeof *entries, compare_entries);
     int *sizes = memory_new(entries[count - 1].place.column + 1, sizeof *sizes);
     double height = 0;
@@ -49,8 +49,8 @@ static void spread_rows(Entry *entries, int count, Place *places) {
 }
 
 // Aims each job at the mean row of its parents, or of its children, so that few edges cross.
-static void aim_rows(const Dag *dag, const bool *shown, const Place *places, bool at_parents,
-                     Entry *entries, int count) {
+static void aim_rows(const Dag *dag, const bool *shown, const JobPosition *places, bool at_parents,
+                     LayoutEntry *entries, int count) {
     double *sums = memory_new(dag->job_count, sizeof *sums);
     int *degrees = memory_new(dag->job_count, sizeof *degrees);
     for (const DagEdge *edge = dag->edges; edge < dag->edges + dag->edge_count; edge++) {
@@ -69,14 +69,14 @@ static void aim_rows(const Dag *dag, const bool *shown, const Place *places, boo
     free(degrees);
 }
 
-Place *layout_place(const Dag *dag, const bool *shown) {
-    Place *places = memory_new(dag->job_count, sizeof *places);
+JobPosition *layout_place(const Dag *dag, const bool *shown) {
+    JobPosition *places = memory_new(dag->job_count, sizeof *places);
     choose_columns(dag, shown, places);
-    Entry *entries = memory_new(dag->job_count, sizeof *entries);
+    LayoutEntry *entries = memory_new(dag->job_count, sizeof *entries);
     int count = 0;
     for (int job = 0; job < dag->job_count; job++) {
         if (shown[job]) {
-            entries[count++] = (Entry){places[job], job};
+            entries[count++] = (LayoutEntry){places[job], job};
         }
     }
     for (int sweep = 0; count > 0 && sweep <= SWEEPS; sweep++) {

@@ -6,7 +6,7 @@
 typedef struct {
     int column;
     double row; // at least 1 from the others of its column
-} Place;
+} JobPosition;
 
 // Returns a place for each job, for the caller to free. Only those that are shown get a real one.
-ALLOCATES Place *layout_place(const Dag *dag, const bool *shown);
+ALLOCATES JobPosition *layout_place(const Dag *dag, const bool *shown);

@@ -155,7 +155,7 @@ TEST(jobs_are_placed_apart_and_after_their_parents) {
     const Dag *dag = dataset->workflows->dag;
     bool shown[JOBS];
     memset(shown, true, sizeof shown);
-    Place *places = layout_place(dag, shown);
+    JobPosition *places = layout_place(dag, shown);
     for (const DagEdge *edge = dag->edges; edge < dag->edges + dag->edge_count; edge++) {
         assert_true(places[edge->parent].column < places[edge->child].column);
     }
