@@ -15,7 +15,7 @@
 #include <sys/resource.h>
 
 // A trial is cut short after the first if its length can be told from its steps, else the second.
-#define SAMPLE_SECONDS 2.0
+#define SHORTEST_SECONDS 2.0
 #define LONGEST_SECONDS 30.0
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     Metrics metrics; // the latest
     bool cut_short;
     double seconds; // that it ran for
-} Sample;
+} CheckTrial;
 
 // The first of search.initial, or else the middle of the space.
 static cJSON *choose_parameters(const Experiment *experiment) {
@@ -53,12 +53,12 @@ static int planned_steps(const Experiment *experiment, const cJSON *parameters) 
     return steps;
 }
 
-static bool has_seen_enough(const Sample *sample) {
-    bool can_extrapolate = sample->planned_steps > 0 && sample->steps >= 2;
-    return sample->seconds > (can_extrapolate ? SAMPLE_SECONDS : LONGEST_SECONDS);
+static bool has_seen_enough(const CheckTrial *trial) {
+    bool can_extrapolate = trial->planned_steps > 0 && trial->steps >= 2;
+    return trial->seconds > (can_extrapolate ? SHORTEST_SECONDS : LONGEST_SECONDS);
 }
 
-static bool judge_result(const Experiment *experiment, const PoolEvent *result, Error *error) {
+static bool check_result(const Experiment *experiment, const PoolEvent *result, Error *error) {
     Error reason;
     if (result->failure == NULL &&
         result_is_complete(&experiment->goals, &result->metrics, &reason)) {
@@ -69,13 +69,13 @@ static bool judge_result(const Experiment *experiment, const PoolEvent *result, 
     return false;
 }
 
-static bool run_sample(Pool *pool, const Experiment *experiment, const cJSON *parameters,
-                       Sample *sample, Error *error) {
+static bool run_trial(Pool *pool, const Experiment *experiment, const cJSON *parameters,
+                      CheckTrial *trial, Error *error) {
     double started = pool->now(pool);
-    while (!has_seen_enough(sample)) {
+    while (!has_seen_enough(trial)) {
         PoolEvent event;
         bool happened = pool->wait(pool, 0.1, &event);
-        sample->seconds = pool->now(pool) - started;
+        trial->seconds = pool->now(pool) - started;
         if (signals_request() == REQUEST_STOP) {
             return error_fail(error, "stopped by a signal");
         }
@@ -89,33 +89,33 @@ static bool run_sample(Pool *pool, const Experiment *experiment, const cJSON *pa
             pool->submit(pool, 0, 1, parameters);
             continue;
         }
-        sample->metrics = event.metrics;
+        trial->metrics = event.metrics;
         if (event.type == POOL_RESULT) {
-            return judge_result(experiment, &event, error);
+            return check_result(experiment, &event, error);
         }
-        if (sample->steps++ == 0) {
-            sample->first_step_seconds = metrics_get(&event.metrics, "seconds");
+        if (trial->steps++ == 0) {
+            trial->first_step_seconds = metrics_get(&event.metrics, "seconds");
         }
     }
-    sample->cut_short = true;
+    trial->cut_short = true;
     Error reason;
-    if (!result_is_complete(&experiment->goals, &sample->metrics, &reason)) {
+    if (!result_is_complete(&experiment->goals, &trial->metrics, &reason)) {
         log_warning("the trial was cut short before it reported a result, so that is unchecked");
     }
     return true;
 }
 
 // NaN if it is unknown.
-static double trial_seconds(const Sample *sample) {
-    double seconds = metrics_get(&sample->metrics, "seconds");
-    if (!sample->cut_short) {
+static double trial_seconds(const CheckTrial *trial) {
+    double seconds = metrics_get(&trial->metrics, "seconds");
+    if (!trial->cut_short) {
         return seconds;
     }
-    if (sample->planned_steps == 0 || sample->steps < 2) {
+    if (trial->planned_steps == 0 || trial->steps < 2) {
         return NAN;
     }
-    double step_seconds = (seconds - sample->first_step_seconds) / (sample->steps - 1);
-    return seconds + step_seconds * (sample->planned_steps - sample->steps);
+    double step_seconds = (seconds - trial->first_step_seconds) / (trial->steps - 1);
+    return seconds + step_seconds * (trial->planned_steps - trial->steps);
 }
 
 static void add_row(Rows *rows, const char *item, const char *format, ...) PRINTF_LIKE(3);
@@ -131,11 +131,11 @@ static void add_row(Rows *rows, const char *item, const char *format, ...) {
 }
 
 static void add_metrics(Rows *rows, const Experiment *experiment, const DataSummary *data,
-                        const Sample *sample) {
+                        const CheckTrial *trial) {
     const Goals *goals = &experiment->goals;
     for (int i = 0; i < goals_outcome_count(goals); i++) {
         const char *name = goals_outcome_metric(goals, i);
-        double value = metrics_get(&sample->metrics, name);
+        double value = metrics_get(&trial->metrics, name);
         if (metrics_has(&data->baseline, name) && !isnan(value)) {
             add_row(rows, name, "%.4g (baseline %.4g)", value, metrics_get(&data->baseline, name));
         } else if (!isnan(value)) {
@@ -144,11 +144,11 @@ static void add_metrics(Rows *rows, const Experiment *experiment, const DataSumm
     }
 }
 
-static void add_estimates(Rows *rows, const Experiment *experiment, const Sample *sample) {
-    double seconds = trial_seconds(sample);
+static void add_estimates(Rows *rows, const Experiment *experiment, const CheckTrial *trial) {
+    double seconds = trial_seconds(trial);
     // Early stopping may end a trial before its planned steps.
-    const char *bound = isnan(seconds) ? "over" : sample->cut_short ? "up to" : "about";
-    seconds = isnan(seconds) ? sample->seconds : seconds;
+    const char *bound = isnan(seconds) ? "over" : trial->cut_short ? "up to" : "about";
+    seconds = isnan(seconds) ? trial->seconds : seconds;
     int threads = experiment->search.threads > 0 ? experiment->search.threads : 1;
     add_row(rows, "time a trial", "%s %s on %d core%s", bound, clock_format_duration(seconds).text,
             threads, threads == 1 ? "" : "s");
@@ -164,7 +164,7 @@ static void add_estimates(Rows *rows, const Experiment *experiment, const Sample
 }
 
 static void print_findings(const Experiment *experiment, const DataSummary *data,
-                           const cJSON *parameters, const Sample *sample, Rows *rows) {
+                           const cJSON *parameters, const CheckTrial *trial, Rows *rows) {
     add_row(rows, "experiment", "%s is valid: model %s, %d parameters", experiment->name,
             experiment->type->name, experiment->space.count);
     if (data->description[0] != '\0') {
@@ -173,10 +173,10 @@ static void print_findings(const Experiment *experiment, const DataSummary *data
     char *configuration = json_print(parameters);
     add_row(rows, "configuration", "%s", configuration);
     free(configuration);
-    add_row(rows, "trial", "%s, after %d steps", sample->cut_short ? "cut short" : "complete",
-            sample->steps);
-    add_metrics(rows, experiment, data, sample);
-    add_estimates(rows, experiment, sample);
+    add_row(rows, "trial", "%s, after %d steps", trial->cut_short ? "cut short" : "complete",
+            trial->steps);
+    add_metrics(rows, experiment, data, trial);
+    add_estimates(rows, experiment, trial);
 }
 
 static bool check_warm_start(const Experiment *experiment, Error *error) {
@@ -200,13 +200,13 @@ bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error 
         search_summarise_data(experiment, &data, error) && check_warm_start(experiment, error);
     Pool *pool = process_pool_create(transport, experiment, &data);
     cJSON *parameters = choose_parameters(experiment);
-    Sample sample = {.planned_steps = planned_steps(experiment, parameters)};
-    succeeded = succeeded && run_sample(pool, experiment, parameters, &sample, error);
+    CheckTrial trial = {.planned_steps = planned_steps(experiment, parameters)};
+    succeeded = succeeded && run_trial(pool, experiment, parameters, &trial, error);
     pool->close(pool);
     if (succeeded) {
         static const char *const columns[] = {"item", "value"};
         Rows *rows = rows_open(out, format, columns, COUNT_OF(columns));
-        print_findings(experiment, &data, parameters, &sample, rows);
+        print_findings(experiment, &data, parameters, &trial, rows);
         rows_close(rows);
     }
     cJSON_Delete(parameters);

@@ -3,7 +3,7 @@
 
 #include "common/base/error.h"
 
-// The descriptor on which the evaluator finds its briefing.
+// The descriptor on which the evaluator finds its WorkerConfig.
 enum { EVALUATOR_CONFIG = 3 };
 
 // Serves the trials on standard input until that ends.

@@ -24,19 +24,19 @@
 typedef struct {
     char **items;
     size_t count, capacity;
-} Words;
+} StringList;
 
-static void words_add(Words *words, char *word) {
-    words->items = memory_reserve(words->items, &words->capacity, words->count + 2, sizeof(char *));
-    words->items[words->count++] = word;
-    words->items[words->count] = NULL;
+static void string_list_add(StringList *list, char *string) {
+    list->items = memory_reserve(list->items, &list->capacity, list->count + 2, sizeof(char *));
+    list->items[list->count++] = string;
+    list->items[list->count] = NULL;
 }
 
-static void words_free(Words *words) {
-    for (size_t i = 0; i < words->count; i++) {
-        free(words->items[i]);
+static void string_list_free(StringList *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i]);
     }
-    free(words->items);
+    free(list->items);
 }
 
 static bool is_built_in(const Experiment *experiment) {
@@ -47,22 +47,22 @@ bool program_is_persistent(const Experiment *experiment) {
     return is_built_in(experiment) || command_settings(experiment).persistent;
 }
 
-static Words make_arguments(const Experiment *experiment, const cJSON *parameters) {
-    Words arguments = {0};
+static StringList make_arguments(const Experiment *experiment, const cJSON *parameters) {
+    StringList arguments = {0};
     if (is_built_in(experiment)) {
-        words_add(&arguments, text_copy("wfhps"));
-        words_add(&arguments, text_copy("evaluate"));
+        string_list_add(&arguments, text_copy("wfhps"));
+        string_list_add(&arguments, text_copy("evaluate"));
         return arguments;
     }
     const cJSON *run = command_settings(experiment).run;
     const cJSON *argument = run->child;
     do {
-        words_add(&arguments, command_expand(argument->valuestring, experiment, parameters));
+        string_list_add(&arguments, command_expand(argument->valuestring, experiment, parameters));
     } while ((argument = argument->next) != NULL);
     return arguments;
 }
 
-static bool defines_same_variable(const Words *environment, size_t count, const char *entry) {
+static bool defines_same_variable(const StringList *environment, size_t count, const char *entry) {
     size_t name_length = strcspn(entry, "=") + 1;
     for (size_t i = 0; i < count; i++) {
         if (strncmp(environment->items[i], entry, name_length) == 0) {
@@ -72,34 +72,35 @@ static bool defines_same_variable(const Words *environment, size_t count, const 
     return false;
 }
 
-static Words make_environment(const WorkerConfig *worker_config, int trial,
-                              const cJSON *parameters) {
-    Words environment = {0};
-    words_add(&environment,
-              text_format("WFHPS_LOCAL_RANK=%d", worker_config->cpu_share.local_rank));
-    words_add(&environment, text_format("WFHPS_THREADS=%d", worker_config->cpu_share.threads));
+static StringList make_environment(const WorkerConfig *worker_config, int trial,
+                                   const cJSON *parameters) {
+    StringList environment = {0};
+    string_list_add(&environment,
+                    text_format("WFHPS_LOCAL_RANK=%d", worker_config->cpu_share.local_rank));
+    string_list_add(&environment,
+                    text_format("WFHPS_THREADS=%d", worker_config->cpu_share.threads));
     if (!program_is_persistent(worker_config->experiment)) {
         char *text = json_print(parameters);
         uint32_t seed = trial_seed(worker_config->experiment->seed, trial);
-        words_add(&environment, text_format("WFHPS_PARAMS=%s", text));
-        words_add(&environment, text_format("WFHPS_TRIAL=%d", trial));
-        words_add(&environment, text_format("WFHPS_SEED=%u", seed));
+        string_list_add(&environment, text_format("WFHPS_PARAMS=%s", text));
+        string_list_add(&environment, text_format("WFHPS_TRIAL=%d", trial));
+        string_list_add(&environment, text_format("WFHPS_SEED=%u", seed));
         free(text);
     }
     // Numerical libraries would otherwise each take every core of the host.
     if (getenv("OMP_NUM_THREADS") == NULL) {
-        words_add(&environment,
-                  text_format("OMP_NUM_THREADS=%d", worker_config->cpu_share.threads));
+        string_list_add(&environment,
+                        text_format("OMP_NUM_THREADS=%d", worker_config->cpu_share.threads));
     }
     // Python would otherwise hold its reports back until it exits.
     if (getenv("PYTHONUNBUFFERED") == NULL) {
-        words_add(&environment, text_copy("PYTHONUNBUFFERED=1"));
+        string_list_add(&environment, text_copy("PYTHONUNBUFFERED=1"));
     }
     size_t own_count = environment.count;
     for (char **entry = environ; *entry != NULL; entry++) {
         if (!launcher_owns_variable(*entry) &&
             !defines_same_variable(&environment, own_count, *entry)) {
-            words_add(&environment, text_copy(*entry));
+            string_list_add(&environment, text_copy(*entry));
         }
     }
     return environment;
@@ -162,8 +163,8 @@ static void explain_failed_start(const char *name, const char *folder, Error *er
 bool program_start(Program *program, const WorkerConfig *worker_config, int trial,
                    const cJSON *parameters, Error *error) {
     const Experiment *experiment = worker_config->experiment;
-    Words arguments = make_arguments(experiment, parameters);
-    Words environment = make_environment(worker_config, trial, parameters);
+    StringList arguments = make_arguments(experiment, parameters);
+    StringList environment = make_environment(worker_config, trial, parameters);
     ProcessPlan plan = {
         .program = is_built_in(experiment) ? PROCESS_OWN_PROGRAM : arguments.items[0],
         .arguments = (const char *const *)arguments.items,
@@ -182,8 +183,8 @@ bool program_start(Program *program, const WorkerConfig *worker_config, int tria
     for (int i = 0; i < COUNT_OF(plan.descriptors); i++) {
         close_descriptor(&plan.descriptors[i]);
     }
-    words_free(&environment);
-    words_free(&arguments);
+    string_list_free(&environment);
+    string_list_free(&arguments);
     if (process < 0) {
         program_close_streams(program);
         return false;

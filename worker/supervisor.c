@@ -39,14 +39,14 @@ typedef struct {
     bool has_reported;
     Error failure;   // the first cause, if `kind` is set
     Error malformed; // likewise, if the last report was
-} Attempt;
+} RunningAttempt;
 
 struct Supervisor {
     const WorkerConfig *worker_config;
     Channel *master;
     bool persistent;
     Program program;
-    Attempt attempt;
+    RunningAttempt attempt;
     TrialLog log;
     char line[2 * PROTOCOL_MAX_LINE];
     size_t line_length;
@@ -77,13 +77,13 @@ void supervisor_free(Supervisor *supervisor) {
     free(supervisor);
 }
 
-static void fail(Attempt *attempt, const char *reason) {
+static void fail(RunningAttempt *attempt, const char *reason) {
     if (attempt->failure.kind == ERROR_NONE) {
         error_set(&attempt->failure, ERROR_FAILURE, "%s", reason);
     }
 }
 
-static bool is_stopping(const Attempt *attempt) {
+static bool is_stopping(const RunningAttempt *attempt) {
     return isfinite(attempt->kill_time);
 }
 
@@ -93,7 +93,7 @@ static void terminate(Supervisor *supervisor) {
 }
 
 static void send_metrics(Supervisor *supervisor, Message *message) {
-    const Attempt *attempt = &supervisor->attempt;
+    const RunningAttempt *attempt = &supervisor->attempt;
     message->trial = attempt->trial;
     message->metrics = attempt->metrics;
     for (int i = 0; i < message->metrics.count; i++) {
@@ -105,7 +105,7 @@ static void send_metrics(Supervisor *supervisor, Message *message) {
 }
 
 static void take_report(Supervisor *supervisor, const Report *report) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     attempt->malformed.kind = ERROR_NONE;
     attempt->has_reported = true;
     if (report->failure[0] != '\0') {
@@ -126,7 +126,7 @@ static void take_report(Supervisor *supervisor, const Report *report) {
 }
 
 static void take_malformed_report(Supervisor *supervisor, const Error *fault) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     attempt->malformed = *fault;
     // It may have been the result, after which the program would wait for us for ever.
     if (supervisor->persistent && supervisor->program.process != 0 && !is_stopping(attempt)) {
@@ -137,7 +137,7 @@ static void take_malformed_report(Supervisor *supervisor, const Error *fault) {
 
 // Takes the first `length` bytes of the line.
 static void take_line(Supervisor *supervisor, size_t length) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     Report report;
     Error fault;
     LineKind kind = protocol_parse_line(supervisor->line, length, &report, &fault);
@@ -198,7 +198,7 @@ static bool read_streams(Supervisor *supervisor) {
 }
 
 static void send_result(Supervisor *supervisor) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     if (attempt->malformed.kind != ERROR_NONE) {
         fail(attempt, attempt->malformed.message);
     }
@@ -218,11 +218,11 @@ static void send_result(Supervisor *supervisor) {
     }
     free(log);
     cJSON_Delete(attempt->parameters);
-    *attempt = (Attempt){0};
+    *attempt = (RunningAttempt){0};
 }
 
 static void launch(Supervisor *supervisor) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     Program *program = &supervisor->program;
     attempt->started = clock_monotonic();
     attempt->reused = program->process != 0;
@@ -236,7 +236,7 @@ static void launch(Supervisor *supervisor) {
 }
 
 void supervisor_start(Supervisor *supervisor, int trial, const char *parameters) {
-    supervisor->attempt = (Attempt){
+    supervisor->attempt = (RunningAttempt){
         .trial = trial,
         .parameters =
             protocol_parameters(&supervisor->worker_config->experiment->space, parameters),
@@ -247,7 +247,7 @@ void supervisor_start(Supervisor *supervisor, int trial, const char *parameters)
 }
 
 void supervisor_cancel(Supervisor *supervisor, int trial) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     if (attempt->trial != trial || is_stopping(attempt)) {
         return;
     }
@@ -259,7 +259,7 @@ void supervisor_cancel(Supervisor *supervisor, int trial) {
     }
 }
 
-static void explain_status(Attempt *attempt, int status) {
+static void explain_status(RunningAttempt *attempt, int status) {
     char reason[128];
     if (WIFSIGNALED(status)) {
         snprintf(reason, sizeof reason, "crashed with signal %d (%s)%s", WTERMSIG(status),
@@ -273,7 +273,7 @@ static void explain_status(Attempt *attempt, int status) {
 }
 
 // A batch system signals every process of a job, and may reach the program before it reaches us.
-static void await_own_signal(const Attempt *attempt, int status) {
+static void await_own_signal(const RunningAttempt *attempt, int status) {
     bool terminated =
         WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
     if (terminated && !is_stopping(attempt) && signals_request() != REQUEST_STOP) {
@@ -282,7 +282,7 @@ static void await_own_signal(const Attempt *attempt, int status) {
 }
 
 static void finish_program(Supervisor *supervisor) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     int status = program_kill(&supervisor->program);
     while (read_streams(supervisor)) {
     }
@@ -308,11 +308,11 @@ static double time_limit(const Supervisor *supervisor) {
     return supervisor->attempt.starting_up ? fmax(limit, STARTUP_SECONDS) : limit;
 }
 
-double supervisor_watch(const Supervisor *supervisor, struct pollfd *watches) {
-    const Attempt *attempt = &supervisor->attempt;
+double supervisor_prepare_poll(const Supervisor *supervisor, struct pollfd *polled) {
+    const RunningAttempt *attempt = &supervisor->attempt;
     bool running = attempt->trial != 0;
-    watches[0] = (struct pollfd){.fd = running ? supervisor->program.output : -1, .events = POLLIN};
-    watches[1] = (struct pollfd){.fd = running ? supervisor->program.errors : -1, .events = POLLIN};
+    polled[0] = (struct pollfd){.fd = running ? supervisor->program.output : -1, .events = POLLIN};
+    polled[1] = (struct pollfd){.fd = running ? supervisor->program.errors : -1, .events = POLLIN};
     if (!running) {
         return INFINITY;
     }
@@ -325,7 +325,7 @@ double supervisor_watch(const Supervisor *supervisor, struct pollfd *watches) {
 }
 
 void supervisor_advance(Supervisor *supervisor) {
-    Attempt *attempt = &supervisor->attempt;
+    RunningAttempt *attempt = &supervisor->attempt;
     if (attempt->trial == 0) {
         return;
     }

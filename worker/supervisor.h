@@ -9,7 +9,7 @@
 
 typedef struct Supervisor Supervisor;
 
-enum { SUPERVISOR_WATCHES = 2 };
+enum { SUPERVISOR_POLL_COUNT = 2 };
 
 // Borrows both.
 ALLOCATES Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master);
@@ -21,7 +21,7 @@ void supervisor_start(Supervisor *supervisor, int trial, const char *parameters)
 // Does nothing unless that trial is running.
 void supervisor_cancel(Supervisor *supervisor, int trial);
 
-// Fills SUPERVISOR_WATCHES entries, and returns the seconds for which it can wait. Call
-// supervisor_advance after those, after an event on a watch, and after SIGCHLD.
-double supervisor_watch(const Supervisor *supervisor, struct pollfd *watches);
+// Fills SUPERVISOR_POLL_COUNT entries, and returns the seconds for which it can wait. Call
+// supervisor_advance after those, after an event on an entry, and after SIGCHLD.
+double supervisor_prepare_poll(const Supervisor *supervisor, struct pollfd *polled);
 void supervisor_advance(Supervisor *supervisor);

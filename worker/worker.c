@@ -15,9 +15,9 @@ typedef struct {
     WorkerConfig worker_config;
     Supervisor *supervisor; // NULL until the setup arrives
     double next_heartbeat;
-} Worker;
+} WorkerProcess;
 
-static bool obey(Worker *worker, const Message *message, Error *error) {
+static bool handle_message(WorkerProcess *worker, const Message *message, Error *error) {
     if (worker->supervisor == NULL) {
         // Anything before the setup was meant for a worker that we replace.
         if (message->type != MESSAGE_SETUP) {
@@ -36,25 +36,25 @@ static bool obey(Worker *worker, const Message *message, Error *error) {
 }
 
 // Returns whether the master's side has something for us.
-static bool wait_for_events(const Worker *worker) {
-    struct pollfd watches[2 + SUPERVISOR_WATCHES] = {
+static bool wait_for_events(const WorkerProcess *worker) {
+    struct pollfd polled[2 + SUPERVISOR_POLL_COUNT] = {
         {.fd = worker->master.socket, .events = POLLIN},
         {.fd = signals_descriptor(), .events = POLLIN},
     };
     if (worker->supervisor == NULL) {
-        process_poll(watches, 2, INFINITY);
+        process_poll(polled, 2, INFINITY);
     } else {
-        double seconds = supervisor_watch(worker->supervisor, watches + 2);
+        double seconds = supervisor_prepare_poll(worker->supervisor, polled + 2);
         seconds = fmin(seconds, worker->next_heartbeat - clock_monotonic());
-        process_poll(watches, COUNT_OF(watches), seconds);
+        process_poll(polled, COUNT_OF(polled), seconds);
     }
-    if (watches[1].revents != 0) {
+    if (polled[1].revents != 0) {
         signals_acknowledge();
     }
-    return watches[0].revents != 0;
+    return polled[0].revents != 0;
 }
 
-static bool serve(Worker *worker, Error *error) {
+static bool serve(WorkerProcess *worker, Error *error) {
     channel_send(&worker->master, &(Message){.type = MESSAGE_HELLO});
     while (signals_request() != REQUEST_STOP) {
         if (wait_for_events(worker) && !channel_read(&worker->master)) {
@@ -62,7 +62,7 @@ static bool serve(Worker *worker, Error *error) {
         }
         Message message;
         while (inbox_take(&worker->master.inbox, &message)) {
-            if (!obey(worker, &message, error)) {
+            if (!handle_message(worker, &message, error)) {
                 return false;
             }
         }
@@ -86,7 +86,7 @@ bool worker_run(Error *error) {
     // Without "wfhps" in its name it survives `killall -9 wfhps` for long enough to clear up.
     prctl(PR_SET_NAME, "trial-keeper");
     signals_watch();
-    Worker worker = {.master = {.socket = STDIN_FILENO}};
+    WorkerProcess worker = {.master = {.socket = STDIN_FILENO}};
     bool succeeded = serve(&worker, error);
     if (worker.supervisor != NULL) {
         supervisor_free(worker.supervisor);

@@ -27,9 +27,9 @@ int worker_config_write_file(const WorkerConfig *worker_config, Error *error) {
     };
     size_t size;
     char *bytes = message_encode(&setup, &size);
-    int descriptor = memfd_create("briefing", MFD_CLOEXEC);
+    int descriptor = memfd_create("worker-config", MFD_CLOEXEC);
     if (descriptor < 0 || pwrite(descriptor, bytes, size, 0) != (ssize_t)size) {
-        error_set(error, ERROR_FAILURE, "cannot brief the evaluator: %s", strerror(errno));
+        error_set(error, ERROR_FAILURE, "cannot configure the evaluator: %s", strerror(errno));
         close(descriptor);
         descriptor = -1;
     }
@@ -45,9 +45,9 @@ bool worker_config_read_file(WorkerConfig *worker_config, int descriptor, Error 
         inbox_add(&inbox, bytes, count);
     }
     Message setup;
-    bool briefed = inbox_take(&inbox, &setup)
-                       ? worker_config_read(worker_config, &setup, error)
-                       : error_usage(error, "only a search starts this command");
+    bool configured = inbox_take(&inbox, &setup)
+                          ? worker_config_read(worker_config, &setup, error)
+                          : error_usage(error, "only a search starts this command");
     inbox_free(&inbox);
-    return briefed;
+    return configured;
 }

@@ -5,7 +5,7 @@
 #include "transport/message.h"
 
 typedef struct {
-    Experiment *experiment; // for the briefing's owner to free
+    Experiment *experiment; // for the owner to free
     uint64_t fingerprint;   // of the master's data
     CpuShare cpu_share;
 } WorkerConfig;

@@ -160,12 +160,12 @@ void process_kill_descendants(const pid_t *spared, int spared_count) {
     }
 }
 
-void process_poll(struct pollfd *watches, int count, double seconds) {
+void process_poll(struct pollfd *polled, int count, double seconds) {
     seconds = fmin(fmax(seconds, 0), 3600);
     struct timespec timeout = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
-    if (ppoll(watches, count, &timeout, NULL) < 0) {
+    if (ppoll(polled, count, &timeout, NULL) < 0) {
         for (int i = 0; i < count; i++) {
-            watches[i].revents = 0;
+            polled[i].revents = 0;
         }
     }
 }

@@ -30,4 +30,4 @@ bool process_await(pid_t child, double seconds);
 void process_kill_descendants(const pid_t *spared, int spared_count);
 
 // poll() with a timeout in seconds.
-void process_poll(struct pollfd *watches, int count, double seconds);
+void process_poll(struct pollfd *polled, int count, double seconds);
