@@ -64,6 +64,13 @@ static bool write_mpirun_command(FILE *out) {
     return is_mpirun;
 }
 
+static const char *launcher_name(void) {
+    if (launcher_is_parent()) {
+        return "mpirun";
+    }
+    return getenv("PMIX_RANK") != NULL ? "srun --mpi=pmix" : "srun --mpi=pmi2";
+}
+
 char *launcher_command(const char *const *arguments, int rank_count) {
     char *command;
     size_t length;
@@ -71,7 +78,7 @@ char *launcher_command(const char *const *arguments, int rank_count) {
     bool launched = launcher_rank() >= 0;
     if (!launched || !write_mpirun_command(out)) {
         if (launched) {
-            fprintf(out, "%s -n %d", launcher_is_parent() ? "mpirun" : "srun", rank_count);
+            fprintf(out, "%s -n %d", launcher_name(), rank_count);
         }
         for (; *arguments != NULL; arguments++) {
             write_word(out, *arguments);

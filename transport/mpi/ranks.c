@@ -32,7 +32,7 @@ static void *send_heartbeats(void *context) {
             world_send_heartbeat(ranks->world, rank);
         }
         struct timespec next;
-        clock_gettime(CLOCK_REALTIME, &next);
+        clock_gettime(CLOCK_MONOTONIC, &next);
         next.tv_sec += (time_t)HEARTBEAT_SECONDS;
         pthread_cond_timedwait(&ranks->closed, &ranks->lock, &next);
     }
@@ -121,7 +121,11 @@ Transport *transport_open_ranks(Error *error) {
     };
     ranks->world = world;
     pthread_mutex_init(&ranks->lock, NULL);
-    pthread_cond_init(&ranks->closed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&ranks->closed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     if (pthread_create(&ranks->heartbeat_thread, NULL, send_heartbeats, ranks) != 0) {
         error_set(error, ERROR_FAILURE, "cannot start a thread for heartbeats");
         world_close(world, ENDING_BY_FORCE);

@@ -1,6 +1,9 @@
 #include "transport/mpi/world.h"
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
+#include "transport/build_id.h"
+#include "transport/mpi/watchdog.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -23,7 +26,22 @@ enum {
 typedef struct {
     Inbox inbox;
     MPI_Request heartbeat;
+    bool unreachable; // a piece was not sent, so what followed it would make no sense
 } PeerRank;
+
+// The first thing that each rank sends. Every build must keep this layout, so that rank 0 can name
+// the ranks of any other.
+typedef struct {
+    char host[68];
+    uint32_t build;
+    char unused[128];
+} RankIdentity;
+
+typedef struct {
+    MPI_Request request;
+    int rank;
+    char *bytes;
+} OutgoingPiece;
 
 struct World {
     int size;
@@ -33,46 +51,116 @@ struct World {
     MPI_Request receive;
     char piece[PIECE_SIZE];
     // The pieces on their way out.
-    MPI_Request *sends;
-    char **send_bytes;
+    OutgoingPiece *sends;
     int send_count;
-    size_t send_capacity, bytes_capacity;
+    size_t send_capacity;
 };
 
 // MPI may read a heartbeat's bytes until the process ends.
 static char *heartbeat_bytes;
 static size_t heartbeat_size;
 
-static void expect_piece(World *world) {
-    MPI_Irecv(world->piece, PIECE_SIZE, MPI_BYTE, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD,
-              &world->receive);
+static bool check(int code, const char *call, Error *error) {
+    if (code == MPI_SUCCESS) {
+        return true;
+    }
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length;
+    MPI_Error_string(code, text, &length);
+    return error_fail(error, "%s failed: %s", call, text);
 }
 
-World *world_open(Error *error) {
-    int threading;
-    int size;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &threading);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size == 1) {
-        MPI_Finalize();
-        error_set(error, ERROR_FAILURE,
-                  "the ranks cannot see each other: start them with the mpirun of the MPI that "
-                  "wfhps was built with, or with srun --mpi=pmix");
-        return NULL;
+// The rank then hears no more from us, and each side's timeout takes its course.
+static bool check_send(World *world, int rank, int code) {
+    Error error;
+    bool sent = check(code, "sending", &error);
+    if (!sent && !world->peers[rank].unreachable) {
+        log_warning("MPI rank %d is out of reach: %s", rank, error.message);
+        world->peers[rank].unreachable = true;
     }
-    World *world = memory_new(1, sizeof *world);
+    return sent;
+}
+
+static bool expect_piece(World *world, Error *error) {
+    int code = MPI_Irecv(world->piece, PIECE_SIZE, MPI_BYTE, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD,
+                         &world->receive);
+    if (code != MPI_SUCCESS) {
+        world->receive = MPI_REQUEST_NULL;
+    }
+    return check(code, "MPI_Irecv", error);
+}
+
+static bool gather(const void *own, void *all, int size, Error *error) {
+    return check(MPI_Gather(own, size, MPI_BYTE, all, size, MPI_BYTE, 0, MPI_COMM_WORLD),
+                 "MPI_Gather", error);
+}
+
+// Only rank 0 can tell. The others wait for its word, or for it to end the job.
+static bool check_builds(const World *world, int own_rank, Error *error) {
+    RankIdentity own = {.build = build_id()};
+    gethostname(own.host, sizeof own.host - 1);
+    RankIdentity *all = memory_new(world->size, sizeof *all);
+    bool same = gather(&own, all, sizeof own, error);
+    for (int rank = 1; same && own_rank == 0 && rank < world->size; rank++) {
+        same = all[rank].build == own.build ||
+               error_fail(error,
+                          "rank %d on %.64s runs another build of wfhps than rank 0 on %s. Every "
+                          "host needs the same program file",
+                          rank, all[rank].host, own.host);
+    }
+    free(all);
+    char go_on = 1;
+    return same && check(MPI_Bcast(&go_on, 1, MPI_BYTE, 0, MPI_COMM_WORLD), "MPI_Bcast", error);
+}
+
+static bool connect_ranks(World *world, int thread_level, Error *error) {
+    int rank;
+    int size;
+    if (!check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN),
+               "MPI_Comm_set_errhandler", error) ||
+        !check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank", error) ||
+        !check(MPI_Comm_size(MPI_COMM_WORLD, &size), "MPI_Comm_size", error)) {
+        return false;
+    }
+    if (size == 1) {
+        return error_fail(error,
+                          "the ranks cannot see each other: start them with the mpirun of the MPI "
+                          "that wfhps was built with, or with srun --mpi=pmix");
+    }
+    // Rank 0 sends its heartbeats from a second thread.
+    if (rank == 0 && thread_level < MPI_THREAD_SERIALIZED) {
+        return error_fail(error, "this MPI does not offer the thread level MPI_THREAD_SERIALIZED, "
+                                 "which wfhps needs");
+    }
     world->size = size;
     world->peers = memory_new(size, sizeof *world->peers);
-    for (int rank = 0; rank < size; rank++) {
-        world->peers[rank].heartbeat = MPI_REQUEST_NULL;
+    for (int peer = 0; peer < size; peer++) {
+        world->peers[peer].heartbeat = MPI_REQUEST_NULL;
     }
     world->places = memory_new(size, sizeof *world->places);
     Placement here = placement_here();
-    MPI_Gather(&here, sizeof here, MPI_BYTE, world->places, sizeof here, MPI_BYTE, 0,
-               MPI_COMM_WORLD);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    return check_builds(world, rank, error) && gather(&here, world->places, sizeof here, error) &&
+           expect_piece(world, error);
+}
+
+World *world_open(Error *error) {
+    startup_watchdog_start();
+    int thread_level;
+    int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &thread_level);
+    if (code != MPI_SUCCESS) {
+        startup_watchdog_stop();
+        error_set(error, ERROR_FAILURE, "MPI did not start: MPI_Init_thread returned %d", code);
+        return NULL;
+    }
+    World *world = memory_new(1, sizeof *world);
+    world->receive = MPI_REQUEST_NULL;
+    bool connected = connect_ranks(world, thread_level, error);
+    startup_watchdog_stop();
+    if (!connected) {
+        world_close(world, ENDING_BY_FORCE);
+        return NULL;
+    }
     heartbeat_bytes = message_encode(&(Message){.type = MESSAGE_HEARTBEAT}, &heartbeat_size);
-    expect_piece(world);
     return world;
 }
 
@@ -85,41 +173,36 @@ const Placement *world_places(const World *world) {
 }
 
 static void release_sent_pieces(World *world) {
-    if (world->send_count == 0) {
-        return;
-    }
-    int done_count;
-    int *done = memory_new(world->send_count, sizeof *done);
-    MPI_Testsome(world->send_count, world->sends, &done_count, done, MPI_STATUSES_IGNORE);
-    free(done);
     int kept = 0;
     for (int i = 0; i < world->send_count; i++) {
-        if (world->sends[i] == MPI_REQUEST_NULL) {
-            free(world->send_bytes[i]);
+        OutgoingPiece *piece = &world->sends[i];
+        int done;
+        check_send(world, piece->rank, MPI_Test(&piece->request, &done, MPI_STATUS_IGNORE));
+        if (piece->request == MPI_REQUEST_NULL) {
+            free(piece->bytes);
         } else {
-            world->sends[kept] = world->sends[i];
-            world->send_bytes[kept++] = world->send_bytes[i];
+            world->sends[kept++] = *piece;
         }
     }
     world->send_count = kept;
 }
 
 static void send_piece(World *world, int rank, const char *bytes, size_t size) {
-    int slot = world->send_count++;
-    world->sends =
-        memory_reserve(world->sends, &world->send_capacity, slot + 1, sizeof(MPI_Request));
-    world->send_bytes =
-        memory_reserve(world->send_bytes, &world->bytes_capacity, slot + 1, sizeof(char *));
-    world->send_bytes[slot] = memory_copy(bytes, size, 1);
-    world->sends[slot] = MPI_REQUEST_NULL;
-    MPI_Isend(world->send_bytes[slot], (int)size, MPI_BYTE, rank, TAG, MPI_COMM_WORLD,
-              &world->sends[slot]);
+    world->sends = memory_reserve(world->sends, &world->send_capacity, world->send_count + 1,
+                                  sizeof(OutgoingPiece));
+    OutgoingPiece *piece = &world->sends[world->send_count++];
+    *piece = (OutgoingPiece){.rank = rank, .bytes = memory_copy(bytes, size, 1)};
+    int code =
+        MPI_Isend(piece->bytes, (int)size, MPI_BYTE, rank, TAG, MPI_COMM_WORLD, &piece->request);
+    if (!check_send(world, rank, code)) {
+        piece->request = MPI_REQUEST_NULL;
+    }
 }
 
 void world_send(World *world, int rank, const Message *message) {
     size_t size;
     char *bytes = message_encode(message, &size);
-    for (size_t sent = 0; sent < size; sent += PIECE_SIZE) {
+    for (size_t sent = 0; sent < size && !world->peers[rank].unreachable; sent += PIECE_SIZE) {
         send_piece(world, rank, bytes + sent, size - sent < PIECE_SIZE ? size - sent : PIECE_SIZE);
     }
     free(bytes);
@@ -128,21 +211,23 @@ void world_send(World *world, int rank, const Message *message) {
 void world_send_heartbeat(World *world, int rank) {
     MPI_Request *heartbeat = &world->peers[rank].heartbeat;
     int taken = 0;
-    MPI_Test(heartbeat, &taken, MPI_STATUS_IGNORE);
-    if (taken) {
-        MPI_Issend(heartbeat_bytes, (int)heartbeat_size, MPI_BYTE, rank, TAG, MPI_COMM_WORLD,
-                   heartbeat);
+    if (!world->peers[rank].unreachable &&
+        check_send(world, rank, MPI_Test(heartbeat, &taken, MPI_STATUS_IGNORE)) && taken) {
+        check_send(world, rank,
+                   MPI_Issend(heartbeat_bytes, (int)heartbeat_size, MPI_BYTE, rank, TAG,
+                              MPI_COMM_WORLD, heartbeat));
     }
 }
 
 static bool receive_piece(World *world) {
     int arrived = 0;
     MPI_Status status;
+    bool is_expected = world->receive != MPI_REQUEST_NULL;
     int outcome = MPI_Test(&world->receive, &arrived, &status);
-    bool received = outcome == MPI_SUCCESS && arrived;
+    int size = 0;
+    bool received = outcome == MPI_SUCCESS && arrived && is_expected &&
+                    MPI_Get_count(&status, MPI_BYTE, &size) == MPI_SUCCESS;
     if (received) {
-        int size;
-        MPI_Get_count(&status, MPI_BYTE, &size);
         world->last_sender = status.MPI_SOURCE;
         inbox_add(&world->peers[world->last_sender].inbox, world->piece, size);
     }
@@ -153,7 +238,9 @@ static bool receive_piece(World *world) {
     }
 #endif
     if (world->receive == MPI_REQUEST_NULL) {
-        expect_piece(world);
+        // The next call tries again, and lasting silence ends the search with its own message.
+        Error ignored;
+        expect_piece(world, &ignored);
     }
     return received;
 }
@@ -203,8 +290,10 @@ void world_close(World *world, WorldEnding ending) {
         release_sent_pieces(world);
         clock_sleep(0.001);
     }
-    MPI_Cancel(&world->receive);
-    MPI_Request_free(&world->receive);
+    if (world->receive != MPI_REQUEST_NULL) {
+        MPI_Cancel(&world->receive);
+        MPI_Request_free(&world->receive);
+    }
     chosen_ending = ending;
     on_exit(finalize, NULL);
 
@@ -213,7 +302,6 @@ void world_close(World *world, WorldEnding ending) {
         inbox_free(&world->peers[rank].inbox);
     }
     free(world->sends);
-    free(world->send_bytes);
     free(world->places);
     free(world->peers);
     free(world);
