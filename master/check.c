@@ -86,7 +86,7 @@ static bool run_trial(Pool *pool, const Experiment *experiment, const cJSON *par
             return error_fail(error, "the worker %s", event.failure);
         }
         if (event.type == POOL_JOINED) {
-            pool->submit(pool, 0, 1, parameters);
+            pool->submit(pool, 0, &(TrialRequest){.trial = 1, .parameters = parameters});
             continue;
         }
         trial->metrics = event.metrics;

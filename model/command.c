@@ -12,15 +12,19 @@ static const Setting settings[] = {
      .help = "The program and its arguments, in which {name} becomes that parameter's value."},
     {SETTING(CommandSettings, persistent, SETTING_BOOL), .flags = SETTING_FIXED | SETTING_NEUTRAL,
      .help = "Start it once a worker, and send it trials on standard input (default: false)."},
+    {SETTING(CommandSettings, resumes, SETTING_BOOL), .flags = SETTING_FIXED | SETTING_NEUTRAL,
+     .help = "The program goes on from a checkpoint in its folder, so a trial may be paused or "
+             "outlive a job (default: false)."},
     {0},
 };
 
 static const Setting no_data[] = {{0}};
 
-CommandSettings command_settings(const Experiment *experiment) {
+CommandSettings command_settings(const cJSON *model) {
     return (CommandSettings){
-        .run = json_get(experiment->model, "run"),
-        .persistent = cJSON_IsTrue(json_get(experiment->model, "persistent")),
+        .run = json_get(model, "run"),
+        .persistent = cJSON_IsTrue(json_get(model, "persistent")),
+        .resumes = cJSON_IsTrue(json_get(model, "resumes")),
     };
 }
 
@@ -94,7 +98,7 @@ static bool check_spelling(const char *argument, const Space *space, Error *erro
 }
 
 static bool validate(const Experiment *experiment, Error *error) {
-    CommandSettings command = command_settings(experiment);
+    CommandSettings command = command_settings(experiment->model);
     if (cJSON_GetArraySize(command.run) == 0 || command.run->child->valuestring[0] == '\0') {
         return error_usage(error, "model.run: expected a program and its arguments");
     }
@@ -121,10 +125,15 @@ static bool validate(const Experiment *experiment, Error *error) {
     return true;
 }
 
+static cJSON *copy_model(const Experiment *experiment) {
+    return memory_check(cJSON_Duplicate(experiment->model, true));
+}
+
 const ModelType command_model = {
     .name = "command",
     .settings = settings,
     .data = no_data,
     .takes_any_parameter = true,
     .validate = validate,
+    .command = copy_model,
 };

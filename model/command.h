@@ -5,13 +5,13 @@
 
 typedef struct {
     const cJSON *run;
-    bool persistent;
+    bool persistent, resumes;
 } CommandSettings;
 
 extern const ModelType command_model;
 
-// Of an experiment whose type is command_model. Borrows from it.
-CommandSettings command_settings(const Experiment *experiment);
+// From the keys of a `command` model, which it borrows.
+CommandSettings command_settings(const cJSON *model);
 
 // An argument with each {name} of a parameter replaced by its value, which is empty while the
 // parameter is inactive. Other braces stay as they are. The caller frees the result.

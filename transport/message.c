@@ -4,17 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Followed by the message's plain fields, its metrics, its text and its failure.
+static const size_t text_offsets[] = {
+    offsetof(Message, text),       offsetof(Message, failure), offsetof(Message, folder),
+    offsetof(Message, attributes), offsetof(Message, notes),   offsetof(Message, warning),
+};
+
+// Followed by the message's plain fields, its metrics and its texts.
 typedef struct {
-    size_t text_size, failure_size; // with the terminating zero; 0 for NULL
+    size_t text_sizes[COUNT_OF(text_offsets)]; // with the terminating zero; 0 for NULL
     size_t metric_count;
 } MessageHeader;
 
 #define PLAIN_SIZE offsetof(Message, text)
 
 static size_t encoded_size(const MessageHeader *header) {
-    return sizeof *header + PLAIN_SIZE + header->metric_count * sizeof(Metric) + header->text_size +
-           header->failure_size;
+    size_t size = sizeof *header + PLAIN_SIZE + header->metric_count * sizeof(Metric);
+    for (int i = 0; i < COUNT_OF(text_offsets); i++) {
+        size += header->text_sizes[i];
+    }
+    return size;
 }
 
 static char *put(char *out, const void *bytes, size_t size) {
@@ -22,18 +30,20 @@ static char *put(char *out, const void *bytes, size_t size) {
 }
 
 char *message_encode(const Message *message, size_t *size) {
-    MessageHeader header = {
-        .text_size = message->text ? strlen(message->text) + 1 : 0,
-        .failure_size = message->failure ? strlen(message->failure) + 1 : 0,
-        .metric_count = message->metrics.count,
-    };
+    MessageHeader header = {.metric_count = message->metrics.count};
+    const char *texts[COUNT_OF(text_offsets)];
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        memcpy(&texts[i], (const char *)message + text_offsets[i], sizeof texts[i]);
+        header.text_sizes[i] = texts[i] ? strlen(texts[i]) + 1 : 0;
+    }
     *size = encoded_size(&header);
     char *bytes = memory_new(*size, 1);
     char *out = put(bytes, &header, sizeof header);
     out = put(out, message, PLAIN_SIZE);
     out = put(out, message->metrics.items, header.metric_count * sizeof(Metric));
-    out = put(out, message->text, header.text_size);
-    put(out, message->failure, header.failure_size);
+    for (int i = 0; i < COUNT_OF(texts); i++) {
+        out = put(out, texts[i], header.text_sizes[i]);
+    }
     return bytes;
 }
 
@@ -67,8 +77,11 @@ bool inbox_take(Inbox *inbox, Message *message) {
     message->metrics.count = (int)header.metric_count;
     memcpy(message->metrics.items, in, header.metric_count * sizeof(Metric));
     in += header.metric_count * sizeof(Metric);
-    message->text = header.text_size > 0 ? in : NULL;
-    message->failure = header.failure_size > 0 ? in + header.text_size : NULL;
+    for (int i = 0; i < COUNT_OF(text_offsets); i++) {
+        const char *text = header.text_sizes[i] > 0 ? in : NULL;
+        memcpy((char *)message + text_offsets[i], &text, sizeof text);
+        in += header.text_sizes[i];
+    }
     return true;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/experiment/metrics.h"
+#include "common/experiment/trial.h"
 
 #include <stdint.h>
 
@@ -17,6 +18,7 @@ typedef enum {
     MESSAGE_SETUP,
     MESSAGE_TRIAL,
     MESSAGE_CANCEL,
+    MESSAGE_INTERRUPT,
     // To the master.
     MESSAGE_HELLO, // from a worker that has just started, or started again
     MESSAGE_STEP,
@@ -33,12 +35,18 @@ typedef struct {
     MessageType type;
     int trial;
     int step;
-    CpuShare cpu_share;    // SETUP
-    double master_timeout; // SETUP: the silence after which the master counts as gone
-    uint64_t fingerprint;  // SETUP: of the master's data
-    const char *text;      // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
-    const char *failure;   // RESULT: why it failed, or NULL
-    Metrics metrics;       // STEP and RESULT
+    CpuShare cpu_share;           // SETUP
+    double master_timeout;        // SETUP: the silence after which the master counts as gone
+    uint64_t fingerprint;         // SETUP: of the master's data
+    EarlierAttempts earlier;      // TRIAL
+    double grace;                 // INTERRUPT
+    bool interrupted, has_folder; // RESULT
+    // The texts come after the plain fields. Any may be NULL.
+    const char *text;    // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
+    const char *failure; // RESULT: why it failed, or NULL
+    const char *folder;  // TRIAL
+    const char *attributes, *notes, *warning; // RESULT
+    Metrics metrics;                          // STEP and RESULT
 } Message;
 
 // The caller frees the bytes.

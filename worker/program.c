@@ -40,11 +40,17 @@ static void string_list_free(StringList *list) {
 }
 
 static bool is_built_in(const Experiment *experiment) {
-    return experiment->type != &command_model;
+    return experiment->type->command == NULL;
 }
 
 bool program_is_persistent(const Experiment *experiment) {
-    return is_built_in(experiment) || command_settings(experiment).persistent;
+    if (is_built_in(experiment)) {
+        return true;
+    }
+    cJSON *command = experiment->type->command(experiment);
+    bool persistent = command_settings(command).persistent;
+    cJSON_Delete(command);
+    return persistent;
 }
 
 static StringList make_arguments(const Experiment *experiment, const cJSON *parameters) {
@@ -54,11 +60,13 @@ static StringList make_arguments(const Experiment *experiment, const cJSON *para
         string_list_add(&arguments, text_copy("evaluate"));
         return arguments;
     }
-    const cJSON *run = command_settings(experiment).run;
+    cJSON *command = experiment->type->command(experiment);
+    const cJSON *run = command_settings(command).run;
     const cJSON *argument = run->child;
     do {
         string_list_add(&arguments, command_expand(argument->valuestring, experiment, parameters));
     } while ((argument = argument->next) != NULL);
+    cJSON_Delete(command);
     return arguments;
 }
 

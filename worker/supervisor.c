@@ -33,6 +33,7 @@ typedef struct {
     bool starting_up; // a new persistent program has yet to read the trial, which is not timed
     bool reused;      // the program has served a trial before
     bool answered;    // a persistent program has printed the result
+    bool interrupted;
     double kill_time; // infinite until it is asked to stop
     long step_count;
     Metrics metrics;
@@ -120,7 +121,7 @@ static void take_report(Supervisor *supervisor, const Report *report) {
         return;
     }
     long stride = 1 + attempt->step_count / STEPS_PER_STRIDE;
-    if (attempt->step_count++ % stride == 0 && !is_stopping(attempt)) {
+    if (attempt->step_count++ % stride == 0 && (!is_stopping(attempt) || attempt->interrupted)) {
         send_metrics(supervisor, &(Message){.type = MESSAGE_STEP, .step = report->step});
     }
 }
@@ -210,7 +211,10 @@ static void send_result(Supervisor *supervisor) {
     Message result = {
         .type = MESSAGE_RESULT,
         .text = log,
-        .failure = attempt->failure.kind != ERROR_NONE ? attempt->failure.message : NULL,
+        .interrupted = attempt->interrupted,
+        .failure = attempt->failure.kind != ERROR_NONE && !attempt->interrupted
+                       ? attempt->failure.message
+                       : NULL,
     };
     // When a whole job is told to stop, how its trials end is no fault of theirs.
     if (signals_request() != REQUEST_STOP) {
@@ -257,6 +261,18 @@ void supervisor_cancel(Supervisor *supervisor, int trial) {
     } else {
         terminate(supervisor);
     }
+}
+
+void supervisor_interrupt(Supervisor *supervisor, int trial, double grace) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    if (attempt->trial != trial) {
+        return;
+    }
+    if (!is_stopping(attempt)) {
+        attempt->interrupted = true;
+        program_terminate(&supervisor->program);
+    }
+    attempt->kill_time = fmin(attempt->kill_time, clock_monotonic() + grace);
 }
 
 static void explain_status(RunningAttempt *attempt, int status) {

@@ -20,6 +20,8 @@ void supervisor_free(Supervisor *supervisor);
 void supervisor_start(Supervisor *supervisor, int trial, const char *parameters);
 // Does nothing unless that trial is running.
 void supervisor_cancel(Supervisor *supervisor, int trial);
+// Likewise. The trial gets one SIGTERM, and SIGKILL after `grace` seconds.
+void supervisor_interrupt(Supervisor *supervisor, int trial, double grace);
 
 // Fills SUPERVISOR_POLL_COUNT entries, and returns the seconds for which it can wait. Call
 // supervisor_advance after those, after an event on an entry, and after SIGCHLD.

@@ -31,6 +31,8 @@ static bool handle_message(WorkerProcess *worker, const Message *message, Error 
         supervisor_start(worker->supervisor, message->trial, message->text);
     } else if (message->type == MESSAGE_CANCEL) {
         supervisor_cancel(worker->supervisor, message->trial);
+    } else if (message->type == MESSAGE_INTERRUPT) {
+        supervisor_interrupt(worker->supervisor, message->trial, message->grace);
     }
     return true;
 }

@@ -31,6 +31,15 @@ const Setting search_settings[] = {
      .help = "The first step at which a trial may be pruned (default 1)."},
     {SETTING(SearchSettings, threads, SETTING_INT), .low = 1, .high = 1024,
      .help = "The cores of one trial (default: its worker's share of the host)."},
+    {SETTING(SearchSettings, gpus, SETTING_FLOAT), .low = 0, .high = 64,
+     .help = "The GPUs of one trial: 1, 2, or 0.25 for four trials on one (default: none are "
+             "handed out)."},
+    {SETTING(SearchSettings, grace, SETTING_DURATION), .low = 0, .high = 1e6,
+     .help = "The time that an interrupted trial has to save, between SIGTERM and SIGKILL "
+             "(default 20s)."},
+    {SETTING(SearchSettings, keep_folders, SETTING_INT), .low = 1, .high = 1e9,
+     .help = "Keep only the folders of this many best trials and of the Pareto front (default: "
+             "keep all)."},
     {SETTING(SearchSettings, heartbeat_timeout, SETTING_DURATION), .low = 2, .high = 1e6,
      .help = "A worker that is silent for this long is lost, and its trial goes to another "
              "(default 15s)."},
@@ -166,7 +175,7 @@ static bool read_data(Experiment *experiment, Error *error) {
 static bool read_search(Experiment *experiment, Error *error) {
     cJSON *search = json_get(experiment->json, "search");
     normalize_object(search_settings, search, experiment->folder);
-    experiment->search = (SearchSettings){.prune_after = 1, .heartbeat_timeout = 15};
+    experiment->search = (SearchSettings){.prune_after = 1, .grace = 20, .heartbeat_timeout = 15};
     if (!settings_read(search_settings, search, "search", &experiment->search, error)) {
         return false;
     }
@@ -288,6 +297,10 @@ void experiment_free(Experiment *experiment) {
         free(experiment->arguments);
         free(experiment);
     }
+}
+
+bool experiment_resumes(const Experiment *experiment) {
+    return cJSON_IsTrue(json_get(experiment->model, "resumes"));
 }
 
 cJSON *experiment_trial_settings(const Experiment *experiment, const cJSON *parameters) {

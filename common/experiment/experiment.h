@@ -20,7 +20,10 @@ typedef struct {
     PrunerKind pruner;
     int prune_after;
     int retries;
-    int threads; // 0 to share each host's cores among its workers
+    int threads;      // 0 to share each host's cores among its workers
+    double gpus;      // of one trial; 0 to leave the devices as they are
+    double grace;     // between an interrupted trial's SIGTERM and its SIGKILL
+    int keep_folders; // of this many of the best trials, and the front; 0 for all
     double heartbeat_timeout;
     const cJSON *initial;    // an array of configurations that the space allows, or NULL
     const cJSON *warm_start; // an array of paths, or NULL
@@ -65,6 +68,9 @@ Experiment *experiment_restore(const char *saved, const ModelType *const *types,
 // The fixed settings of "model", less "type", overlaid with a trial's parameters, which may be
 // NULL. The caller deletes the result.
 ALLOCATES cJSON *experiment_trial_settings(const Experiment *experiment, const cJSON *parameters);
+
+// model.resumes: whether a trial that is interrupted goes on from a checkpoint in its folder.
+bool experiment_resumes(const Experiment *experiment);
 
 // What must stay the same for results to be comparable, besides the data's fingerprint, as a flat
 // object: {"seed": 1, "model.type": "gcn", "data.levels": [...]}. Paths and neutral settings are

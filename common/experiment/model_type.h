@@ -60,4 +60,7 @@ typedef struct {
     bool (*train)(void *model, const Evaluation *evaluation, const char *path,
                   Assessment *assessment, Error *error);
     void (*close)(void *model);
+    // In place of `evaluate`, for the user's own program: how a worker starts it, as the keys of a
+    // `command` model ("run", "persistent", "env", "pass"). The caller deletes the object.
+    cJSON *(*command)(const Experiment *experiment);
 } ModelType;

@@ -22,6 +22,14 @@ bool trial_is_finished(TrialState state);
 // Below 2^31, so that any library takes it as a seed.
 uint32_t trial_seed(uint64_t experiment_seed, int number);
 
+// What a trial has done before its present attempt. {0} for a new trial.
+typedef struct {
+    int count;                 // attempts that were started, however they ended
+    bool has_steps;            // whether its curve has any
+    int first_step, last_step; // of that curve
+    double seconds;            // as its last step or interrupted result gave them
+} EarlierAttempts;
+
 typedef struct {
     int number; // from 1; 0 for a result taken over from an earlier search
     TrialState state;

@@ -2,6 +2,17 @@
 #pragma once
 
 #include "common/experiment/metrics.h"
+#include "common/experiment/trial.h"
+
+// One attempt at a trial. The pool copies what it needs.
+typedef struct {
+    int trial;
+    const cJSON *parameters;
+    const char *folder; // from trial_folder_path; built-in models have no use for it
+    // An attempt that goes on from a checkpoint counts its "seconds" on from these. A first attempt
+    // sets aside any folder that it finds.
+    EarlierAttempts earlier;
+} TrialRequest;
 
 typedef enum {
     POOL_JOINED, // the worker is free; it may join again after it was lost
@@ -18,7 +29,16 @@ typedef struct {
     int step;            // STEP
     Metrics metrics;     // STEP and RESULT, with "seconds"
     const char *failure; // RESULT: NULL if it succeeded; LOST: what happened
-    const char *log;     // RESULT; may be NULL
+
+    // RESULT only. The texts may be NULL.
+    const char *log;        // of all the trial's attempts
+    const char *attributes; // a JSON object of the texts, lists and objects that it reported
+    const char *notes;      // a JSON object of what its reports held under "wfhps"
+    const char *warning;    // lines for the user, each of which the pool gives only once
+    bool has_folder;        // something was left in its folder
+    // It was stopped by `interrupt`, or by a signal to the whole job. That is neither a result nor
+    // a failure, and of the metrics only "seconds" counts.
+    bool interrupted;
 } PoolEvent;
 
 typedef struct Pool Pool;
@@ -28,9 +48,12 @@ struct Pool {
     // The clock of trials and time limits, in seconds.
     double (*now)(Pool *pool);
     // Only to a free worker.
-    void (*submit)(Pool *pool, int worker, int trial, const cJSON *parameters);
+    void (*submit)(Pool *pool, int worker, const TrialRequest *request);
     // Asks that the worker's trial end soon. Its result still arrives, and may be a failure.
     void (*cancel)(Pool *pool, int worker);
+    // Gives the trial one SIGTERM, and `grace` seconds to save before SIGKILL. Its steps and its
+    // result still arrive. A later call may shorten the grace.
+    void (*interrupt)(Pool *pool, int worker, double grace);
     // Waits for up to `seconds`, and less after a signal. False if nothing happened.
     bool (*wait)(Pool *pool, double seconds, PoolEvent *event);
     // Ends the workers and their trials, and frees the pool.

@@ -4,7 +4,9 @@
 #include "common/base/json.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef enum {
     WORKER_EXPECTED, // has not said hello yet
@@ -31,6 +33,7 @@ typedef struct {
     double next_silence_check;
     int restarted; // the worker whose JOINED is due, or -1
     Message message;
+    char warnings[4096]; // those given so far; any beyond this many bytes are dropped
 } ProcessPool;
 
 static double process_pool_now(Pool *pool) {
@@ -38,12 +41,18 @@ static double process_pool_now(Pool *pool) {
     return clock_monotonic();
 }
 
-static void process_pool_submit(Pool *pool, int worker, int trial, const cJSON *parameters) {
+static void process_pool_submit(Pool *pool, int worker, const TrialRequest *request) {
     ProcessPool *processes = (ProcessPool *)pool;
-    char *text = json_print(parameters);
-    processes->workers[worker].trial = trial;
-    processes->transport->send(processes->transport, worker,
-                               &(Message){.type = MESSAGE_TRIAL, .trial = trial, .text = text});
+    char *text = json_print(request->parameters);
+    processes->workers[worker].trial = request->trial;
+    Message message = {
+        .type = MESSAGE_TRIAL,
+        .trial = request->trial,
+        .earlier = request->earlier,
+        .text = text,
+        .folder = request->folder,
+    };
+    processes->transport->send(processes->transport, worker, &message);
     free(text);
 }
 
@@ -52,6 +61,15 @@ static void process_pool_cancel(Pool *pool, int worker) {
     Message cancel = {.type = MESSAGE_CANCEL, .trial = processes->workers[worker].trial};
     if (cancel.trial != 0) {
         processes->transport->send(processes->transport, worker, &cancel);
+    }
+}
+
+static void process_pool_interrupt(Pool *pool, int worker, double grace) {
+    ProcessPool *processes = (ProcessPool *)pool;
+    Message interrupt = {
+        .type = MESSAGE_INTERRUPT, .trial = processes->workers[worker].trial, .grace = grace};
+    if (interrupt.trial != 0) {
+        processes->transport->send(processes->transport, worker, &interrupt);
     }
 }
 
@@ -89,6 +107,21 @@ static bool take_hello(ProcessPool *processes, int worker, PoolEvent *event) {
     return announce(processes, worker, "died, and has been started again", event);
 }
 
+// The lines that no trial has given before, or NULL.
+static const char *take_new_warnings(ProcessPool *processes, const char *lines) {
+    char *given = processes->warnings;
+    size_t start = strlen(given), end = start;
+    while (lines != NULL && *lines != '\0') {
+        size_t length = strcspn(lines, "\n");
+        if (memmem(given, end, lines, length) == NULL &&
+            end + length + 1 < sizeof processes->warnings) {
+            end += sprintf(given + end, "\n%.*s", (int)length, lines);
+        }
+        lines += length + (lines[length] == '\n');
+    }
+    return end > start ? given + start + 1 : NULL;
+}
+
 static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
     const Message *message = &processes->message;
     PoolWorker *known = &processes->workers[worker];
@@ -113,6 +146,11 @@ static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
     event->metrics = message->metrics;
     event->failure = message->failure;
     event->log = message->text;
+    event->attributes = message->attributes;
+    event->notes = message->notes;
+    event->warning = take_new_warnings(processes, message->warning);
+    event->has_folder = message->has_folder;
+    event->interrupted = message->interrupted;
     return true;
 }
 
@@ -171,6 +209,7 @@ Pool *process_pool_create(Transport *transport, const Experiment *experiment,
         .now = process_pool_now,
         .submit = process_pool_submit,
         .cancel = process_pool_cancel,
+        .interrupt = process_pool_interrupt,
         .wait = process_pool_wait,
         .close = process_pool_close,
     };

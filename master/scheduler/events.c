@@ -45,6 +45,9 @@ void scheduler_end_back_offs(Scheduler *scheduler) {
 
 static void take_result(Scheduler *scheduler, const PoolEvent *event) {
     WorkerSlot *slot = &scheduler->slots[event->worker];
+    if (event->warning != NULL) {
+        study_warn(scheduler->study, "trial %d: %s", slot->attempt.trial, event->warning);
+    }
     AttemptResult result = {
         .metrics = &event->metrics, .failure = event->failure, .log = event->log};
     TrialState state = study_tell(scheduler->study, &slot->attempt, &result);

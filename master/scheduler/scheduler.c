@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/experiment/trial_folder.h"
 #include "common/os/signals.h"
 #include "master/scheduler/state.h"
 
@@ -39,7 +40,10 @@ static void start_trial(Scheduler *scheduler, int worker) {
     }
     scheduler_set_slot(scheduler, worker, SLOT_BUSY);
     cJSON *parameters = study_parameters(scheduler->study, attempt);
-    scheduler->pool->submit(scheduler->pool, worker, attempt->trial, parameters);
+    char *folder = trial_folder_path(scheduler->plan->store_path, attempt->trial);
+    TrialRequest request = {.trial = attempt->trial, .parameters = parameters, .folder = folder};
+    scheduler->pool->submit(scheduler->pool, worker, &request);
+    free(folder);
     cJSON_Delete(parameters);
 }
 

@@ -9,7 +9,7 @@ typedef struct {
     ScriptedAttempt attempt;
     double started, ends;
     int steps_reported;
-    bool has_joined, is_busy;
+    bool has_joined, is_busy, is_interrupted;
 } ScriptedWorker;
 
 typedef struct {
@@ -44,7 +44,7 @@ static void schedule(ScriptedPool *scripted, int worker) {
     }
 }
 
-static void scripted_submit(Pool *pool, int worker, int trial, const cJSON *parameters) {
+static void scripted_submit(Pool *pool, int worker, const TrialRequest *request) {
     ScriptedPool *scripted = (ScriptedPool *)pool;
     ScriptedWorker *state = &scripted->workers[worker];
     if (state->is_busy || !state->has_joined) {
@@ -52,7 +52,7 @@ static void scripted_submit(Pool *pool, int worker, int trial, const cJSON *para
     }
     *state = (ScriptedWorker){.started = scripted_now(pool), .has_joined = true, .is_busy = true};
     state->attempt.worker = worker;
-    scripted->script(scripted->context, trial, parameters, &state->attempt);
+    scripted->script(scripted->context, request->trial, request->parameters, &state->attempt);
     state->ends = state->started + state->attempt.seconds;
     schedule(scripted, worker);
     scripted->returned = clock_monotonic();
@@ -65,6 +65,17 @@ static void scripted_cancel(Pool *pool, int worker) {
     state->steps_reported = state->attempt.steps;
     state->attempt.failure = "cancelled";
     schedule(scripted, worker);
+}
+
+// A scripted trial saves at once.
+static void scripted_interrupt(Pool *pool, int worker, double grace) {
+    (void)grace;
+    ScriptedWorker *state = &((ScriptedPool *)pool)->workers[worker];
+    if (state->is_busy && state->ends > scripted_now(pool)) {
+        scripted_cancel(pool, worker);
+        state->attempt.failure = NULL;
+        state->is_interrupted = true;
+    }
 }
 
 static void next_event(ScriptedPool *scripted, int worker, PoolEvent *event) {
@@ -82,6 +93,7 @@ static void next_event(ScriptedPool *scripted, int worker, PoolEvent *event) {
     } else {
         event->type = state->attempt.loses_worker ? POOL_LOST : POOL_RESULT;
         event->failure = state->attempt.loses_worker ? "is gone" : state->attempt.failure;
+        event->interrupted = state->is_interrupted;
         state->is_busy = false;
         state->has_joined = !state->attempt.loses_worker;
         scripted->busy_seconds += state->ends - state->started;
@@ -116,8 +128,8 @@ Pool *scripted_pool_create(int worker_count, AttemptScript *script, void *contex
                            bool charge_master) {
     ScriptedPool *scripted = memory_new(1, sizeof *scripted);
     *scripted = (ScriptedPool){
-        .pool = {worker_count, scripted_now, scripted_submit, scripted_cancel, scripted_wait,
-                 scripted_close},
+        .pool = {worker_count, scripted_now, scripted_submit, scripted_cancel, scripted_interrupt,
+                 scripted_wait, scripted_close},
         .script = script,
         .context = context,
         .workers = memory_new(worker_count, sizeof(ScriptedWorker)),
