@@ -2,10 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/base/text.h"
 #include "common/os/signals.h"
 #include "master/pool/process_pool.h"
 #include "master/report/summary.h"
 #include "master/scheduler/scheduler.h"
+
+#include <stdlib.h>
 
 bool search_summarise_data(const Experiment *experiment, DataSummary *data, Error *error) {
     *data = (DataSummary){0};
@@ -25,6 +28,8 @@ static void describe_outcome(const SearchRequest *request, const SearchOutcome *
     static const char *const headlines[STOP_ERROR + 1] = {
         [STOP_TRIALS] = "Finished",
         [STOP_EXHAUSTED] = "Finished, with every configuration of the space tried,",
+        [STOP_TARGET] = "Reached the target",
+        [STOP_PATIENCE] = "Finished, with no improvement in search.patience trials,",
         [STOP_TIME] = "Stopped at the time budget",
         [STOP_ALLOCATION] = "Stopped before the end of the Slurm job",
         [STOP_DRAINED] = "Drained",
@@ -46,9 +51,18 @@ static void describe_outcome(const SearchRequest *request, const SearchOutcome *
             "The configurations of search.warm_start count as tried. To run one again, list it "
             "in search.initial.");
     }
+    if (outcome->reason == STOP_FAILURES || (outcome->failed > 0 && outcome->failed == finished)) {
+        char *store = text_shell_word(request->store_path);
+        log_note("Once the cause is mended, this queues the failed trials again, outside the "
+                 "budget: wfhps retry %s",
+                 store);
+        free(store);
+    }
+    bool is_done = outcome->reason == STOP_EXHAUSTED || outcome->reason == STOP_TARGET ||
+                   outcome->reason == STOP_PATIENCE;
     if (outcome->reason == STOP_TRIALS && outcome->started == 0) {
         log_note("To search on, raise the budget: --set search.trials=%ld", 2L * finished);
-    } else if (outcome->reason != STOP_EXHAUSTED && (budget == 0 || finished < budget)) {
+    } else if (!is_done && (budget == 0 || finished < budget)) {
         log_note("To resume: %s", request->resume_command);
     }
 }

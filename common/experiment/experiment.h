@@ -14,9 +14,11 @@ extern const char *const pruner_names[];
 
 typedef struct {
     SurrogateKind surrogate;
-    int trials;        // 0 for no limit
-    double time;       // 0 for no limit
-    double trial_time; // 0 for no limit
+    int trials;          // 0 for no limit
+    double time;         // 0 for no limit
+    double trial_time;   // 0 for no limit
+    const cJSON *target; // values of some objectives, by name, or NULL
+    int patience;        // 0 for no limit
     PrunerKind pruner;
     int prune_after;
     int retries;

@@ -108,6 +108,26 @@ static bool check_initial(const Space *space, const cJSON *json, Error *error) {
     return true;
 }
 
+static bool check_target(const Goals *goals, const cJSON *target, Error *error) {
+    const char *objectives[GOALS_MAX_OBJECTIVES + 1] = {0};
+    for (int i = 0; i < goals->objective_count; i++) {
+        objectives[i] = goals->objectives[i].metric;
+    }
+    if (target->child == NULL) {
+        return error_usage(error, "expected the value of an objective, such as {\"loss\": 0.1}");
+    }
+    for (const cJSON *value = target->child; value; value = value->next) {
+        if (text_find(objectives, value->string) < 0) {
+            return text_unknown("objective", value->string, objectives, error);
+        }
+        if (!cJSON_IsNumber(value)) {
+            setting_refuse("a number", value, error);
+            return error_context(error, "%s", value->string);
+        }
+    }
+    return true;
+}
+
 bool experiment_check_sections(const Experiment *experiment, Error *error) {
     const Goals *goals = &experiment->goals;
     for (int i = 0; i < goals_outcome_count(goals); i++) {
@@ -121,6 +141,9 @@ bool experiment_check_sections(const Experiment *experiment, Error *error) {
         if (!check_parameter(experiment, &experiment->space.parameters[i], error)) {
             return error_context(error, "space.%s", experiment->space.parameters[i].name);
         }
+    }
+    if (experiment->search.target && !check_target(goals, experiment->search.target, error)) {
+        return error_context(error, "search.target");
     }
     const cJSON *initial = experiment->search.initial;
     int position = 0;

@@ -18,6 +18,12 @@ static bool check_outcome(const Study *study, const SearchOutcome *outcome, Erro
     if (outcome->reason == STOP_NO_WORKERS) {
         return error_fail(error, "every worker is lost");
     }
+    if (outcome->reason == STOP_FAILURES && study->succeeded > 0) {
+        return error_fail(error,
+                          "%d trials failed in a row, so the search has stopped and kept the rest "
+                          "of its budget; the last was %s",
+                          study->failed_in_a_row, study->last_failure.message);
+    }
     if (outcome->reason == STOP_FAILURES || (all_failed && study->failed > 0)) {
         return error_fail(error, "all %d trials of this run failed; the last was %s", study->failed,
                           study->last_failure.message);

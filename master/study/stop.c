@@ -1,22 +1,46 @@
 #include "master/study/stop.h"
 
-// When this many have failed and none has succeeded, the fault is not in the configurations.
-enum { FIRST_FAILURES = 10 };
+#include <math.h>
+
+// When this many have failed in a row, the fault is not in the configurations: the first if none of
+// this run has succeeded, and otherwise the second, unless failures were common before.
+enum { FIRST_FAILURES = 10, LATER_FAILURES = 20 };
+// How unlikely the later ones must be at the rate of failure before them.
+#define OUTAGE_CHANCE 1e-6
 
 const char *const stop_reason_names[] = {
-    [STOP_NONE] = "running",  [STOP_TRIALS] = "trials",         [STOP_EXHAUSTED] = "exhausted",
-    [STOP_TIME] = "time",     [STOP_ALLOCATION] = "allocation", [STOP_DRAINED] = "drained",
-    [STOP_SIGNAL] = "signal", [STOP_FAILURES] = "failures",     [STOP_NO_WORKERS] = "no workers",
-    [STOP_ERROR] = "error",
+    [STOP_NONE] = "running",          [STOP_TRIALS] = "trials",
+    [STOP_EXHAUSTED] = "exhausted",   [STOP_TARGET] = "target",
+    [STOP_PATIENCE] = "patience",     [STOP_TIME] = "time",
+    [STOP_ALLOCATION] = "allocation", [STOP_DRAINED] = "drained",
+    [STOP_SIGNAL] = "signal",         [STOP_FAILURES] = "failures",
+    [STOP_NO_WORKERS] = "no workers", [STOP_ERROR] = "error",
 };
+
+static bool has_outage(const Study *study) {
+    int in_a_row = study->failed_in_a_row;
+    if (study->succeeded == 0) {
+        return in_a_row >= FIRST_FAILURES;
+    }
+    double failed_before = study->failed - in_a_row;
+    double rate = (failed_before + 1) / (failed_before + study->succeeded + 2);
+    return in_a_row >= LATER_FAILURES && pow(rate, in_a_row) < OUTAGE_CHANCE;
+}
 
 StopReason study_stop_reason(const Study *study) {
     int budget = study->experiment->search.trials;
-    if (study->succeeded == 0 && study->failed >= FIRST_FAILURES) {
+    if (has_outage(study)) {
         return STOP_FAILURES;
+    }
+    if (study->convergence.target_trial != 0) {
+        return STOP_TARGET;
     }
     if (budget > 0 && study->finished + study->running >= budget) {
         return STOP_TRIALS;
+    }
+    int patience = study->experiment->search.patience;
+    if (patience > 0 && study->convergence.since_improvement >= patience) {
+        return STOP_PATIENCE;
     }
     return trial_queue_is_exhausted(study->queue) ? STOP_EXHAUSTED : STOP_NONE;
 }

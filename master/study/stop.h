@@ -8,11 +8,13 @@ typedef enum {
     STOP_NONE,
     STOP_TRIALS,     // search.trials is reached
     STOP_EXHAUSTED,  // a finite space is used up
+    STOP_TARGET,     // search.target is reached
+    STOP_PATIENCE,   // search.patience has run out
     STOP_TIME,       // search.time
     STOP_ALLOCATION, // the batch job is about to end
     STOP_DRAINED,    // SIGUSR1
     STOP_SIGNAL,     // SIGTERM, SIGINT or SIGHUP
-    STOP_FAILURES,   // every trial of this run failed
+    STOP_FAILURES,   // too many trials failed in a row
     STOP_NO_WORKERS,
     STOP_ERROR, // of the store
 } StopReason;

@@ -31,6 +31,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     }
     study->queue = trial_queue_create(experiment, study->store, &study->history);
     study->pruner = pruner_create(settings->pruner, settings->prune_after, &experiment->goals);
+    convergence_update(&study->convergence, experiment, &study->history);
     if (study->store == NULL) {
         return study;
     }
@@ -46,6 +47,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
 
 bool study_close(Study *study, const char *reason, double timeout, Error *error) {
     bool closed = study->store == NULL || store_close(study->store, reason, timeout, error);
+    convergence_free(&study->convergence);
     pruner_free(study->pruner);
     trial_queue_free(study->queue);
     history_free(&study->history);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "master/store/store.h"
+#include "master/study/convergence.h"
 #include "master/study/durations.h"
 #include "master/study/pruner.h"
 #include "master/study/trial_queue.h"
@@ -16,11 +17,13 @@ typedef struct {
     TrialQueue *queue;
     Pruner *pruner;
     Durations durations;
+    Convergence convergence;
     int running;
     int finished; // over all runs, committed or not
 
     // Of this run.
     int started, succeeded, failed;
+    int failed_in_a_row;
     Error last_failure; // with the end of its log
     bool warned_of_curves;
 

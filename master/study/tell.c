@@ -27,7 +27,9 @@ static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
     }
     history_finish(&study->history, attempt->queued.position, state,
                    state == TRIAL_FAILED ? NULL : outcomes);
+    convergence_update(&study->convergence, study->experiment, &study->history);
     study->finished++;
+    study->failed_in_a_row = state == TRIAL_FAILED ? study->failed_in_a_row + 1 : 0;
     study->succeeded += state != TRIAL_FAILED;
     end_attempt(study, attempt, state);
 }

@@ -104,14 +104,58 @@ static void most_fail_at_once(int trial, int count, double x, ScriptedAttempt *a
 }
 
 TEST(quick_failures_wait_for_a_slow_success_before_the_search_gives_up) {
-    ScriptedSearch run = run_search(SEARCH("'trials': 40"), 2, most_fail_at_once);
+    ScriptedSearch run = run_search(SEARCH("'trials': 15"), 2, most_fail_at_once);
     assert_ok(run.succeeded, &run.error);
-    assert_string_equal(staged_query(STATES), "complete,1;failed,39");
+    assert_string_equal(staged_query(STATES), "complete,1;failed,14");
     // A later run in which nothing works does not spend the rest of the budget.
     run = run_search(SEARCH("'trials': 400"), 1, most_fail_at_once);
     assert_false(run.succeeded);
     assert_contains(run.error.message, "out of memory");
     assert_int_equal(run.attempts, 10);
+}
+
+static void disk_fills_up(int trial, int count, double x, ScriptedAttempt *attempt) {
+    (void)count, (void)x;
+    attempt->failure = trial > 5 ? "no space left" : NULL;
+}
+
+TEST(an_outage_stops_the_search_and_keeps_the_budget) {
+    ScriptedSearch run = run_search(SEARCH("'trials': 200"), 1, disk_fills_up);
+    assert_false(run.succeeded);
+    assert_int_equal(run.outcome.reason, STOP_FAILURES);
+    assert_contains(run.error.message, "20 trials failed in a row");
+    assert_string_equal(staged_query(STATES), "complete,5;failed,20");
+}
+
+static void few_succeed(int trial, int count, double x, ScriptedAttempt *attempt) {
+    (void)count;
+    attempt->failure = trial > 1 && x > 0.15 ? "diverged" : NULL;
+}
+
+TEST(a_space_that_mostly_fails_is_no_outage) {
+    ScriptedSearch run = run_search(SEARCH("'trials': 600"), 1, few_succeed);
+    assert_int_equal(run.outcome.reason, STOP_TRIALS);
+}
+
+TEST(a_search_stops_at_its_target_and_stays_stopped) {
+    const char *experiment = SEARCH("'trials': 500, 'target': {'loss': 0.05}");
+    assert_int_equal(run_search(experiment, 1, NULL).outcome.reason, STOP_TARGET);
+    assert_string_equal(staged_query("select trial = (select max(trial) from results) from results"
+                                     " where loss <= 0.05"),
+                        "1");
+    assert_int_equal(run_search(experiment, 1, NULL).attempts, 0);
+}
+
+static void improves_until_the_sixth(int trial, int count, double x, ScriptedAttempt *attempt) {
+    (void)count, (void)x;
+    metrics_set(&attempt->metrics, "loss", trial == 3 ? 9 : fmax(6 - trial, 0));
+}
+
+TEST(patience_counts_from_the_last_improvement_across_resumptions) {
+    run_search(SEARCH("'trials': 8, 'patience': 4"), 1, improves_until_the_sixth);
+    ScriptedSearch run = run_search(SEARCH("'patience': 4"), 1, improves_until_the_sixth);
+    assert_int_equal(run.outcome.reason, STOP_PATIENCE);
+    assert_string_equal(staged_query(STATES), "complete,10");
 }
 
 static void one_worker_is_broken(int trial, int count, double x, ScriptedAttempt *attempt) {
@@ -193,6 +237,10 @@ int main(void) {
         scratch_test(a_trial_that_overruns_is_interrupted_and_comes_first_next_time),
         scratch_test(initial_configurations_come_first_and_only_once),
         scratch_test(quick_failures_wait_for_a_slow_success_before_the_search_gives_up),
+        scratch_test(an_outage_stops_the_search_and_keeps_the_budget),
+        scratch_test(a_space_that_mostly_fails_is_no_outage),
+        scratch_test(a_search_stops_at_its_target_and_stays_stopped),
+        scratch_test(patience_counts_from_the_last_improvement_across_resumptions),
         scratch_test(a_broken_worker_does_not_spend_the_budget),
         scratch_test(lost_workers_cost_no_trial_until_none_is_left),
         scratch_test(pruning_saves_time_and_keeps_the_best),
