@@ -1,5 +1,6 @@
 wfhps_folder_library(master surrogate transport)
 wfhps_embed(master store_format_1 store/format_1.sql)
+wfhps_embed(master store_format_2 store/format_2.sql)
 wfhps_embed(master report_page report/page/page.html)
 wfhps_embed(master report_style report/page/style.css)
 foreach(script plot charts page)

@@ -31,8 +31,8 @@ static bool add_trials(const char *path, const Experiment *experiment, int trial
         metrics_set(&metrics, "f1", config[0]);
         metrics_set(&metrics, "f2", 1 - config[0] + config[1]);
         int number = store_take_number(store);
-        store_trial_started(store, number, 1 + i % batch, config);
-        store_trial_finished(store, number, TRIAL_COMPLETE, &metrics, NULL, NULL);
+        store_trial_started(store, number, 1 + i % batch, config, 0);
+        store_trial_finished(store, number, TRIAL_COMPLETE, &metrics, &(AttemptEnd){0});
         ok = i % batch != 0 || store_commit(store, error);
     }
     history_free(&history);

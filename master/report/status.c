@@ -49,12 +49,13 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
     Database *database = results->database;
     *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
-    double workers = database_number(database, "SELECT count(*) FROM _workers" OF_THIS_RUN);
+    double workers =
+        database_number(database, "SELECT count(DISTINCT worker) FROM _worker_periods" OF_THIS_RUN);
     status->workers = (int)fmax(workers, 0);
     status->use =
-        database_number(database, "SELECT total(ended - started) FROM _attempts" OF_THIS_RUN) /
+        database_number(database, "SELECT total(busy) FROM _attempts" OF_THIS_RUN) /
         database_number(database, "SELECT sum(coalesce(departed, heartbeat) - joined) FROM "
-                                  "_workers JOIN _runs USING (run)" OF_THIS_RUN);
+                                  "_worker_periods JOIN _runs USING (run)" OF_THIS_RUN);
     if (results->run.state == RUN_LIVE) {
         status->seconds_left = estimate_seconds_left(results, status->finished);
     }

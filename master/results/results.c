@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/table/query.h"
 #include "master/results/snapshot.h"
+#include "master/store/event_apply.h"
 #include "master/store/front.h"
 #include "master/store/lock.h"
 
@@ -96,6 +97,15 @@ const DataSummary *results_data(const Results *results) {
     return &results->data;
 }
 
+int results_created_format(Results *results) {
+    return (int)fmax(database_number(results->database, "SELECT created_format FROM _store"), 1);
+}
+
+int results_budget(Results *results) {
+    double extended = database_number(results->database, "SELECT budget FROM _store");
+    return isnan(extended) ? results->experiment->search.trials : (int)extended;
+}
+
 const StoredRun *results_latest_run(const Results *results) {
     return &results->run;
 }
@@ -123,12 +133,12 @@ void stored_trial_free(StoredTrial *trial) {
     free(trial->reason);
 }
 
-enum { FIRST_METRIC_COLUMN = 8 };
+enum { FIRST_METRIC_COLUMN = 9 };
 
 static sqlite3_stmt *select_trials(Results *results, const char *clause) {
     char *metrics = fields_columns(&results->fields.of[FIELD_METRIC]);
     char *sql = text_format("SELECT trial, state, worker, started, finished, parameters, reason, "
-                            "outdated%s FROM _trials %s",
+                            "outdated, excluded%s FROM _trials %s",
                             metrics, clause);
     sqlite3_stmt *rows = database_prepare(results->database, sql, NULL);
     free(sql);
@@ -145,6 +155,7 @@ static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *t
     trial->parameters = cJSON_Parse(column_text(row, 5));
     trial->reason = trial->state == TRIAL_FAILED ? text_copy(column_text(row, 6)) : NULL;
     trial->outdated = sqlite3_column_int(row, 7);
+    trial->excluded = sqlite3_column_int(row, 8);
     trial->metrics.count = 0;
     const FieldList *metrics = &results->fields.of[FIELD_METRIC];
     for (int i = 0; i < metrics->count; i++) {
@@ -167,6 +178,48 @@ bool results_trial(Results *results, int number, StoredTrial *trial, Error *erro
     return true;
 }
 
+char *results_attribute(Results *results, int number, const char *name) {
+    sqlite3_stmt *row = database_prepare(
+        results->database, "SELECT value FROM _attributes WHERE trial = ? AND name = ?", NULL);
+    sqlite3_bind_int(row, 1, number);
+    sqlite3_bind_text(row, 2, name, -1, SQLITE_STATIC);
+    char *value = database_step(results->database, row) ? text_copy(column_text(row, 0)) : NULL;
+    sqlite3_reset(row);
+    return value;
+}
+
+UnfinishedTrial results_unfinished_trial(Results *results, int number) {
+    char *untimed = applier_untimed_seconds_sql(&results->fields);
+    char *sql = text_format(
+        "SELECT CASE state WHEN 'running' THEN %s ELSE spent_seconds END, earlier_seconds, "
+        "(SELECT min(step) FROM _steps WHERE trial = ?2), "
+        "(SELECT max(step) FROM _steps WHERE trial = ?2), "
+        "(SELECT count(*) FROM _interruptions WHERE trial = ?2 AND worker_lost), "
+        "(SELECT count(*) FROM interruptions WHERE trial = ?2 AND reason = '" REASON_MASTER_DIED
+        "') + (state = 'running'), (SELECT count(*) FROM interruptions WHERE trial = ?2) + "
+        "(state = 'running') FROM _trials WHERE trial = ?2",
+        untimed);
+    sqlite3_stmt *row = database_prepare(results->database, sql, NULL);
+    free(sql);
+    free(untimed);
+    sqlite3_bind_int(row, 2, number);
+    UnfinishedTrial trial = {.number = number};
+    if (database_step(results->database, row)) {
+        trial.earlier = (EarlierAttempts){
+            .seconds = sqlite3_column_double(row, 0),
+            .count = sqlite3_column_int(row, 6),
+            .has_steps = sqlite3_column_type(row, 2) != SQLITE_NULL,
+            .first_step = sqlite3_column_int(row, 2),
+            .last_step = sqlite3_column_int(row, 3),
+        };
+        trial.seconds_before_last = sqlite3_column_double(row, 1);
+        trial.losses = sqlite3_column_int(row, 4);
+        trial.master_deaths = sqlite3_column_int(row, 5);
+    }
+    sqlite3_reset(row);
+    return trial;
+}
+
 int results_last_step(Results *results, int number) {
     sqlite3_stmt *row =
         database_prepare(results->database, "SELECT max(step) FROM _steps WHERE trial = ?", NULL);
@@ -180,7 +233,7 @@ int results_top(Results *results, int *numbers, int limit, Error *error) {
     const Goals *goals = &results->experiment->goals;
     const FieldList *metrics = &results->fields.of[FIELD_METRIC];
     // Among equals the front comes first, so that the first trial is that of the view `best`.
-    char *clause = text_format("WHERE state = 'complete' ORDER BY f%d %s, "
+    char *clause = text_format("WHERE state = 'complete' AND NOT excluded ORDER BY f%d %s, "
                                "trial NOT IN (SELECT trial FROM _front), trial",
                                fields_id(metrics, goals->objectives[0].metric),
                                goals->objectives[0].maximize ? "DESC" : "ASC");

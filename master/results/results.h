@@ -17,6 +17,10 @@ const char *results_path(const Results *results);
 // That of the latest run, restored without types but with its `arguments`. Borrowed.
 const Experiment *results_experiment(const Results *results);
 const DataSummary *results_data(const Results *results);
+// The format that the store was created in, which an upgrade does not change.
+int results_created_format(Results *results);
+// search.trials, or what `wfhps extend` has made of it.
+int results_budget(Results *results);
 
 typedef enum {
     RUN_LIVE,
@@ -53,6 +57,7 @@ typedef struct {
     cJSON *parameters;        // the active ones, for experiment_trial_settings
     char *reason;             // NULL unless it failed
     bool outdated;            // it failed under settings that have since changed
+    bool excluded;            // by `wfhps exclude`
     Metrics metrics;
 } StoredTrial;
 
@@ -60,6 +65,11 @@ void stored_trial_free(StoredTrial *trial);
 
 // A usage error if there is no such trial. After success, free the trial.
 bool results_trial(Results *results, int number, StoredTrial *trial, Error *error);
+
+// NULL if the trial has no such attribute. The caller frees the text.
+char *results_attribute(Results *results, int number, const char *name);
+// A trial that is stored as running counts as cut short by its master's death.
+UnfinishedTrial results_unfinished_trial(Results *results, int number);
 
 // The last step that the trial reported, or 0.
 int results_last_step(Results *results, int number);

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "master/results/results_private.h"
+#include "master/store/format.h"
 #include "master/store/tally.h"
 
 #include <inttypes.h>
@@ -123,7 +124,8 @@ typedef struct {
     const Experiment *experiment;
     History *history;
     Resumption *resumption;
-    int left_out;
+    Results *results;
+    int left_out, abandoned;
 } HistoryLoader;
 
 static bool space_allows_config(const Space *space, const double *config) {
@@ -135,23 +137,26 @@ static bool space_allows_config(const Space *space, const double *config) {
     return true;
 }
 
-static void free_number(Resumption *resumption, int number) {
-    resumption->free_numbers = memory_reserve(resumption->free_numbers, &resumption->free_capacity,
-                                              resumption->free_count + 1, sizeof(int));
-    resumption->free_numbers[resumption->free_count++] = number;
-}
-
+// A trial that cannot run again stays interrupted, so that its number, by which a program may know
+// its checkpoint, never passes to another configuration.
 static void load_unfinished(HistoryLoader *loader, const StoredTrial *trial) {
     const Space *space = &loader->experiment->space;
+    Resumption *resumption = loader->resumption;
     double config[SPACE_MAX_PARAMETERS];
     Error ignored;
-    if (space_from_json(space, trial->parameters, config, &ignored) &&
-        space_allows_config(space, config)) {
-        int position = history_start(loader->history, trial->number, config);
-        loader->history->trials[position].state = TRIAL_INTERRUPTED;
-    } else {
-        free_number(loader->resumption, trial->number);
+    if (trial->outdated || resumption->outdates_failures ||
+        !space_from_json(space, trial->parameters, config, &ignored) ||
+        !space_allows_config(space, config)) {
+        loader->abandoned++;
+        return;
     }
+    int position = history_start(loader->history, trial->number, config);
+    loader->history->trials[position].state = TRIAL_INTERRUPTED;
+    resumption->unfinished =
+        memory_reserve(resumption->unfinished, &resumption->unfinished_capacity,
+                       resumption->unfinished_count + 1, sizeof(UnfinishedTrial));
+    resumption->unfinished[resumption->unfinished_count++] =
+        results_unfinished_trial(loader->results, trial->number);
 }
 
 bool resume_adopt(const Experiment *experiment, History *history, const StoredTrial *trial,
@@ -188,7 +193,7 @@ static void load_finished(HistoryLoader *loader, const StoredTrial *trial) {
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
     goals_outcomes(&experiment->goals, &trial->metrics, outcomes);
     tally_add(&loader->resumption->tally, &experiment->goals, trial->number, trial->state,
-              outcomes);
+              trial->excluded ? NULL : outcomes);
     if (trial->outdated || loader->resumption->outdates_failures) {
         return;
     }
@@ -198,15 +203,20 @@ static void load_finished(HistoryLoader *loader, const StoredTrial *trial) {
 
 static void load_trial(void *context, const StoredTrial *trial) {
     HistoryLoader *loader = context;
-    Resumption *resumption = loader->resumption;
-    while (++resumption->last_number < trial->number) {
-        free_number(resumption, resumption->last_number);
-    }
+    loader->resumption->last_number = trial->number;
     if (trial_is_finished(trial->state)) {
         load_finished(loader, trial);
     } else {
         load_unfinished(loader, trial);
     }
+}
+
+Resumption resume_nothing(const Experiment *experiment) {
+    return (Resumption){.created_format = STORE_FORMAT, .budget = experiment->search.trials};
+}
+
+void resume_free(Resumption *resumption) {
+    free(resumption->unfinished);
 }
 
 bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
@@ -221,7 +231,12 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         }
         resumption->outdates_failures = true;
     }
-    HistoryLoader loader = {.experiment = experiment, .history = history, .resumption = resumption};
+    HistoryLoader loader = {
+        .experiment = experiment, .history = history, .resumption = resumption, .results = results};
+    resumption->created_format = results_created_format(results);
+    if (experiment->search.trials == results->experiment->search.trials) {
+        resumption->budget = results_budget(results);
+    }
     if (!check_goals(results, &experiment->goals, error) ||
         !results_each_trial(results, load_trial, &loader, error)) {
         return false;
@@ -230,6 +245,10 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         log_note("stored trials that no longer guide the search: %d (they have a choice that was "
                  "removed, or lack a parameter or metric that was added)",
                  loader.left_out);
+    }
+    if (loader.abandoned > 0) {
+        log_note("interrupted trials that do not run again, since the experiment has changed: %d",
+                 loader.abandoned);
     }
     return true;
 }

@@ -4,17 +4,23 @@
 #include "master/results/results.h"
 
 typedef struct {
+    int created_format;
+    int budget;
     StoreTally tally;
     int last_number;
-    // Free again, in order: those of unfinished trials that the space no longer allows.
-    int *free_numbers;
-    int free_count;
-    size_t free_capacity;
-    // The experiment is not comparable, but only failures are stored, which now say nothing.
+    UnfinishedTrial *unfinished; // those that the history has as pending
+    int unfinished_count;
+    size_t unfinished_capacity;
+    // The experiment is not comparable, but no result is stored: the failures now say nothing, and
+    // the unfinished trials are not started again.
     bool outdates_failures;
 } Resumption;
 
-// Fills the zeroed `resumption`, whose free_numbers the caller frees, and adds to `history`.
+// That of a new store.
+Resumption resume_nothing(const Experiment *experiment);
+void resume_free(Resumption *resumption);
+
+// Fills `resumption`, which comes from resume_nothing, and adds to `history`.
 bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
                  History *history, Resumption *resumption, Error *error);
 

@@ -27,7 +27,9 @@ static void add_trial(void *context, const StoredTrial *trial) {
         .reason = trial->reason ? text_copy(trial->reason) : NULL,
         .metrics = values,
         .outcomes = outcomes,
-        .eligible = trial->state == TRIAL_COMPLETE && front_admits(goals, outcomes),
+        .excluded = trial->excluded,
+        .eligible =
+            trial->state == TRIAL_COMPLETE && !trial->excluded && front_admits(goals, outcomes),
     };
 }
 

@@ -12,7 +12,8 @@ typedef struct {
     char *reason;
     double *metrics;  // by the set's metric_names; NaN where missing
     double *outcomes; // see goals.h
-    bool eligible;    // complete and feasible
+    bool excluded;
+    bool eligible; // complete, feasible and not excluded
     bool on_front;
 } TrialRecord;
 

@@ -1,5 +1,9 @@
 // What the scheduler makes of its workers' news.
+#include "common/base/json.h"
+#include "common/experiment/trial_folder.h"
 #include "master/scheduler/state.h"
+
+#include <stdlib.h>
 
 enum { FAILURES_BEFORE_BACK_OFF = 5 };
 
@@ -43,14 +47,29 @@ void scheduler_end_back_offs(Scheduler *scheduler) {
     }
 }
 
+static cJSON *result_attributes(const Scheduler *scheduler, const PoolEvent *event) {
+    cJSON *attributes = cJSON_Parse(event->attributes ? event->attributes : "{}");
+    if (attributes != NULL && event->has_folder) {
+        char *folder = trial_folder_path(scheduler->plan->store_path,
+                                         scheduler->slots[event->worker].attempt.trial);
+        json_set(attributes, "dir", cJSON_CreateString(folder));
+        free(folder);
+    }
+    return attributes;
+}
+
 static void take_result(Scheduler *scheduler, const PoolEvent *event) {
     WorkerSlot *slot = &scheduler->slots[event->worker];
     if (event->warning != NULL) {
         study_warn(scheduler->study, "trial %d: %s", slot->attempt.trial, event->warning);
     }
-    AttemptResult result = {
-        .metrics = &event->metrics, .failure = event->failure, .log = event->log};
+    cJSON *attributes = result_attributes(scheduler, event);
+    AttemptResult result = {.metrics = &event->metrics,
+                            .failure = event->failure,
+                            .log = event->log,
+                            .attributes = attributes};
     TrialState state = study_tell(scheduler->study, &slot->attempt, &result);
+    cJSON_Delete(attributes);
     scheduler_set_slot(scheduler, event->worker, SLOT_FREE);
     bool succeeded = state == TRIAL_COMPLETE || state == TRIAL_PRUNED;
     slot->failures_in_a_row = succeeded ? 0 : slot->failures_in_a_row + 1;

@@ -41,7 +41,10 @@ static void start_trial(Scheduler *scheduler, int worker) {
     scheduler_set_slot(scheduler, worker, SLOT_BUSY);
     cJSON *parameters = study_parameters(scheduler->study, attempt);
     char *folder = trial_folder_path(scheduler->plan->store_path, attempt->trial);
-    TrialRequest request = {.trial = attempt->trial, .parameters = parameters, .folder = folder};
+    TrialRequest request = {.trial = attempt->trial,
+                            .parameters = parameters,
+                            .folder = folder,
+                            .earlier = attempt->queued.earlier};
     scheduler->pool->submit(scheduler->pool, worker, &request);
     free(folder);
     cJSON_Delete(parameters);

@@ -5,9 +5,11 @@
 // whose "event" names its kind. The spool holds them, so they are part of the store's format.
 #pragma once
 
-#include "common/table/database.h"
+#include "master/store/fields.h"
 
 #include <stdint.h>
+
+#define REASON_MASTER_DIED "the master died"
 
 typedef struct EventApplier EventApplier;
 
@@ -22,3 +24,7 @@ int64_t event_applier_batch(const EventApplier *applier);
 
 // Ignores a batch that is not the next one of this store.
 bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error);
+
+// An SQL expression over a running row of _trials: the trial's seconds, if its attempt ends at :at
+// (by default, its master's last heartbeat) and no worker says how long it took.
+ALLOCATES char *applier_untimed_seconds_sql(const Fields *fields);

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-static const char *const kind_names[] = {"parameter", "metric", "curve", NULL};
+static const char *const kind_names[] = {"parameter", "metric", "curve", "confirmation", NULL};
+static const char *const kind_tables[] = {"_trials", "_trials", "_steps", "_confirmations"};
 
 static void append(FieldList *list, int id, const char *name) {
     list->items = memory_reserve(list->items, &list->capacity, list->count + 1, sizeof(StoreField));
@@ -50,9 +51,9 @@ bool fields_add(Fields *fields, Database *database, FieldKind kind, const char *
     for (int other = 0; other < FIELD_KINDS; other++) {
         id += fields->of[other].count;
     }
-    char *sql = memory_check(sqlite3_mprintf(
-        "INSERT INTO _fields VALUES (%d, %Q, %Q); ALTER TABLE %s ADD COLUMN f%d %s", id,
-        kind_names[kind], name, kind == FIELD_CURVE ? "_steps" : "_trials", id, type));
+    char *sql = memory_check(
+        sqlite3_mprintf("INSERT INTO _fields VALUES (%d, %Q, %Q); ALTER TABLE %s ADD COLUMN f%d %s",
+                        id, kind_names[kind], name, kind_tables[kind], id, type));
     database_run(database, sql);
     sqlite3_free(sql);
     append(&fields->of[kind], id, name);

@@ -4,7 +4,13 @@
 
 #include "common/table/database.h"
 
-typedef enum { FIELD_PARAMETER, FIELD_METRIC, FIELD_CURVE, FIELD_KINDS } FieldKind;
+typedef enum {
+    FIELD_PARAMETER,
+    FIELD_METRIC,
+    FIELD_CURVE,
+    FIELD_CONFIRMATION,
+    FIELD_KINDS
+} FieldKind;
 
 typedef struct {
     int id; // its column is f<id>

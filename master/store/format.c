@@ -7,11 +7,11 @@
 
 enum { APPLICATION_ID = 0x57464850 }; // "WFHP"
 
-extern const char store_format_1[];
+extern const char store_format_1[], store_format_2[];
 
 // Script N takes a store from format N - 1 to N. To change the format, add a script: a released one
 // never changes.
-static const char *const upgrades[] = {store_format_1};
+static const char *const upgrades[STORE_FORMAT] = {store_format_1, store_format_2};
 
 bool format_inspect(Database *database, FormatAge *age, Error *error) {
     double objects = database_number(database, "SELECT count(*) FROM sqlite_master");
@@ -42,7 +42,7 @@ bool format_inspect(Database *database, FormatAge *age, Error *error) {
     return true;
 }
 
-void format_upgrade(Database *database) {
+bool format_upgrade(Database *database) {
     double version = database_number(database, "PRAGMA user_version");
     for (int i = 0; i < COUNT_OF(upgrades); i++) {
         if (i >= version) {
@@ -53,4 +53,9 @@ void format_upgrade(Database *database) {
             free(stamp);
         }
     }
+    if (version == 0) {
+        database_run(database,
+                     "UPDATE _store SET created_format = (SELECT * FROM pragma_user_version)");
+    }
+    return version < COUNT_OF(upgrades);
 }

@@ -103,7 +103,8 @@ void front_rebuild(StoredFront *front, Database *database, const Fields *fields,
                    const Goals *goals) {
     front->count = 0;
     database_run(database, "DELETE FROM _front");
-    sqlite3_stmt *rows = select_outcomes(database, fields, goals, "state = 'complete'");
+    sqlite3_stmt *rows =
+        select_outcomes(database, fields, goals, "state = 'complete' AND NOT excluded");
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS] = {0};
     for (int trial; step_outcomes(database, rows, &trial, outcomes);) {
         front_offer(front, database, goals, trial, outcomes);

@@ -28,7 +28,6 @@ struct Store {
     double last_commit;
 
     Resumption progress; // kept up to date with each event
-    int reused_numbers;
     StoreTally committed, visible;
 };
 
@@ -84,9 +83,6 @@ static void add_run_events(Store *store, const DataSummary *data) {
 
     if (store->progress.outdates_failures) {
         add_event(store, "outdate");
-    }
-    for (int i = 0; i < store->progress.free_count; i++) {
-        add_event_about(store, "discard", "trial", store->progress.free_numbers[i]);
     }
 }
 
@@ -160,7 +156,7 @@ static void store_free(Store *store) {
         close(store->lock);
     }
     cJSON_Delete(store->events);
-    free(store->progress.free_numbers);
+    resume_free(&store->progress);
     free(store->path);
     free(store);
 }
@@ -188,6 +184,7 @@ Store *store_open(const char *path, const Experiment *experiment, const DataSumm
     store->path = text_copy(path);
     store->experiment = experiment;
     store->events = cJSON_CreateArray();
+    store->progress = resume_nothing(experiment);
     if (!start_run(store, data, history, error)) {
         store_free(store);
         return NULL;
@@ -259,10 +256,24 @@ bool store_close(Store *store, const char *reason, double max_wait, Error *error
     return ok;
 }
 
-int store_take_number(Store *store) {
-    if (store->reused_numbers < store->progress.free_count) {
-        return store->progress.free_numbers[store->reused_numbers++];
+int store_created_format(const Store *store) {
+    return store->progress.created_format;
+}
+
+int store_budget(const Store *store) {
+    return store->progress.budget;
+}
+
+UnfinishedTrial store_unfinished_trial(const Store *store, int number) {
+    for (int i = 0; i < store->progress.unfinished_count; i++) {
+        if (store->progress.unfinished[i].number == number) {
+            return store->progress.unfinished[i];
+        }
     }
+    return (UnfinishedTrial){0};
+}
+
+int store_take_number(Store *store) {
     return ++store->progress.last_number;
 }
 
@@ -274,10 +285,37 @@ void store_worker_left(Store *store, int worker) {
     stamp(add_event_about(store, "leave", "worker", worker));
 }
 
-void store_trial_started(Store *store, int number, int worker, const double *config) {
-    cJSON *event = stamp(add_event_about(store, "start", "trial", number));
+void store_trial_started(Store *store, int number, int worker, const double *config,
+                         double earlier_seconds) {
+    cJSON *event = stamp(add_event_about(store, "attempt", "trial", number));
+    if (earlier_seconds > 0) {
+        cJSON_AddNumberToObject(event, "seconds", earlier_seconds);
+    }
     cJSON_AddNumberToObject(event, "worker", worker);
     add_as_text(event, "parameters", space_to_json(&store->experiment->space, config));
+}
+
+void store_trial_adopted(Store *store, int number, int worker) {
+    cJSON_AddNumberToObject(add_event_about(store, "adopt", "trial", number), "worker", worker);
+}
+
+void store_trial_rewind(Store *store, int number, int step, double earlier_seconds) {
+    cJSON *event = add_event_about(store, "rewind", "trial", number);
+    cJSON_AddNumberToObject(event, "step", step);
+    cJSON_AddNumberToObject(event, "seconds", earlier_seconds);
+}
+
+void store_trial_attributes(Store *store, int number, const cJSON *attributes) {
+    const cJSON *attribute;
+    cJSON_ArrayForEach(attribute, attributes) {
+        cJSON *event = add_event_about(store, "attribute", "trial", number);
+        cJSON_AddStringToObject(event, "name", attribute->string);
+        if (cJSON_IsString(attribute)) {
+            cJSON_AddStringToObject(event, "value", attribute->valuestring);
+        } else if (!cJSON_IsNull(attribute)) {
+            add_as_text(event, "value", cJSON_Duplicate(attribute, true));
+        }
+    }
 }
 
 void store_trial_step(Store *store, int number, int step, const Metrics *metrics) {
@@ -286,12 +324,23 @@ void store_trial_step(Store *store, int number, int step, const Metrics *metrics
     cJSON_AddItemToObject(event, "metrics", metrics_to_json(metrics));
 }
 
+static cJSON *add_end(Store *store, const char *kind, int number, const AttemptEnd *end) {
+    cJSON *event = stamp(add_event_about(store, kind, "trial", number));
+    add_text(event, "reason", end->reason);
+    add_text(event, "log", end->log);
+    if (end->seconds > 0) {
+        cJSON_AddNumberToObject(event, "busy", end->seconds);
+    }
+    if (end->worker_lost) {
+        cJSON_AddTrueToObject(event, "worker_lost");
+    }
+    return event;
+}
+
 void store_trial_finished(Store *store, int number, TrialState state, const Metrics *metrics,
-                          const char *reason, const char *log) {
-    cJSON *event = stamp(add_event_about(store, "finish", "trial", number));
+                          const AttemptEnd *end) {
+    cJSON *event = add_end(store, "finish", number, end);
     add_text(event, "state", trial_state_names[state]);
-    add_text(event, "reason", reason);
-    add_text(event, "log", log);
     cJSON_AddItemToObject(event, "metrics", metrics_to_json(metrics));
 
     const Goals *goals = &store->experiment->goals;
@@ -301,8 +350,8 @@ void store_trial_finished(Store *store, int number, TrialState state, const Metr
     store->has_results = true;
 }
 
-void store_trial_interrupted(Store *store, int number, const char *reason) {
-    add_text(stamp(add_event_about(store, "interrupt", "trial", number)), "reason", reason);
+void store_trial_interrupted(Store *store, int number, const AttemptEnd *end) {
+    add_end(store, "interrupt", number, end);
 }
 
 const StoreTally *store_tally(const Store *store) {

@@ -24,21 +24,55 @@ Store *store_open(const char *path, const Experiment *experiment, const DataSumm
 // seconds, or until a signal arrives, and then leaves the results in the spool, with a warning.
 bool store_close(Store *store, const char *reason, double max_wait, Error *error);
 
-// The number for a new trial. Each call gives another.
+// The format that the store was created in, which an upgrade does not change.
+int store_created_format(const Store *store);
+// search.trials, or what `wfhps extend` has made of it.
+int store_budget(const Store *store);
+
+// What a trial's attempts in earlier runs leave to its next one.
+typedef struct {
+    int number;
+    EarlierAttempts earlier;
+    double seconds_before_last; // the part of earlier.seconds that the last attempt built on
+    int losses;                 // attempts whose own worker was lost
+    int master_deaths;          // attempts during which the master died without a word
+} UnfinishedTrial;
+
+// As the store was opened. All zeros for a trial that was not unfinished then.
+UnfinishedTrial store_unfinished_trial(const Store *store, int number);
+
+// The number for a new trial. No number is given twice in a store's life.
 int store_take_number(Store *store);
 
 // Each event is stamped with the time of the call. Arguments are copied.
 void store_worker_joined(Store *store, int worker, const char *host);
 // Only for a worker that is lost before the run ends.
 void store_worker_left(Store *store, int worker);
-// Also for another attempt at a trial, whose earlier steps it discards.
-void store_trial_started(Store *store, int number, int worker, const double *config);
+// Also for another attempt at a trial, which keeps the steps and the log so far, and adds its own
+// time to `earlier_seconds`.
+void store_trial_started(Store *store, int number, int worker, const double *config,
+                         double earlier_seconds);
+// The attempt that the last master left as interrupted is in fact still running.
+void store_trial_adopted(Store *store, int number, int worker);
+// The attempt reports `step` first: discards the stored steps from there on.
+void store_trial_rewind(Store *store, int number, int step, double earlier_seconds);
 void store_trial_step(Store *store, int number, int step, const Metrics *metrics);
-// `metrics` includes "seconds". `reason` says why it failed. It and `log` may be NULL.
+// Sets each member of the object, which may be NULL: a text as it is, and a list as JSON. A null
+// removes the attribute. The trial may have finished.
+void store_trial_attributes(Store *store, int number, const cJSON *attributes);
+
+typedef struct {
+    const char *reason; // why it failed or was interrupted; may be NULL
+    const char *log;    // of all attempts; NULL keeps the stored one
+    double seconds;     // of this attempt alone, by its worker's clock; 0 or NaN if unknown
+    bool worker_lost;   // the attempt may have taken its worker down
+} AttemptEnd;
+
+// `metrics` includes the whole trial's "seconds". The trial may be waiting for another attempt.
 void store_trial_finished(Store *store, int number, TrialState state, const Metrics *metrics,
-                          const char *reason, const char *log);
+                          const AttemptEnd *end);
 // The attempt ended without a result (a retry, a lost worker), and the trial waits for another.
-void store_trial_interrupted(Store *store, int number, const char *reason);
+void store_trial_interrupted(Store *store, int number, const AttemptEnd *end);
 
 // After success every event so far survives a crash: it is in the tables, or in a synced spool file
 // that a later commit or resumption folds in (see writer.h). It also records a heartbeat. A

@@ -7,7 +7,7 @@ void tally_add(StoreTally *tally, const Goals *goals, int number, TrialState sta
     tally->complete += state == TRIAL_COMPLETE;
     tally->pruned += state == TRIAL_PRUNED;
     tally->failed += state == TRIAL_FAILED;
-    if (state != TRIAL_COMPLETE || !front_admits(goals, outcomes)) {
+    if (state != TRIAL_COMPLETE || !outcomes || !front_admits(goals, outcomes)) {
         return;
     }
     for (int i = 0; i < goals->objective_count; i++) {

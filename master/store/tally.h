@@ -3,6 +3,6 @@
 
 #include "master/store/store.h"
 
-// `outcomes` matters only for a complete trial.
+// `outcomes` matters only for a complete trial, and is NULL for one that is excluded.
 void tally_add(StoreTally *tally, const Goals *goals, int number, TrialState state,
                const double *outcomes);

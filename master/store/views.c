@@ -55,6 +55,12 @@ void views_create(Database *database, const Fields *fields, const Goals *goals) 
     append_fields(sql, &fields->of[FIELD_CURVE], 0, fields->of[FIELD_CURVE].count);
     sqlite3_str_appendall(sql, " FROM _steps");
 
+    const FieldList *confirmed = &fields->of[FIELD_CONFIRMATION];
+    begin_view(sql, "confirmations");
+    sqlite3_str_appendall(sql, "trial, repeat, seed, state, seconds, error");
+    append_fields(sql, confirmed, 0, confirmed->count);
+    sqlite3_str_appendall(sql, " FROM _confirmations");
+
     char *text = memory_check(sqlite3_str_finish(sql));
     database_run(database, text);
     sqlite3_free(text);

@@ -1,4 +1,5 @@
-// The views whose columns depend on the experiment: results, pareto, best and curves.
+// The views whose columns depend on the experiment: results, pareto, best, curves and
+// confirmations.
 #pragma once
 
 #include "common/experiment/goals.h"

@@ -1,5 +1,5 @@
 // Starting an attempt at a trial.
-#include "master/study/study.h"
+#include "master/study/continuation.h"
 
 static const double *config_of(const Study *study, const TrialAttempt *attempt) {
     return study->history.trials[attempt->queued.position].config;
@@ -14,8 +14,10 @@ bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
     attempt->rungs.trial = attempt->trial;
     study->running++;
     study->started++;
+    continuation_begin(study, attempt);
     if (study->store != NULL) {
-        store_trial_started(study->store, attempt->trial, worker, config_of(study, attempt));
+        store_trial_started(study->store, attempt->trial, worker, config_of(study, attempt),
+                            attempt->earlier_seconds);
     }
     return true;
 }

@@ -1,6 +1,6 @@
 // Taking a trial's intermediate results, and deciding whether it goes on.
+#include "master/study/continuation.h"
 #include "master/study/result_check.h"
-#include "master/study/study.h"
 
 static void warn_of_missing_metric(Study *study, const Metrics *metrics) {
     const Goals *goals = &study->experiment->goals;
@@ -21,6 +21,7 @@ bool study_report_step(Study *study, TrialAttempt *attempt, int step, const Metr
     if (attempt->final_report != NULL) {
         return false;
     }
+    continuation_step(study, attempt, step, metrics);
     if (study->store != NULL) {
         store_trial_step(study->store, attempt->trial, step, metrics);
     }

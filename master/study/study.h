@@ -37,15 +37,19 @@ typedef struct {
     int trial; // its number
     QueuedTrial queued;
     RungHistory rungs;
+    double earlier_seconds; // that this attempt builds on; see continuation.h
+    double seconds;         // its own, once it has ended
+    bool has_stepped;
     // The step at which the trial was told to stop is its result, whatever it reports afterwards.
     Metrics *final_report;
 } TrialAttempt;
 
 // How an attempt ended, as its worker saw it.
 typedef struct {
-    const Metrics *metrics; // with "seconds"
-    const char *failure;    // NULL if the trial's program succeeded
-    const char *log;        // may be NULL
+    const Metrics *metrics;  // with "seconds"
+    const char *failure;     // NULL if the trial's program succeeded
+    const char *log;         // of all attempts; may be NULL
+    const cJSON *attributes; // as for store_trial_attributes; may be NULL
 } AttemptResult;
 
 // Opens or resumes the store, or keeps the study in memory if `store_path` is NULL. Borrows the
@@ -68,7 +72,11 @@ bool study_report_step(Study *study, TrialAttempt *attempt, int step, const Metr
 // Each of these ends the attempt. This one returns the trial's new state, which is
 // TRIAL_INTERRUPTED if the trial waits for another attempt.
 TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result);
-// The attempt's worker is gone.
+// The attempt was stopped through no fault of its own, and the trial waits for another, in this run
+// or a later one. Its log, seconds and attributes are kept. `result->failure` is ignored.
+void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptResult *result,
+                            const char *reason);
+// The attempt's worker is gone, and the trial may be the cause. Such losses count over all runs.
 void study_tell_lost(Study *study, TrialAttempt *attempt);
 // This run is ending, and a later one will start the trial again.
 void study_abandon(Study *study, TrialAttempt *attempt);

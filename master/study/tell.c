@@ -1,6 +1,6 @@
 // Ending an attempt: the trial finishes, or waits for another.
+#include "master/study/continuation.h"
 #include "master/study/result_check.h"
-#include "master/study/study.h"
 
 #include <stdlib.h>
 
@@ -22,8 +22,11 @@ static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
     goals_outcomes(&study->experiment->goals, result->metrics, outcomes);
     if (study->store != NULL) {
-        store_trial_finished(study->store, attempt->trial, state, result->metrics, result->failure,
-                             result->log);
+        store_trial_attributes(study->store, attempt->trial, result->attributes);
+        store_trial_finished(study->store, attempt->trial, state, result->metrics,
+                             &(AttemptEnd){.reason = result->failure,
+                                           .log = result->log,
+                                           .seconds = attempt->seconds});
     }
     history_finish(&study->history, attempt->queued.position, state,
                    state == TRIAL_FAILED ? NULL : outcomes);
@@ -43,18 +46,30 @@ static void fail_trial(Study *study, TrialAttempt *attempt, const AttemptResult 
     finish_trial(study, attempt, TRIAL_FAILED, result);
 }
 
-static void run_again(Study *study, TrialAttempt *attempt, const char *reason) {
+static void run_again(Study *study, TrialAttempt *attempt, const AttemptEnd *end) {
     if (study->store != NULL) {
-        store_trial_interrupted(study->store, attempt->trial, reason);
+        store_trial_interrupted(study->store, attempt->trial, end);
     }
+    attempt->queued.earlier.count++;
     trial_queue_put_back(study->queue, &attempt->queued);
     end_attempt(study, attempt, TRIAL_INTERRUPTED);
+}
+
+void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptResult *result,
+                            const char *reason) {
+    attempt->seconds = continuation_end(attempt, result->metrics);
+    if (study->store != NULL) {
+        store_trial_attributes(study->store, attempt->trial, result->attributes);
+    }
+    run_again(study, attempt,
+              &(AttemptEnd){.reason = reason, .log = result->log, .seconds = attempt->seconds});
 }
 
 TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result) {
     const Goals *goals = &study->experiment->goals;
     Error reason;
     bool valid;
+    attempt->seconds = continuation_end(attempt, result->metrics);
     Metrics metrics = attempt->final_report ? *attempt->final_report : *result->metrics;
     if (attempt->final_report != NULL) {
         valid = result_is_finite(goals, &metrics, &reason);
@@ -76,7 +91,7 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
         return state;
     }
     if (attempt->queued.failures++ < study->experiment->search.retries) {
-        run_again(study, attempt, reason.message);
+        study_tell_interrupted(study, attempt, result, reason.message);
         return TRIAL_INTERRUPTED;
     }
     // What it reported before it failed stays in its curve, and is no result.
@@ -89,7 +104,8 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
 
 void study_tell_lost(Study *study, TrialAttempt *attempt) {
     if (++attempt->queued.losses < MAX_WORKERS_LOST) {
-        run_again(study, attempt, "its worker was lost");
+        run_again(study, attempt,
+                  &(AttemptEnd){.reason = "its worker was lost", .worker_lost = true});
     } else {
         fail_trial(study, attempt,
                    &(AttemptResult){.metrics = &(Metrics){0},

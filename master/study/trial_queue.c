@@ -28,7 +28,15 @@ TrialQueue *trial_queue_create(const Experiment *experiment, Store *store, Histo
                                     experiment->seed);
     queue->next_initial = settings->initial ? settings->initial->child : NULL;
     for (int i = 0; i < history->pending_count; i++) {
-        trial_queue_put_back(queue, &(QueuedTrial){.position = history->pending[i]});
+        QueuedTrial queued = {.position = history->pending[i]};
+        if (store != NULL) {
+            UnfinishedTrial stored =
+                store_unfinished_trial(store, history->trials[queued.position].number);
+            queued.earlier = stored.earlier;
+            queued.losses = stored.losses;
+            queued.master_deaths = stored.master_deaths;
+        }
+        trial_queue_put_back(queue, &queued);
     }
     return queue;
 }

@@ -7,9 +7,10 @@ typedef struct TrialQueue TrialQueue;
 
 // A trial that is to be run.
 typedef struct {
-    int position; // in the history
-    int failures; // of its attempts in this run
-    int losses;   // of its workers in this run
+    int position;              // in the history
+    int failures;              // of its attempts in this run
+    int losses, master_deaths; // as in UnfinishedTrial
+    EarlierAttempts earlier;   // in all runs, and kept up to date during an attempt
 } QueuedTrial;
 
 // Borrows all three; the store may be NULL. The history's pending trials come first.

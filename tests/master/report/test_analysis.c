@@ -46,10 +46,10 @@ static Analysis analyse(const char *members, int trials, double (*loss)(const do
         space_sample(&search.experiment->space, &rng, config);
         Metrics metrics = {0};
         metrics_set(&metrics, "loss", loss(config));
-        store_trial_started(search.store, number, 1, config);
+        store_trial_started(search.store, number, 1, config, 0);
         bool pruned = search.experiment->search.pruner != PRUNER_NONE && loss(config) > 1;
         store_trial_finished(search.store, number, pruned ? TRIAL_PRUNED : TRIAL_COMPLETE, &metrics,
-                             NULL, NULL);
+                             &(AttemptEnd){0});
     }
     staged_close(&search);
     return analyse_store();

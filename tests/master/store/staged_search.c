@@ -57,7 +57,7 @@ int staged_start(StagedSearch *search, const char *parameters) {
               &search->error);
     cJSON_Delete(json);
     int number = store_take_number(search->store);
-    store_trial_started(search->store, number, 1, config);
+    store_trial_started(search->store, number, 1, config, 0);
     return number;
 }
 
@@ -74,8 +74,9 @@ int staged_trial(StagedSearch *search, const char *parameters, TrialState state,
     int number = staged_start(search, parameters);
     Metrics parsed = staged_metrics(metrics);
     bool failed = state == TRIAL_FAILED;
-    store_trial_finished(search->store, number, state, &parsed, failed ? "exit status 3" : NULL,
-                         failed ? "out of memory" : NULL);
+    store_trial_finished(search->store, number, state, &parsed,
+                         &(AttemptEnd){.reason = failed ? "exit status 3" : NULL,
+                                       .log = failed ? "out of memory" : NULL});
     return number;
 }
 

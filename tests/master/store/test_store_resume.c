@@ -12,7 +12,7 @@ static void run_until_killed(StagedSearch *search) {
     int number = staged_start(search, "{'x': 0.1, 'kind': 'a'}");
     store_trial_step(search->store, number, 3, &step);
     Metrics result = staged_metrics("{'loss': 2, 'size': 5}");
-    store_trial_finished(search->store, number, TRIAL_COMPLETE, &result, NULL, NULL);
+    store_trial_finished(search->store, number, TRIAL_COMPLETE, &result, &(AttemptEnd){0});
     store_trial_step(search->store, staged_start(search, "{'x': 0.9, 'kind': 'b'}"), 1, &step);
     staged_trial(search, "{'x': 0.8, 'kind': true}", TRIAL_COMPLETE, "{'loss': 3, 'size': 1}");
     staged_trial(search, "{'x': 0.3, 'kind': 'b'}", TRIAL_PRUNED, "{'loss': 7}");
@@ -39,6 +39,7 @@ TEST(a_killed_search_resumes_with_everything) {
     assert_true(tally->complete == 2 && tally->pruned == 1 && tally->failed == 1);
     assert_int_equal(tally->best[0].trial, 1);
     assert_int_equal(store_take_number(search.store), 6);
+    assert_int_equal(store_created_format(search.store), 2);
     double sum = 0;
     assert_ok(store_read_curves(search.store, "loss", sum_steps, &sum, &search.error),
               &search.error);
@@ -48,10 +49,9 @@ TEST(a_killed_search_resumes_with_everything) {
     staged_close(&search);
 }
 
-TEST(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials) {
+TEST(narrowing_keeps_results_and_never_gives_a_number_twice) {
     staged_crash(STAGED_EXPERIMENT, run_until_killed);
     const char *narrower = "'space': {" KINDS("'c', true, 'b'") ", " X_RANGE(0, 0.5) "}, " LOSS;
-    // The second time, the number is free because it is missing.
     for (int i = 0; i < 2; i++) {
         StagedSearch search;
         staged_open(&search, narrower);
@@ -59,11 +59,10 @@ TEST(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials) {
         assert_memory_equal(search.history.trials[0].config, ((double[]){1, 0.8}),
                             2 * sizeof(double));
         assert_int_equal(store_tally(search.store)->complete, 2);
-        assert_int_equal(store_take_number(search.store), 2);
         assert_int_equal(store_take_number(search.store), 6);
         staged_close(&search);
     }
-    assert_string_equal(staged_plain_sql("SELECT trial FROM results"), "1;3;4;5");
+    assert_string_equal(staged_plain_sql("SELECT trial FROM results"), "1;2;3;4;5");
 }
 
 TEST(a_parameter_that_is_now_held_fixed_keeps_the_history) {
@@ -152,17 +151,22 @@ TEST(a_store_of_format_1_opens_and_resumes) {
     free(dump);
     assert_string_equal(staged_query("SELECT trial, state, kind FROM results"),
                         "1,complete,a;2,complete,b;3,interrupted,a;4,failed,b");
+    assert_string_equal(staged_query("SELECT count(*) FROM attributes, confirmations"), "0");
+    assert_string_equal(staged_plain_sql("PRAGMA user_version"), "1");
     StagedSearch search;
     staged_open(&search, STAGED_EXPERIMENT);
     assert_int_equal(search.history.finished_count, 3);
+    assert_int_equal(store_created_format(search.store), 1);
     staged_close(&search);
+    assert_string_equal(staged_plain_sql("PRAGMA user_version; PRAGMA integrity_check"), "2;ok");
+    assert_string_equal(staged_plain_sql("SELECT sum(trials) FROM workers"), "3");
     assert_string_equal(staged_plain_sql("SELECT trial, loss FROM best"), "2,0.25");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_killed_search_resumes_with_everything),
-        scratch_test(narrowing_keeps_results_and_frees_the_numbers_of_unfinished_trials),
+        scratch_test(narrowing_keeps_results_and_never_gives_a_number_twice),
         scratch_test(a_parameter_that_is_now_held_fixed_keeps_the_history),
         scratch_test(a_new_choice_may_bring_its_own_parameter),
         scratch_test(objectives_change_among_the_stored_metrics),

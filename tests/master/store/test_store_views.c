@@ -28,7 +28,7 @@ TEST(results_have_a_typed_column_for_each_parameter_and_metric) {
                 "1,complete,2.0,1.0,32,007,,;2,complete,,0.5,16,sgd,3,7.0");
     assert_string_equal(staged_query("SELECT loss FROM best"), "0.30000000000000004");
     assert_rows("SELECT count(*) FROM results WHERE finished LIKE '2___-__-__T__:__:__.___Z'", "2");
-    assert_rows("PRAGMA user_version; PRAGMA journal_mode; PRAGMA integrity_check", "1;delete;ok");
+    assert_rows("PRAGMA user_version; PRAGMA journal_mode; PRAGMA integrity_check", "2;delete;ok");
 }
 
 TEST(awkward_names_stay_names) {
@@ -55,7 +55,7 @@ TEST(endless_metric_names_do_not_end_the_search) {
             metrics_set(&metrics, text_number(i * 60 + j).text, j);
         }
         int number = staged_start(&search, "{'x': 0, 'kind': 'a'}");
-        store_trial_finished(search.store, number, TRIAL_COMPLETE, &metrics, NULL, NULL);
+        store_trial_finished(search.store, number, TRIAL_COMPLETE, &metrics, &(AttemptEnd){0});
     }
     staged_close(&search);
     assert_rows("SELECT count(loss), count(\"100\") FROM pareto", "9,1");
@@ -72,13 +72,17 @@ TEST(another_attempt_replaces_the_curve_and_a_result_is_final) {
     store_trial_step(search.store, number, 1, &first);
     store_trial_step(search.store, number, 2, &first);
     clock_sleep(0.002);
-    store_trial_interrupted(search.store, number, "its worker was lost");
+    store_trial_interrupted(search.store, number,
+                            &(AttemptEnd){.reason = "its worker was lost", .log = "slow"});
     store_worker_left(search.store, 1);
-    store_trial_started(search.store, number, 2, (double[]){0, 0});
+    store_trial_started(search.store, number, 2, (double[]){0, 0}, 0);
+    store_trial_rewind(search.store, number, 1, 0);
     store_trial_step(search.store, number, 1, &second);
     clock_sleep(0.002);
-    store_trial_finished(search.store, number, TRIAL_COMPLETE, &second, NULL, "fine");
-    store_trial_finished(search.store, number, TRIAL_FAILED, &first, "late", "again");
+    store_trial_finished(search.store, number, TRIAL_COMPLETE, &second,
+                         &(AttemptEnd){.log = "fine"});
+    store_trial_finished(search.store, number, TRIAL_FAILED, &first,
+                         &(AttemptEnd){.reason = "late", .log = "again"});
     staged_trial(&search, "{'x': 1, 'kind': 'a'}", TRIAL_FAILED, "{}");
     staged_start(&search, "{'x': 0.5, 'kind': 'a'}");
     staged_close(&search);
