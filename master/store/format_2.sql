@@ -28,6 +28,7 @@ CREATE TABLE _attributes (
     trial INTEGER NOT NULL,
     name TEXT NOT NULL,
     value TEXT NOT NULL,
+    is_json INTEGER NOT NULL, -- 0 for a text
     PRIMARY KEY (trial, name)
 ) WITHOUT ROWID;
 

@@ -314,6 +314,7 @@ void store_trial_attributes(Store *store, int number, const cJSON *attributes) {
             cJSON_AddStringToObject(event, "value", attribute->valuestring);
         } else if (!cJSON_IsNull(attribute)) {
             add_as_text(event, "value", cJSON_Duplicate(attribute, true));
+            cJSON_AddTrueToObject(event, "is_json");
         }
     }
 }

@@ -178,11 +178,12 @@ static void adopt_trial(EventApplier *applier, const cJSON *event) {
 }
 
 static void set_attribute(EventApplier *applier, const cJSON *event) {
-    applier_execute(applier,
-                    json_get(event, "value")
-                        ? "REPLACE INTO _attributes VALUES (:trial, :name, :value)"
-                        : "DELETE FROM _attributes WHERE trial = :trial AND name = :name",
-                    event);
+    applier_execute(
+        applier,
+        json_get(event, "value")
+            ? "REPLACE INTO _attributes VALUES (:trial, :name, :value, :is_json NOTNULL)"
+            : "DELETE FROM _attributes WHERE trial = :trial AND name = :name",
+        event);
 }
 
 static void exclude_trial(EventApplier *applier, const cJSON *event) {
