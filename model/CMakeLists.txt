@@ -19,7 +19,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   wfhps_kernel_set(avx2 "${vector_sources}" -mavx2 -mfma)
   wfhps_kernel_set(avx512 "${vector_sources}" ${avx512})
   wfhps_kernel_set(bfloat16 "kernels/bfloat16.c;kernels/vector/multiply.c"
-    ${avx512} -mavx512bw -mavx512bf16 -DBFLOAT16_FACTORS)
+    ${avx512} -mavx512bw -mavx512vl -mavx512bf16 -DBFLOAT16_FACTORS)
 endif()
 
 add_subdirectory(workflow)

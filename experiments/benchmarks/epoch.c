@@ -206,6 +206,8 @@ int main(int argc, char **argv) {
         must(gpu_prepare(&error) ? bench.gcn : NULL, &error);
         gpu_attach(bench.gcn);
     }
+    GcnInputCache *cache = gcn_input_cache_create(bench.gcn, bench.training.precision);
+    gcn_use_input_cache(bench.gcn, cache);
     cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "kernels", kernels_get()->name);
     report_gradient(&bench, report);
@@ -217,6 +219,7 @@ int main(int argc, char **argv) {
     cJSON_Delete(report);
     cJSON_Delete(spec);
     gcn_destroy(bench.gcn);
+    gcn_input_cache_destroy(cache);
     free(bench.order);
     free(bench.features);
     free(bench.labels);

@@ -5,7 +5,9 @@
 #include "model/gcn/arena.h"
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"
+#include "model/gcn/input_cache.h"
 #include "model/gcn/network.h"
+#include "model/gcn/products.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -56,6 +58,21 @@ static void cut_shards(BatchPass *pass, int count) {
     }
 }
 
+// Has the tile's products fetch the features of the runs that the next tile will take.
+static void plan_prefetch(const BatchPass *pass, const Tile *tile, int place, int end) {
+    const Gcn *gcn = pass->gcn;
+    Prefetch *prefetch = tile->prefetch;
+    for (int room = network_tile_rows(gcn); place < end && rows_at(pass, place) <= room; place++) {
+        size_t rows = rows_at(pass, place);
+        room -= (int)rows;
+        const float *packed = input_cache_rows(gcn->input_cache, tile, pass->batch[place]);
+        const float *start = packed ? packed : gcn->runs[pass->batch[place]].features;
+        size_t count = rows * (packed ? tile->inputs.stride : gcn->shape.feature_count);
+        prefetch->ranges[prefetch->count++] =
+            (PrefetchRange){(const char *)start, (const char *)(start + count)};
+    }
+}
+
 // Fills the tile with runs from `place` on, and returns the place after them.
 static int load_tile(const BatchPass *pass, Tile *tile, int place, int end) {
     const Gcn *gcn = pass->gcn;
@@ -68,8 +85,16 @@ static int load_tile(const BatchPass *pass, Tile *tile, int place, int end) {
         int index = pass->batch[place++];
         const GcnRun *run = &gcn->runs[index];
         bool with_vectors = rng_uniform(&rng) >= pass->training->vector_dropout;
-        tile_add_run(tile, network_topology(gcn, index), run->features, run->labels, with_vectors);
+        const Topology *topology = network_topology(gcn, index);
+        float *packed = input_cache_rows(gcn->input_cache, tile, index);
+        if (packed) {
+            tile_add_packed_inputs(tile, packed, topology->job_count);
+        } else {
+            tile_add_features(tile, run->features, topology->job_count);
+        }
+        tile_add_run(tile, topology, run->labels, with_vectors);
     } while (place < end && tile->row_count + rows_at(pass, place) <= max_rows);
+    plan_prefetch(pass, tile, place, end);
     return place;
 }
 
@@ -85,37 +110,11 @@ static float *shard_gradient(Gcn *gcn, int index) {
     return *gradient;
 }
 
-// Fetches into cache one share of the features of the runs that the next tile will take. All at
-// once, that would stall as long as reading them does.
-static void fetch_ahead(const BatchPass *pass, int place, int end, int share, int shares) {
-    enum { LINE = 16, SECOND_LEVEL = 2 };
-    const Gcn *gcn = pass->gcn;
-    for (int room = network_tile_rows(gcn); place < end && rows_at(pass, place) <= room; place++) {
-        room -= rows_at(pass, place);
-        const float *features = gcn->runs[pass->batch[place]].features;
-        size_t count = (size_t)rows_at(pass, place) * gcn->shape.feature_count;
-        size_t last = count * (share + 1) / shares;
-        for (size_t i = count * share / shares; i < last; i += LINE) {
-            __builtin_prefetch(features + i, 0, SECOND_LEVEL);
-        }
-    }
-}
-
-// Takes a loaded tile forward and backward, and returns its loss. The next one starts at `place`.
-static double train_tile(const BatchPass *pass, Tile *tile, int place, int end) {
-    int layers = tile->shape->layer_count;
-    int share = 0;
-    int shares = 2 * layers + 2;
-    for (int layer = 0; layer < layers; layer++) {
-        fetch_ahead(pass, place, end, share++, shares);
-        convolution_forward(tile, layer);
-    }
-    fetch_ahead(pass, place, end, share++, shares);
-    head_forward(tile);
-    fetch_ahead(pass, place, end, share++, shares);
-    double loss = head_backward(tile, pass->loss_scale);
-    for (int layer = layers - 1; layer >= 0; layer--) {
-        fetch_ahead(pass, place, end, share++, shares);
+// Takes a loaded tile forward and backward, and returns its loss.
+static double train_tile(Tile *tile, float loss_scale) {
+    network_forward(tile);
+    double loss = head_backward(tile, loss_scale);
+    for (int layer = tile->shape->layer_count - 1; layer >= 0; layer--) {
         convolution_backward(tile, layer);
     }
     return loss;
@@ -125,15 +124,15 @@ static void train_shard(void *context, int index, int thread) {
     BatchPass *pass = context;
     Gcn *gcn = pass->gcn;
     unsigned state = kernels_flush_subnormals();
-    Tile *tile = network_tile(gcn, thread);
+    Tile *tile = network_tile(gcn, thread, pass->training->precision);
     tile->gradient = shard_gradient(gcn, index);
-    tile_prepare(tile, pass->training);
+    products_prepare(tile);
     memset(tile->gradient, 0, gcn->weights.padded_count * sizeof(float));
     Shard *shard = &pass->shards[index];
     double loss = 0;
     for (int place = shard->start; place < shard->end;) {
         place = load_tile(pass, tile, place, shard->end);
-        loss += train_tile(pass, tile, place, shard->end);
+        loss += train_tile(tile, pass->loss_scale);
     }
     shard->loss = loss;
     kernels_restore_subnormals(state);
@@ -231,7 +230,10 @@ double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *tr
 static void predict_shard(void *context, int index, int thread) {
     const BatchPass *pass = context;
     unsigned state = kernels_flush_subnormals();
-    Tile *tile = network_tile(pass->gcn, thread);
+    Tile *tile = network_tile(pass->gcn, thread, pass->training->precision);
+    if (tile->bfloat16) {
+        products_prepare(tile);
+    }
     const Shard *shard = &pass->shards[index];
     size_t sample = shard->first_sample;
     for (int place = shard->start; place < shard->end;) {
@@ -244,11 +246,16 @@ static void predict_shard(void *context, int index, int thread) {
 }
 
 void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities) {
+    gcn_predict_in(gcn, GCN_FLOAT32, batch, count, probabilities);
+}
+
+void gcn_predict_in(Gcn *gcn, GcnPrecision precision, const int *batch, int count,
+                    float *probabilities) {
     if (gcn->device) {
         gcn->device->predict(gcn, batch, count, probabilities);
         return;
     }
-    GcnTraining no_dropout = {0};
+    GcnTraining no_dropout = {.precision = precision};
     BatchPass pass = {
         .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};
     cut_shards(&pass, count);

@@ -35,8 +35,7 @@ typedef enum {
 // At node level the head sees the pooled run beside the job. Graph level needs some pooling.
 typedef enum { GCN_POOL_NONE, GCN_POOL_MEAN, GCN_POOL_MAX, GCN_POOL_BOTH } GcnPooling;
 
-// Of the factors in a training step's dense products. Weights and sums are always float32, as is
-// all of prediction.
+// Of the factors in the dense products. Weights and sums are always float32.
 typedef enum { GCN_FLOAT32, GCN_BFLOAT16 } GcnPrecision;
 
 // The caller checks the ranges: sizes are positive, and the parameters number under 2^31.
@@ -98,10 +97,21 @@ const GcnTensor *gcn_tensors(const Gcn *gcn, int *count);
 int gcn_weight_count(const Gcn *gcn);
 void gcn_get_weights(const Gcn *gcn, float *weights);
 void gcn_set_weights(Gcn *gcn, const float *weights);
+// Moves each value of such a block towards its weight, by `rate` of the way.
+void gcn_update_average(const Gcn *gcn, float *average, float rate);
 
 // Replaces the runs that the calls below refer to by index. Graphs and the array of runs are
 // copied. Features and labels are not: they must stay, unchanged, while they are bound.
 void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *runs, int run_count);
+
+// What the first layer multiplies, for every bound run, so that it is not made again in each epoch.
+// It changes no result. NULL where it would be too large to pay, or on a GPU.
+typedef struct GcnInputCache GcnInputCache;
+GcnInputCache *gcn_input_cache_create(Gcn *gcn, GcnPrecision precision);
+void gcn_input_cache_destroy(GcnInputCache *cache);
+// Until it is next bound, the network reads this cache, which may be NULL. Networks of one shape
+// that are bound to the same runs can share one, also on different threads.
+void gcn_use_input_cache(Gcn *gcn, const GcnInputCache *cache);
 
 // One step of Adam on a batch of any size and any mix of graphs. Returns the loss before the step:
 // the mean cross-entropy, weighted by class. A batch with no labels returns 0 and changes nothing.
@@ -113,6 +123,9 @@ double gcn_gradient(Gcn *gcn, const int *batch, int count, const GcnTraining *tr
 
 // Writes class_count probabilities for each job (node level) or run, in the order of the batch.
 void gcn_predict(Gcn *gcn, const int *batch, int count, float *probabilities);
+// The same in a precision other than float32, to follow training at little cost.
+void gcn_predict_in(Gcn *gcn, GcnPrecision precision, const int *batch, int count,
+                    float *probabilities);
 
 // One run with altered inputs, and how its prediction responds to them.
 typedef struct {

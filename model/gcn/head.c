@@ -1,5 +1,7 @@
 #include "model/gcn/head.h"
 
+#include "model/gcn/products.h"
+
 #include <string.h>
 
 enum { HEAD_STREAM = GCN_MAX_LAYERS };
@@ -42,16 +44,15 @@ static void pool_forward(const Tile *tile, Product whole) {
                             run->topology->job_count, tile->shape->hidden_size);
     }
     Term terms[2];
-    tile_sum_terms(tile, whole, terms, list_pooled_terms(tile, terms), false);
+    products_forward(tile, whole, terms, list_pooled_terms(tile, terms));
 }
 
 // Takes `deltas`, runs x hidden, to the weights of the pooled rows and to `result`, rows x hidden.
 static void pool_backward(const Tile *tile, Matrix deltas, Matrix result) {
     Term terms[2];
     for (int i = list_pooled_terms(tile, terms) - 1; i >= 0; i--) {
-        tile_add_gradient(tile, terms[i], deltas, tile->run_count);
         Product back = {.rows = tile->run_count, .result = terms[i].input};
-        tile_sum_terms(tile, back, &(Term){deltas, terms[i].part}, 1, true);
+        products_backward(tile, terms[i].input, back, &(Term){deltas, terms[i].part}, 1);
     }
     for (int i = 0; i < tile->run_count; i++) {
         const TileRun *run = &tile->runs[i];
@@ -68,12 +69,10 @@ static void node_layer_forward(const Tile *tile, Product whole) {
         whole.addend = matrix_operand(tile->contexts);
         whole.addend_rows = tile->run_of_row;
     }
-    tile_sum_terms(tile, whole, &(Term){last_output(tile), &tile->weights->head_job}, 1, false);
+    products_forward(tile, whole, &(Term){last_output(tile), &tile->weights->head_job}, 1);
 }
 
 static void node_layer_backward(const Tile *tile, Product whole) {
-    const TensorLayout *part = &tile->weights->head_job;
-    tile_add_gradient(tile, (Term){last_output(tile), part}, tile->hidden, tile->row_count);
     if (tile->shape->pooling != GCN_POOL_NONE) {
         memset(tile->contexts.values, 0, sizeof(float) * tile->run_count * tile->contexts.stride);
         for (int i = 0; i < tile->run_count; i++) {
@@ -85,7 +84,8 @@ static void node_layer_backward(const Tile *tile, Product whole) {
         pool_backward(tile, tile->contexts, tile->partial);
         whole.addend = matrix_operand(tile->partial);
     }
-    tile_sum_terms(tile, whole, &(Term){tile->hidden, part}, 1, true);
+    products_backward(tile, last_output(tile), whole,
+                      &(Term){tile->hidden, &tile->weights->head_job}, 1);
 }
 
 static void graph_layer_backward(const Tile *tile, Product whole) {
@@ -149,7 +149,7 @@ static void output_backward(const Tile *tile) {
                                        .right = matrix_operand(tile->hidden),
                                        .result = gradient,
                                        .addend = matrix_operand(gradient)});
-    Product back = tile_gated_product(tile->hidden, samples, tile->training->dropout);
+    Product back = products_gated(tile->hidden, samples, tile->training->dropout);
     back.columns = part->columns;
     back.depth = part->rows;
     back.left = matrix_operand(tile->logits);
@@ -163,9 +163,9 @@ double head_backward(Tile *tile, float scale) {
     int samples = tile_sample_count(tile);
     float loss = loss_backward(tile, scale);
     output_backward(tile);
-    tile_add_bias_gradient(tile, &weights->head_bias, tile->hidden, samples);
+    products_add_bias_gradient(tile, &weights->head_bias, tile->hidden, samples);
     Product whole =
-        tile_gated_product(last_output(tile), tile->row_count, tile->training->layer_dropout);
+        products_gated(last_output(tile), tile->row_count, tile->training->layer_dropout);
     if (tile->shape->level == GCN_NODE_LEVEL) {
         node_layer_backward(tile, whole);
     } else {

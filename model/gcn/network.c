@@ -28,6 +28,7 @@ static void unbind(Gcn *gcn) {
     free(gcn->topologies);
     free(gcn->runs);
     free(gcn->label_counts);
+    gcn->input_cache = NULL;
 }
 
 void gcn_destroy(Gcn *gcn) {
@@ -76,6 +77,13 @@ void gcn_set_weights(Gcn *gcn, const float *weights) {
     }
 }
 
+void gcn_update_average(const Gcn *gcn, float *average, float rate) {
+    if (gcn->device) {
+        gcn->device->fetch(gcn);
+    }
+    weights_update_average(&gcn->weights, average, rate);
+}
+
 static void count_labels(Gcn *gcn, int run) {
     const int *labels = gcn->runs[run].labels;
     int count = gcn->shape.level == GCN_NODE_LEVEL ? network_topology(gcn, run)->job_count : 1;
@@ -110,7 +118,13 @@ int network_tile_rows(const Gcn *gcn) {
     return gcn->shape.hidden_size <= 32 ? 240 : 120;
 }
 
-Tile *network_tile(Gcn *gcn, int thread) {
+Tile *network_tile(Gcn *gcn, int thread, GcnPrecision precision) {
+    const Bfloat16Kernels *bfloat16 =
+        precision == GCN_BFLOAT16 ? kernels_bfloat16(kernels_get()) : NULL;
+    if (gcn->tiles[thread] && gcn->tiles[thread]->bfloat16 != bfloat16) {
+        tile_destroy(gcn->tiles[thread]);
+        gcn->tiles[thread] = NULL;
+    }
     if (!gcn->tiles[thread]) {
         int max_rows = network_tile_rows(gcn);
         int max_runs = 1;
@@ -120,7 +134,7 @@ Tile *network_tile(Gcn *gcn, int thread) {
             max_rows = jobs > max_rows ? jobs : max_rows;
             max_runs = runs > max_runs ? runs : max_runs;
         }
-        gcn->tiles[thread] = tile_create(&gcn->shape, &gcn->weights, max_rows, max_runs);
+        gcn->tiles[thread] = tile_create(&gcn->shape, &gcn->weights, bfloat16, max_rows, max_runs);
     }
     return gcn->tiles[thread];
 }

@@ -22,7 +22,8 @@ struct Gcn {
     int graph_count, run_count;
     Topology *topologies;
     GcnRun *runs;
-    int *label_counts; // runs x classes
+    int *label_counts;                // runs x classes
+    const GcnInputCache *input_cache; // may be NULL
 };
 
 static inline const Topology *network_topology(const Gcn *gcn, int run) {
@@ -32,8 +33,8 @@ static inline const Topology *network_topology(const Gcn *gcn, int run) {
 // The rows that a tile should have for its activations to stay in cache. One run may have more.
 int network_tile_rows(const Gcn *gcn);
 
-// The thread's tile, which fits any bound graph.
-Tile *network_tile(Gcn *gcn, int thread);
+// The thread's tile, which fits any bound graph. It is one of float32 where bfloat16 cannot run.
+Tile *network_tile(Gcn *gcn, int thread, GcnPrecision precision);
 
 // Takes the tile's runs as far as their logits.
 void network_forward(Tile *tile);

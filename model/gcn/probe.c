@@ -2,6 +2,7 @@
 #include "model/gcn/convolution.h"
 #include "model/gcn/head.h"
 #include "model/gcn/network.h"
+#include "model/gcn/products.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +27,7 @@ static void add_edge_gradient(const Tile *tile, int layer, const Topology *plain
     Matrix messages = tile->partial;
     for (int i = 0; i < direction_count(tile->shape->edges); i++) {
         Term term = {convolution_input(tile, layer), &tile->weights->layers[layer].neighbours[i]};
-        tile_sum_terms(tile, (Product){.rows = tile->row_count, .result = messages}, &term, 1,
-                       false);
+        products_forward(tile, (Product){.rows = tile->row_count, .result = messages}, &term, 1);
         const Adjacency *incoming = &plain->incoming[i];
         for (int job = 0; job < plain->job_count; job++) {
             const float *deltas = matrix_from_row(tile->outputs[layer], job).values;
@@ -83,11 +83,13 @@ double gcn_probe(Gcn *gcn, const GcnProbe *probe) {
     static const GcnTraining no_dropout;
     unsigned state = kernels_flush_subnormals();
 
-    Tile *tile = network_tile(gcn, 0);
+    Tile *tile = network_tile(gcn, 0, GCN_FLOAT32);
     tile_clear(tile);
-    tile_prepare(tile, &no_dropout);
+    tile->training = &no_dropout;
+    products_prepare(tile);
     tile->gradient = gcn->weights.gradient; // only as scratch: a step clears it first
-    tile_add_run(tile, &weighted, probe->features, probe->labels, true);
+    tile_add_features(tile, probe->features, plain->job_count);
+    tile_add_run(tile, &weighted, probe->labels, true);
     network_forward(tile);
     if (probe->probabilities) {
         head_probabilities(tile, probe->probabilities);

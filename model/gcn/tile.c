@@ -11,6 +11,36 @@ static Matrix take_matrix(Arena *arena, int rows, int columns) {
     return (Matrix){arena_take(arena, (size_t)rows * stride, sizeof(float)), stride};
 }
 
+static void take_inputs(Tile *tile, Arena *arena, int rows, int runs) {
+    const GcnShape *shape = tile->shape;
+    tile->prefetch = arena_take(arena, 1, sizeof(Prefetch));
+    PrefetchRange *ranges = arena_take(arena, runs, sizeof *ranges);
+    if (tile->prefetch) {
+        tile->prefetch->ranges = ranges;
+    }
+    tile->features = take_matrix(arena, rows, shape->feature_count);
+    for (int i = 0; i < direction_count(shape->edges); i++) {
+        tile->aggregated_features[i] = take_matrix(arena, rows, shape->feature_count);
+    }
+    int terms = direction_count(shape->edges) + (shape->skip != GCN_SKIP_NONE);
+    int stride = terms * tile_packed_width(tile, shape->feature_count);
+    size_t places = (size_t)rows * stride + KERNEL_PADDING;
+    tile->input_room = (Matrix){arena_take(arena, places, sizeof(float)), stride};
+}
+
+static void take_pairs(Tile *tile, Arena *arena, int rows) {
+    const GcnShape *shape = tile->shape;
+    int width = shape->hidden_size;
+    int inputs = shape->feature_count > width ? shape->feature_count : width;
+    tile->paired_weights = arena_take(arena, tile->weights->paired_count, sizeof(float));
+    // Weights pass through here on their way to being transposed.
+    tile->paired_left =
+        take_matrix(arena, rows > width ? rows : width, (MAX_DIRECTIONS + 1) * kernel_pairs(width))
+            .values;
+    tile->paired_input = take_matrix(arena, kernel_pairs(rows), inputs).values;
+    tile->paired_deltas = take_matrix(arena, kernel_pairs(rows), width).values;
+}
+
 static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     const GcnShape *shape = tile->shape;
     int width = shape->hidden_size;
@@ -19,9 +49,8 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     tile->run_of_row = arena_take(arena, rows, sizeof(int));
     tile->vector_of_row = arena_take(arena, rows, sizeof(int));
     tile->labels = arena_take(arena, samples, sizeof(int));
-    tile->features = take_matrix(arena, rows, shape->feature_count);
+    take_inputs(tile, arena, rows, runs);
     for (int i = 0; i < direction_count(shape->edges); i++) {
-        tile->aggregated_features[i] = take_matrix(arena, rows, shape->feature_count);
         tile->aggregated[i] = take_matrix(arena, rows, width);
     }
     for (int layer = 0; layer < shape->layer_count; layer++) {
@@ -35,16 +64,20 @@ static void take_arrays(Tile *tile, Arena *arena, int rows, int runs) {
     tile->contexts = take_matrix(arena, runs, width);
     tile->max_rows = arena_take(arena, (size_t)runs * tile->maxima.stride, sizeof(int));
     tile->partial = take_matrix(arena, rows, width);
-    tile->transposes = arena_take(arena, tile->weights->transposed_count, sizeof(float));
+    tile->transposes = arena_take(arena,
+                                  tile->bfloat16 ? tile->weights->paired_transposed_count
+                                                 : tile->weights->transposed_count,
+                                  sizeof(float));
+    if (tile->bfloat16) {
+        take_pairs(tile, arena, rows);
+    }
 }
 
-Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, int max_rows, int max_runs) {
+Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, const Bfloat16Kernels *bfloat16,
+                  int max_rows, int max_runs) {
     Tile *tile = memory_new(1, sizeof *tile);
-    *tile = (Tile){.shape = shape,
-                   .weights = weights,
-                   .kernels = kernels_get(),
-                   .bfloat16 = kernels_bfloat16(kernels_get()),
-                   .row_capacity = max_rows};
+    *tile =
+        (Tile){.shape = shape, .weights = weights, .kernels = kernels_get(), .bfloat16 = bfloat16};
     Arena arena = {0};
     take_arrays(tile, &arena, max_rows, max_runs);
     arena_open(&arena);
@@ -56,67 +89,36 @@ Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, int max_rows
 void tile_destroy(Tile *tile) {
     if (tile) {
         free(tile->memory);
-        free(tile->paired_memory);
         free(tile);
     }
-}
-
-static Matrix transposed(const Tile *tile, const TensorLayout *part) {
-    return (Matrix){tile->transposes + part->transposed_offset, part->transposed_stride};
-}
-
-static bool uses_bfloat16(const Tile *tile) {
-    return tile->training->precision == GCN_BFLOAT16 && tile->bfloat16;
-}
-
-static void take_pairs(Tile *tile, Arena *arena) {
-    const GcnShape *shape = tile->shape;
-    int rows = tile->row_capacity;
-    int columns =
-        shape->feature_count > shape->hidden_size ? shape->feature_count : shape->hidden_size;
-    tile->paired_weights = arena_take(arena, tile->weights->padded_count, sizeof(float));
-    // Pairs of columns or of rows: the whole size has room for either.
-    tile->paired_left = take_matrix(arena, rows, columns).values;
-    tile->paired_right = take_matrix(arena, kernel_pairs(rows), shape->hidden_size).values;
-}
-
-static void prepare_part(const Tile *tile, const TensorLayout *part) {
-    Operand values = weights_of(tile->weights, part);
-    Matrix transpose = transposed(tile, part);
-    tile->kernels->transpose(transpose, values, part->rows, part->columns);
-    if (uses_bfloat16(tile)) {
-        tile->bfloat16->pair_rows(part_in(tile->paired_weights, part), values, part->rows,
-                                  part->columns);
-        tile->bfloat16->pair_rows(transpose, matrix_operand(transpose), part->columns, part->rows);
-    }
-}
-
-void tile_prepare(Tile *tile, const GcnTraining *training) {
-    const GcnWeights *weights = tile->weights;
-    tile->training = training;
-    if (tile->prepared_version == weights->version && tile->prepared_pairs == uses_bfloat16(tile)) {
-        return;
-    }
-    if (uses_bfloat16(tile) && !tile->paired_memory) {
-        Arena arena = {0};
-        take_pairs(tile, &arena);
-        arena_open(&arena);
-        take_pairs(tile, &arena);
-        tile->paired_memory = arena.memory;
-    }
-    for (const TensorLayout *part = weights->parts; part < weights->parts + weights->part_count;
-         part++) {
-        if (part->is_multiplied) {
-            prepare_part(tile, part);
-        }
-    }
-    tile->prepared_version = weights->version;
-    tile->prepared_pairs = uses_bfloat16(tile);
 }
 
 void tile_clear(Tile *tile) {
     tile->run_count = 0;
     tile->row_count = 0;
+    tile->inputs = (Matrix){NULL, tile->input_room.stride};
+    tile->prefetch->count = 0;
+}
+
+void tile_add_features(Tile *tile, const float *features, int job_count) {
+    tile->kernels->pad_rows(matrix_from_row(tile->features, tile->row_count), features, job_count,
+                            tile->shape->feature_count);
+}
+
+// Runs that follow each other in memory, as those of a full batch do, are read where they lie.
+void tile_add_packed_inputs(Tile *tile, float *inputs, int job_count) {
+    if (tile->row_count == 0) {
+        tile->inputs.values = inputs;
+    }
+    if (inputs == matrix_from_row(tile->inputs, tile->row_count).values) {
+        return;
+    }
+    size_t row_bytes = tile->inputs.stride * sizeof(float);
+    if (tile->inputs.values != tile->input_room.values) {
+        memcpy(tile->input_room.values, tile->inputs.values, tile->row_count * row_bytes);
+        tile->inputs = tile->input_room;
+    }
+    memcpy(matrix_from_row(tile->inputs, tile->row_count).values, inputs, job_count * row_bytes);
 }
 
 _Static_assert(GCN_NO_LABEL == -1 && GCN_NO_VECTOR == -1, "both are written with memset");
@@ -129,13 +131,10 @@ static void copy_or_clear(int *target, const int *source, int count) {
     }
 }
 
-void tile_add_run(Tile *tile, const Topology *topology, const float *features, const int *labels,
-                  bool with_vectors) {
+void tile_add_run(Tile *tile, const Topology *topology, const int *labels, bool with_vectors) {
     const GcnShape *shape = tile->shape;
     int first = tile->row_count;
     int jobs = topology->job_count;
-    tile->kernels->pad_rows(matrix_from_row(tile->features, first), features, jobs,
-                            shape->feature_count);
     copy_or_clear(tile->labels + tile_sample_count(tile), labels,
                   shape->level == GCN_NODE_LEVEL ? jobs : 1);
     if (shape->vector_count > 0) {
@@ -148,77 +147,9 @@ void tile_add_run(Tile *tile, const Topology *topology, const float *features, c
     tile->row_count += jobs;
 }
 
-static Operand paired_rows(const Tile *tile, float *room, Operand source, int rows, int columns) {
-    Matrix pairs = {room, kernel_stride(columns)};
-    tile->bfloat16->pair_rows(pairs, source, rows, columns);
-    return matrix_operand(pairs);
-}
-
-// A transposed `left` makes a gradient of weights. Otherwise `right` is the tile's prepared
-// weights.
-static void multiply(const Tile *tile, Product *product) {
-    if (!uses_bfloat16(tile)) {
-        tile->kernels->multiply(product);
-        return;
-    }
-    int depth = product->depth;
-    product->depth = kernel_pairs(depth);
-    if (product->transpose_left) {
-        product->left = paired_rows(tile, tile->paired_left, product->left, depth, product->rows);
-        product->right =
-            paired_rows(tile, tile->paired_right, product->right, depth, product->columns);
-    } else {
-        Matrix pairs = {tile->paired_left, kernel_stride(product->depth)};
-        tile->bfloat16->pair_columns(pairs, product->left, product->rows, depth);
-        product->left = matrix_operand(pairs);
-    }
-    tile->bfloat16->multiply(product);
-}
-
-void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int count, bool backward) {
-    // A result that is its own gate cannot hold the partial sums.
-    Matrix partial = whole.gate.values ? tile->partial : whole.result;
-    float *weights = uses_bfloat16(tile) ? tile->paired_weights : tile->weights->values;
-    for (int i = 0; i < count; i++) {
-        const TensorLayout *part = terms[i].part;
-        Product product = i + 1 == count ? whole : (Product){.rows = whole.rows, .result = partial};
-        product.addend = i == 0 ? whole.addend : matrix_operand(partial);
-        product.addend_rows = i == 0 ? whole.addend_rows : NULL;
-        product.left = matrix_operand(terms[i].input);
-        product.right = matrix_operand(backward ? transposed(tile, part) : part_in(weights, part));
-        product.depth = backward ? part->columns : part->rows;
-        product.columns = backward ? part->rows : part->columns;
-        multiply(tile, &product);
-    }
-}
-
-void tile_add_gradient(const Tile *tile, Term term, Matrix deltas, int rows) {
-    Matrix gradient = part_in(tile->gradient, term.part);
-    multiply(tile, &(Product){.rows = term.part->rows,
-                              .columns = term.part->columns,
-                              .depth = rows,
-                              .left = matrix_operand(term.input),
-                              .transpose_left = true,
-                              .right = matrix_operand(deltas),
-                              .result = gradient,
-                              .addend = matrix_operand(gradient)});
-}
-
-void tile_add_bias_gradient(const Tile *tile, const TensorLayout *bias, Matrix deltas, int rows) {
-    tile->kernels->sum_rows(part_in(tile->gradient, bias).values, matrix_operand(deltas), rows,
-                            bias->columns);
-}
-
 void tile_dropout(const Tile *tile, Matrix values, int rows, float rate, int stream) {
     if (rate > 0) {
         tile->kernels->dropout(values, rows, tile->shape->hidden_size, rate,
                                rng_derive(tile->seed, stream));
     }
-}
-
-Product tile_gated_product(Matrix values, int rows, float dropout) {
-    return (Product){.rows = rows,
-                     .result = values,
-                     .gate = matrix_operand(values),
-                     .gate_scale = 1 / (1 - dropout)};
 }

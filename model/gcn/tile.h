@@ -15,7 +15,7 @@ typedef struct {
     const GcnShape *shape;
     const GcnWeights *weights;
     const Kernels *kernels;
-    const Bfloat16Kernels *bfloat16; // NULL where there are none
+    const Bfloat16Kernels *bfloat16; // NULL in float32
 
     // Set by whoever uses the tile.
     const GcnTraining *training; // a zeroed one to predict
@@ -29,62 +29,50 @@ typedef struct {
     int *vector_of_row; // rows: a job vector, or GCN_NO_VECTOR
     int *labels;        // samples
 
-    Matrix features;                            // rows x features
-    Matrix aggregated_features[MAX_DIRECTIONS]; // the same, aggregated
-    Matrix outputs[GCN_MAX_LAYERS];             // rows x hidden
-    Matrix aggregated[MAX_DIRECTIONS];          // rows x hidden, for the layer in hand
-    Matrix partial;                             // rows x hidden, for a sum of several products
-    Matrix means, maxima, contexts;             // runs x hidden
-    int *max_rows;                              // laid out as `maxima`
-    Matrix hidden;                              // samples x hidden
-    Matrix logits;                              // classes x samples
-    float *class_weights;                       // classes
-    float *transposes;                          // of the weights
-    void *memory;                               // behind all of these
+    Prefetch *prefetch; // the next tile's features
 
-    // For bfloat16, and made on its first use.
-    float *paired_weights;             // laid out as the weights
-    float *paired_left, *paired_right; // the factors of the product in hand
-    void *paired_memory;
+    // The first layer takes either the features and their aggregates, or both packed side by side
+    // (products_pack) in `inputs`. Those lie in the input cache, or else in `input_room`.
+    Matrix features, aggregated_features[MAX_DIRECTIONS]; // rows x features
+    Matrix inputs, input_room;
 
-    int row_capacity;
-    long prepared_version;
-    bool prepared_pairs; // `transposes` holds pairs of bfloat16 too
+    Matrix outputs[GCN_MAX_LAYERS];    // rows x hidden
+    Matrix aggregated[MAX_DIRECTIONS]; // rows x hidden, for the layer in hand
+    Matrix partial;                    // rows x hidden, for a sum of several products
+    Matrix means, maxima, contexts;    // runs x hidden
+    int *max_rows;                     // laid out as `maxima`
+    Matrix hidden;                     // samples x hidden
+    Matrix logits;                     // classes x samples
+    float *class_weights;              // classes
+    float *transposes;                 // of the weights; in bfloat16, of their pairs
+
+    // For bfloat16: the weights, and the factors of the product in hand.
+    float *paired_weights, *paired_left, *paired_input, *paired_deltas;
+
+    void *memory;          // behind all of these
+    long prepared_version; // of the weights that were transposed and rounded
 } Tile;
 
-// The shape and the weights outlive the tile.
-ALLOCATES Tile *tile_create(const GcnShape *shape, const GcnWeights *weights, int max_rows,
-                            int max_runs);
+// The shape and the weights outlive the tile. Without `bfloat16` it works in float32.
+ALLOCATES Tile *tile_create(const GcnShape *shape, const GcnWeights *weights,
+                            const Bfloat16Kernels *bfloat16, int max_rows, int max_runs);
 void tile_destroy(Tile *tile);
 
-// Sets `training` for passes that go forward and backward, and brings the transposed and rounded
-// weights up to date. Each thread makes its own, which is quicker than fetching them from another
-// core's cache.
-void tile_prepare(Tile *tile, const GcnTraining *training);
-
+// To load a tile, clear it. Then add for each run its features or, for all runs alike, its packed
+// inputs, and after those the run itself.
 void tile_clear(Tile *tile);
-void tile_add_run(Tile *tile, const Topology *topology, const float *features, const int *labels,
-                  bool with_vectors);
+void tile_add_features(Tile *tile, const float *features, int job_count);
+void tile_add_packed_inputs(Tile *tile, float *inputs, int job_count);
+void tile_add_run(Tile *tile, const Topology *topology, const int *labels, bool with_vectors);
+
+// The places that `count` factors take.
+static inline int tile_packed_width(const Tile *tile, int count) {
+    return tile->bfloat16 ? kernel_pairs(count) : count;
+}
 
 static inline int tile_sample_count(const Tile *tile) {
     return tile->shape->level == GCN_NODE_LEVEL ? tile->row_count : tile->run_count;
 }
 
-// An input, and the weights that multiply it.
-typedef struct {
-    Matrix input;
-    const TensorLayout *part;
-} Term;
-
-// Completes `whole`, which lacks the factors and their sizes, with the sum over the terms of input
-// x weights or, going backward, input x transposed weights.
-void tile_sum_terms(const Tile *tile, Product whole, const Term *terms, int count, bool backward);
-
-// Adds transposed input x `deltas` to the gradient of the term's weights.
-void tile_add_gradient(const Tile *tile, Term term, Matrix deltas, int rows);
-void tile_add_bias_gradient(const Tile *tile, const TensorLayout *bias, Matrix deltas, int rows);
-
 // `stream` tells the tile's uses of dropout apart.
 void tile_dropout(const Tile *tile, Matrix values, int rows, float rate, int stream);
-// A product that takes a gradient back through the ReLU and dropout that left `values`, in place.
-Product tile_gated_product(Matrix values, int rows, float dropout);

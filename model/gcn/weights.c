@@ -11,6 +11,7 @@
 typedef struct {
     GcnWeights *weights;
     char prefix[16];
+    bool is_first_layer;
     double bounds[MAX_PARTS]; // each part starts uniform between -bound and bound
 } LayoutBuilder;
 
@@ -27,9 +28,15 @@ static TensorLayout add_part(LayoutBuilder *builder, const char *name, TensorLay
     part.stride = kernel_stride(part.columns);
     weights->padded_count += part.rows * part.stride;
     if (part.is_multiplied) {
-        part.transposed_offset = weights->transposed_count;
+        part.paired_offset = weights->paired_count;
+        weights->paired_count += kernel_pairs(part.rows) * part.stride;
+    }
+    if (part.is_transposed) {
         part.transposed_stride = kernel_stride(part.rows);
+        part.transposed_offset = weights->transposed_count;
+        part.paired_transposed_offset = weights->paired_transposed_count;
         weights->transposed_count += part.columns * part.transposed_stride;
+        weights->paired_transposed_count += kernel_pairs(part.columns) * part.transposed_stride;
     }
     builder->bounds[index] = bound;
     weights->parts[index] = part;
@@ -38,7 +45,10 @@ static TensorLayout add_part(LayoutBuilder *builder, const char *name, TensorLay
 
 static TensorLayout add_matrix(LayoutBuilder *builder, const char *name, int rows, int columns,
                                double bound) {
-    TensorLayout part = {.rows = rows, .columns = columns, .is_multiplied = true};
+    TensorLayout part = {.rows = rows,
+                         .columns = columns,
+                         .is_multiplied = true,
+                         .is_transposed = !builder->is_first_layer};
     return add_part(builder, name, part, bound);
 }
 
@@ -50,6 +60,7 @@ static TensorLayout add_rows(LayoutBuilder *builder, const char *name, int rows,
 // Glorot's initialisation, as in PyTorch Geometric, with all the terms of a layer as its fan-in.
 static LayerTensors add_layer(LayoutBuilder *builder, const GcnShape *shape, int layer) {
     snprintf(builder->prefix, sizeof builder->prefix, "layer%d", layer + 1);
+    builder->is_first_layer = layer == 0;
     int inputs = layer == 0 ? shape->feature_count : shape->hidden_size;
     int width = shape->hidden_size;
     bool has_skip =
@@ -80,6 +91,7 @@ static void add_head(LayoutBuilder *builder, const GcnShape *shape) {
     double bound = 1 / sqrt(width * (has_job + has_mean + has_max));
 
     snprintf(builder->prefix, sizeof builder->prefix, "head");
+    builder->is_first_layer = false;
     if (has_job) {
         weights->head_job = add_matrix(builder, "job", width, width, bound);
     }
@@ -152,6 +164,31 @@ void weights_import(GcnWeights *weights, const float *unpadded) {
             memcpy(weights->values + part->offset + row * part->stride,
                    unpadded + weights->tensors[i].offset + row * part->columns,
                    part->columns * sizeof(float));
+        }
+    }
+}
+
+// In blocks of a fixed length, which the compiler turns into vectors. This is no kernel, because a
+// fused multiply-add would round it differently from set to set.
+static void average_row(float *restrict average, const float *restrict values, int count,
+                        float rate) {
+    int i = 0;
+    for (; i + KERNEL_PADDING <= count; i += KERNEL_PADDING) {
+        _Pragma("GCC unroll 16") for (int lane = 0; lane < KERNEL_PADDING; lane++) {
+            average[i + lane] += rate * (values[i + lane] - average[i + lane]);
+        }
+    }
+    for (; i < count; i++) {
+        average[i] += rate * (values[i] - average[i]);
+    }
+}
+
+void weights_update_average(const GcnWeights *weights, float *average, float rate) {
+    for (int i = 0; i < weights->part_count; i++) {
+        const TensorLayout *part = &weights->parts[i];
+        for (int row = 0; row < part->rows; row++) {
+            average_row(average + weights->tensors[i].offset + row * part->columns,
+                        weights->values + part->offset + row * part->stride, part->columns, rate);
         }
     }
 }

@@ -8,8 +8,11 @@
 typedef struct {
     int rows, columns;
     int offset, stride;
-    bool is_multiplied; // a tile keeps its transpose, at these:
+    // Where a tile keeps its own copies of a factor of the dense products. Only those that a
+    // gradient passes through have a transpose.
+    bool is_multiplied, is_transposed;
     int transposed_offset, transposed_stride;
+    int paired_offset, paired_transposed_offset; // for bfloat16
 } TensorLayout;
 
 typedef struct {
@@ -29,7 +32,7 @@ typedef struct {
     TensorLayout parts[MAX_PARTS];
     GcnTensor tensors[MAX_PARTS];
 
-    int count, padded_count, transposed_count;
+    int count, padded_count, transposed_count, paired_count, paired_transposed_count;
     float *values, *gradient;
     long version; // from 1; whoever changes the values raises it
 } GcnWeights;
@@ -41,6 +44,8 @@ void weights_release(GcnWeights *weights);
 // Copy between a padded block and the unpadded one that `tensors` describes.
 void weights_export(const GcnWeights *weights, const float *padded, float *unpadded);
 void weights_import(GcnWeights *weights, const float *unpadded);
+// As gcn_update_average.
+void weights_update_average(const GcnWeights *weights, float *average, float rate);
 
 static inline Matrix part_in(float *block, const TensorLayout *part) {
     return (Matrix){block + part->offset, part->stride};

@@ -23,7 +23,8 @@ const Kernels *kernels_supported(int index) {
 }
 
 const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
-    bool runs = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
+    bool runs = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                __builtin_cpu_supports("avx512bf16");
     return runs && kernels == &avx512_kernels ? &bfloat16_kernels : NULL;
 }
 

@@ -44,6 +44,21 @@ static inline Matrix matrix_from_row(Matrix matrix, int row) {
     return (Matrix){matrix.values + (ptrdiff_t)row * matrix.stride, matrix.stride};
 }
 
+static inline Matrix matrix_from_column(Matrix matrix, int column) {
+    return (Matrix){matrix.values + column, matrix.stride};
+}
+
+// Memory that will be needed soon. Products fetch it into cache a few lines at a time as they work,
+// since a burst of requests would stall as long as reading it does.
+typedef struct {
+    const char *next, *end;
+} PrefetchRange;
+
+typedef struct {
+    PrefetchRange *ranges; // taken from the last to the first
+    int count;
+} Prefetch;
+
 // result = left x right + bias + addend, then the optional ReLU or gate. Leave unused parts zeroed.
 // There is no transposed `right`: keep a copy made by `transpose`.
 typedef struct {
@@ -60,6 +75,7 @@ typedef struct {
     // gradient back through a ReLU and its dropout. It may be `result` itself.
     Operand gate;
     float gate_scale;
+    Prefetch *prefetch;
 } Product;
 
 // A square matrix in compressed rows: row r holds the entries from starts[r] up to starts[r + 1].
@@ -150,11 +166,13 @@ const Kernels *kernels_supported(int index);
 // Products of factors that are rounded to bfloat16, with sums in float32. Two factors that are
 // neighbours in the depth share the place of one float, and an odd one out is paired with zero.
 typedef struct {
-    // result (kernel_pairs(rows) x columns) = source, for a `right` or a transposed `left`. The
-    // result may be the source itself.
-    void (*pair_rows)(Matrix result, Operand source, int rows, int columns);
-    // result (rows x kernel_pairs(columns)) = source, for a `left`.
-    void (*pair_columns)(Matrix result, Operand source, int rows, int columns);
+    // Rounds `source` into either or both of two layouts; leave the other zeroed. `by_columns` is
+    // rows x kernel_pairs(columns), for a `left`; no padding of it is written. `by_rows` is
+    // kernel_pairs(rows) x columns, for a `right` or a transposed `left`.
+    void (*pair)(Matrix by_columns, Matrix by_rows, Operand source, int rows, int columns);
+    // Turns the first layout into the second. It reads up to KERNEL_PADDING places past a row, and
+    // leaves those in the padding, so the result serves only as a transposed `left`.
+    void (*regroup)(Matrix by_rows, Operand by_columns, int rows, int columns);
     // As in Kernels, but `left` and `right` hold pairs, and `depth` counts those.
     void (*multiply)(const Product *product);
 } Bfloat16Kernels;

@@ -88,44 +88,50 @@ INLINE void accumulate(Sums sums, const Product *product, Patch patch, int start
     }
 }
 
-// Even and odd steps of the depth are summed in alternate lanes.
+// Even and odd steps of the depth are summed apart. Two sums serve a row: the first holds the even
+// steps of its even columns and the odd steps of its odd ones, and the second, with its
+// neighbouring lanes swapped, holds the rest.
 INLINE void accumulate_pairs_in_depth(Sums sums, const Product *product, Patch patch) {
     const float *left[MAX_HEIGHT];
     find_rows(left, product->left.values, product->left.stride, patch);
     const float *right = product->right.values + patch.column;
     ptrdiff_t right_stride = product->right.stride;
     for (ptrdiff_t k = 0; k + 1 < product->depth; k += 2, right += 2 * right_stride) {
-        Vector first = vector_load(right);
-        Vector second = vector_load(right + right_stride);
+        Vector even = vector_load(right);
+        Vector odd = vector_load(right + right_stride);
+        Vector straight = vector_alternate(even, odd);
+        Vector crossed = vector_swap_neighbours(vector_alternate(odd, even));
         UNROLL for (int r = 0; r < patch.height; r++) {
             Vector pair = vector_fill_pair(left[r] + k);
-            sums[r][0] = multiply_add(sums[r][0], pair, vector_zip_low(first, second));
-            sums[r][1] = multiply_add(sums[r][1], pair, vector_zip_high(first, second));
+            sums[r][0] = multiply_add(sums[r][0], pair, straight);
+            sums[r][1] = multiply_add(sums[r][1], pair, crossed);
         }
     }
     UNROLL for (int r = 0; r < patch.height; r++) {
-        sums[r][0] = vector_evens(sums[r][0], sums[r][1]) + vector_odds(sums[r][0], sums[r][1]);
+        sums[r][0] += vector_swap_neighbours(sums[r][1]);
     }
     if (product->depth % 2 != 0) {
         accumulate(sums, product, patch, product->depth - 1);
     }
 }
 
-// Even and odd rows are summed in alternate lanes.
+// Two rows share two sums, in alternate lanes.
 INLINE void accumulate_pairs_of_rows(Sums sums, const Product *product, Patch patch) {
     const float *left = product->left.values + patch.row;
     for (int k = 0; k < product->depth; k++, left += product->left.stride) {
-        Vector across = operand_load(product->right, k, patch.column);
+        Vector straight = operand_load(product->right, k, patch.column);
+        Vector crossed = vector_swap_neighbours(straight);
         UNROLL for (int r = 0; r < patch.height; r += 2) {
             Vector pair = vector_fill_pair(left + r);
-            sums[r][0] = multiply_add(sums[r][0], pair, vector_zip_low(across, across));
-            sums[r + 1][0] = multiply_add(sums[r + 1][0], pair, vector_zip_high(across, across));
+            sums[r][0] = multiply_add(sums[r][0], pair, straight);
+            sums[r + 1][0] = multiply_add(sums[r + 1][0], pair, crossed);
         }
     }
     UNROLL for (int r = 0; r < patch.height; r += 2) {
-        Vector low = sums[r][0];
-        sums[r][0] = vector_evens(low, sums[r + 1][0]);
-        sums[r + 1][0] = vector_odds(low, sums[r + 1][0]);
+        Vector straight = sums[r][0];
+        Vector crossed = vector_swap_neighbours(sums[r + 1][0]);
+        sums[r][0] = vector_alternate(straight, crossed);
+        sums[r + 1][0] = vector_alternate(crossed, straight);
     }
 }
 
@@ -174,7 +180,21 @@ INLINE void fetch_result(const Product *product, Patch patch) {
     }
 }
 
+INLINE void advance_prefetch(Prefetch *prefetch) {
+    enum { LINE_BYTES = 64, LINES = 8 };
+    if (!prefetch || prefetch->count == 0) {
+        return;
+    }
+    PrefetchRange *range = &prefetch->ranges[prefetch->count - 1];
+    UNROLL for (int line = 0; line < LINES; line++) {
+        __builtin_prefetch(range->next + line * LINE_BYTES, 0, SECOND_LEVEL);
+    }
+    range->next += LINES * LINE_BYTES;
+    prefetch->count -= range->next >= range->end;
+}
+
 INLINE void multiply_patch(const Product *product, Patch patch) {
+    advance_prefetch(product->prefetch);
     Sums sums;
     UNROLL for (int r = 0; r < patch.height; r++) {
         UNROLL for (int v = 0; v < MAX_VECTORS; v++) {

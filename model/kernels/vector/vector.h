@@ -66,6 +66,8 @@ INLINE Vector vector_fill(float value) {
 #define PICK_HIGH(lane) (PICK_LOW(lane) + LANES / 2)
 #define PICK_EVEN(lane) (2 * (lane))
 #define PICK_ODD(lane) (2 * (lane) + 1)
+#define PICK_IN_TURN(lane) ((lane) + (lane) % 2 * LANES)
+#define PICK_NEIGHBOUR(lane) ((lane) ^ 1)
 
 // a0 b0 a1 b1 ..., from the low or the high halves.
 INLINE Vector vector_zip_low(Vector a, Vector b) {
@@ -83,6 +85,16 @@ INLINE Vector vector_evens(Vector a, Vector b) {
 
 INLINE Vector vector_odds(Vector a, Vector b) {
     return SHUFFLE(a, b, PICK_ODD);
+}
+
+// a0 b1 a2 b3 ...
+INLINE Vector vector_alternate(Vector a, Vector b) {
+    return SHUFFLE(a, b, PICK_IN_TURN);
+}
+
+// a1 a0 a3 a2 ...
+INLINE Vector vector_swap_neighbours(Vector a) {
+    return SHUFFLE(a, a, PICK_NEIGHBOUR);
 }
 
 // *value in every lane, bit for bit, even if it is no number.

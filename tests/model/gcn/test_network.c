@@ -173,6 +173,33 @@ TEST(bfloat16_nearly_finds_the_gradient_or_gives_way_to_float32) {
     check_bfloat16_gradient(many_features);
 }
 
+// Neighbours in the batch are read in place at first, and copied once they are out of order.
+static void check_input_cache(GcnShape shape, GcnPrecision precision) {
+    NetworkProblem problem = problem_make(shape, MIXED_GRAPHS, 12, 1);
+    problem.batch[7] = 2;
+    float *uncached = gradient_in(&problem, precision);
+    GcnInputCache *cache = gcn_input_cache_create(problem.gcn, precision);
+    assert_true(cache != NULL);
+    gcn_use_input_cache(problem.gcn, cache);
+    if (precision == GCN_FLOAT32) {
+        problem.features[2][0] = NAN; // shows whether the cache is read
+    }
+    float *cached = gradient_in(&problem, precision);
+    assert_memory_equal(cached, uncached, gcn_weight_count(problem.gcn) * sizeof *cached);
+    free(cached);
+    free(uncached);
+    problem_release(&problem);
+    gcn_input_cache_destroy(cache);
+}
+
+TEST(the_input_cache_changes_no_bit_of_the_gradient) {
+    for (GcnPrecision precision = GCN_FLOAT32; precision <= GCN_BFLOAT16; precision++) {
+        check_input_cache(PAPER, precision);
+        check_input_cache(rich_shape(GCN_NODE_LEVEL, 33), precision);
+        check_input_cache(rich_shape(GCN_GRAPH_LEVEL, 7), precision);
+    }
+}
+
 TEST(each_step_draws_new_masks) {
     NetworkProblem problem = problem_make(PAPER, MIXED_GRAPHS, 3, 1);
     GcnTraining frozen = {.adam = {.learning_rate = 0}};
@@ -220,6 +247,7 @@ int main(void) {
         cmocka_unit_test(training_learns_random_labels_by_heart),
         cmocka_unit_test(threads_change_no_bit_of_the_result),
         cmocka_unit_test(bfloat16_nearly_finds_the_gradient_or_gives_way_to_float32),
+        cmocka_unit_test(the_input_cache_changes_no_bit_of_the_gradient),
         cmocka_unit_test(each_step_draws_new_masks),
         cmocka_unit_test(a_batch_without_labels_changes_nothing),
         cmocka_unit_test(divergence_shows_and_good_weights_undo_it),

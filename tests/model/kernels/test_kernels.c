@@ -91,25 +91,37 @@ static void round_all(Matrix matrix, int rows) {
     }
 }
 
-// Rounds the factors afterwards, so that plain loops find the same. The pairs are written over
-// other values, and those of `right` in place.
+// The pairs of a transposed `left`, made at once or by way of the other layout.
+static void pair_transposed(const Bfloat16Kernels *kernels, Matrix pairs, const Product *product,
+                            Rng *rng) {
+    if (rng_below(rng, 2) == 0) {
+        kernels->pair((Matrix){0}, pairs, product->left, product->depth, product->rows);
+        return;
+    }
+    Matrix by_columns = random_matrix(product->depth + 1, kernel_pairs(product->rows), rng);
+    kernels->pair(by_columns, (Matrix){0}, product->left, product->depth, product->rows);
+    kernels->regroup(pairs, matrix_operand(by_columns), product->depth, product->rows);
+    free(by_columns.values);
+}
+
+// Rounds the factors afterwards, so that plain loops find the same.
 static void multiply_in_bfloat16(const Bfloat16Kernels *kernels, Product product, Matrix left,
                                  Matrix right, Rng *rng) {
     int rows = product.rows;
     int depth = product.depth;
-    product.depth = kernel_pairs(depth);
     Matrix left_pairs;
     if (product.transpose_left) {
-        left_pairs = random_matrix(product.depth, rows, rng);
-        kernels->pair_rows(left_pairs, product.left, depth, rows);
+        left_pairs = random_matrix(kernel_pairs(depth), rows, rng);
+        pair_transposed(kernels, left_pairs, &product, rng);
     } else {
-        left_pairs = random_matrix(rows, product.depth, rng);
-        kernels->pair_columns(left_pairs, product.left, rows, depth);
+        left_pairs = random_matrix(rows, kernel_pairs(depth), rng);
+        kernels->pair(left_pairs, (Matrix){0}, product.left, rows, depth);
     }
-    Matrix right_pairs = copy_of(right, depth);
+    Matrix right_pairs = random_matrix(kernel_pairs(depth), product.columns, rng);
+    kernels->pair((Matrix){0}, right_pairs, product.right, depth, product.columns);
+    product.depth = kernel_pairs(depth);
     product.left = matrix_operand(left_pairs);
     product.right = matrix_operand(right_pairs);
-    kernels->pair_rows(right_pairs, product.right, depth, product.columns);
     kernels->multiply(&product);
     round_all(left, product.transpose_left ? depth : rows);
     round_all(right, depth);
