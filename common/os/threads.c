@@ -234,3 +234,8 @@ int threads_available(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
+
+int threads_for_task(int cores, int task_count, int task) {
+    int last_few = cores > 1 ? task_count % cores : 0;
+    return last_few == 0 || task < task_count - last_few ? 1 : cores / last_few;
+}

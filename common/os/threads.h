@@ -14,6 +14,11 @@ typedef void (*ThreadTask)(void *context, int task, int thread);
 // The cores that this process may run on.
 int threads_available(void);
 
+// For tasks of about equal length that run side by side and can use threads of their own: how many
+// of `cores` one gets. That is one while there are tasks for every core, and the last few share
+// all.
+int threads_for_task(int cores, int task_count, int task);
+
 // Starts count - 1 threads, or as many as the system allows. They sleep while there is no work.
 ALLOCATES Threads *threads_create(int count);
 void threads_destroy(Threads *threads);

@@ -98,11 +98,21 @@ TEST(each_background_job_runs_once_unless_it_is_withdrawn_first) {
     }
 }
 
+TEST(tasks_side_by_side_share_the_cores_that_are_left_over) {
+    assert_int_equal(threads_for_task(8, 1, 0), 8);
+    assert_int_equal(threads_for_task(8, 3, 2), 2);
+    assert_int_equal(threads_for_task(2, 4, 3), 1);
+    assert_int_equal(threads_for_task(2, 3, 1), 1);
+    assert_int_equal(threads_for_task(2, 3, 2), 2);
+    assert_int_equal(threads_for_task(0, 3, 2), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_and_commits_in_order),
         cmocka_unit_test(sleeping_threads_wake_and_work_at_once),
         cmocka_unit_test(each_background_job_runs_once_unless_it_is_withdrawn_first),
+        cmocka_unit_test(tasks_side_by_side_share_the_cores_that_are_left_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -141,13 +141,13 @@ static void mean_include(float *mean, const float *values, size_t count, int see
     }
 }
 
-float *detector_predict_bound(Detector *detector, int first, int count, size_t case_count) {
+static float *predict_bound(Detector *detector, int count, size_t case_count) {
     size_t size = case_count * detector->output_count;
     float *mean = memory_new(size, sizeof *mean);
     float *probabilities = memory_new(size, sizeof *probabilities);
     int *batch = memory_new(count, sizeof *batch);
     for (int r = 0; r < count; r++) {
-        batch[r] = first + r;
+        batch[r] = r;
     }
     for (int n = 0; n < detector->network_count; n++) {
         gcn_predict(detector->networks[n], batch, count, probabilities);
@@ -168,7 +168,7 @@ static float *predict_by_networks(Detector *detector, const EncodedRun *runs, in
         detector_bind(detector, detector->networks[n], bound, count);
     }
     free(bound);
-    return detector_predict_bound(detector, 0, count, case_count);
+    return predict_bound(detector, count, case_count);
 }
 
 static void favour_normal(float *probabilities, int count, double odds) {

@@ -69,9 +69,6 @@ ALLOCATES float *detector_predict(Detector *detector, const EncodedRun *runs, in
 // For training. A run's graph is the position of its workflow. Adding workflow_count to that, here
 // and in detector_encode, treats the workflow as unknown: no job vectors and no profile.
 void detector_bind(const Detector *detector, Gcn *network, const GcnRun *runs, int count);
-// As detector_predict, on a range of the runs that every network is bound to.
-ALLOCATES float *detector_predict_bound(Detector *detector, int first, int count,
-                                        size_t case_count);
 
 // As gcn_probe, averaged over the networks, of which there must be some. probe->graph is the
 // position of a workflow, its features are inputs, and its labels are positions in `outputs`.

@@ -56,7 +56,7 @@ static bool evaluate(void *model, const Evaluation *evaluation, Metrics *result,
     }
     corpus_prepare(corpus, &settings);
     if (settings.kind == DETECTOR_GCN) {
-        return train_networks(corpus, evaluation, result, error);
+        return train_networks(&corpus, 1, evaluation, result, error);
     }
     train_forest(corpus, evaluation, result);
     return true;

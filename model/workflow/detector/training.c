@@ -1,218 +1,38 @@
 #include "model/workflow/detector/training.h"
 
-#include "common/base/rng.h"
-#include "model/gpu/attach.h"
+#include "common/os/threads.h"
+#include "model/workflow/detector/ensemble.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { STREAM_BATCHES, STREAM_UNPROFILED, STREAM_NETWORKS };
-
-// The runs that the networks are bound to: training runs, then copies of some of them without a
-// profile (as if of an unknown workflow), then validation runs.
-typedef struct {
-    GcnRun *runs;
-    int training_count, validation_count; // the first includes the copies
-    int *targets;
-    float **unprofiled_inputs;
-    int unprofiled_count;
-} TrainingSet;
-
-// Every network's weights, one after another.
-typedef struct {
-    float *current;
-    float *average; // NULL without averaging
-    float *kept;
-    size_t per_network;
-} WeightCopies;
 
 typedef struct {
     Corpus *corpus;
-    Detector *detector;
+    Ensemble *ensemble;
+    Metrics *result; // of the kept epoch
+    Metrics *latest; // of the last epoch, or once the fold has ended, of the kept one
+    int kept_epoch;
+    bool ended, failed;
+    Error error;
+} FoldTraining;
+
+// The networks of all folds take each epoch together, as tasks of one pool.
+typedef struct {
     const TrainingSettings *settings;
-    TrainingSet set;
-    WeightCopies weights;
-    float class_weights[DATASET_MAX_CLASSES];
-    int *order;
-    int batch_size, steps_per_epoch;
-    Rng rng;
+    const Evaluation *evaluation;
+    FoldTraining *folds;
+    int fold_count, member_count;
+    Metrics *latest;      // for each fold
+    int *network_threads; // folds x members
+    Threads *threads;
+    bool is_sliced;
+
+    // Of the epoch in hand.
+    int epoch;
+    bool validates;
+    FoldTraining **running;
+    int running_count;
 } Trainer;
-
-static void add_unprofiled_copies(TrainingSet *set, const Corpus *corpus, uint64_t seed) {
-    const Detector *detector = corpus->detector;
-    const Subset *training = &corpus->split.parts[PART_TRAINING];
-    Rng rng = rng_make(seed, STREAM_UNPROFILED);
-    for (int m = 0; m < training->count; m++) {
-        if (rng_uniform(&rng) < detector->settings.training.profile_dropout) {
-            GcnRun run = set->runs[m];
-            run.graph += detector->workflow_count;
-            float *inputs =
-                detector_encode(detector, run.graph, training->members[m].run->features);
-            run.features = set->unprofiled_inputs[set->unprofiled_count++] = inputs;
-            set->runs[set->training_count++] = run;
-        }
-    }
-}
-
-static TrainingSet training_set_make(Corpus *corpus, uint64_t seed) {
-    const Subset *training = &corpus->split.parts[PART_TRAINING];
-    const Subset *validation = &corpus->split.parts[PART_VALIDATION];
-    TrainingSet set = {
-        .runs = memory_new(2 * training->count + validation->count, sizeof(GcnRun)),
-        .training_count = training->count,
-        .validation_count = validation->count,
-        .targets = corpus_targets(corpus),
-        .unprofiled_inputs = memory_new(training->count, sizeof(float *)),
-    };
-    const int *targets = set.targets;
-    for (int m = 0; m < training->count; m++) {
-        const SubsetRun *member = &training->members[m];
-        set.runs[m] = (GcnRun){member->workflow, corpus_inputs(corpus, member), targets};
-        targets += detector_case_count(corpus->detector, member->workflow);
-    }
-    add_unprofiled_copies(&set, corpus, seed);
-    for (int m = 0; m < validation->count; m++) {
-        const SubsetRun *member = &validation->members[m];
-        set.runs[set.training_count + m] =
-            (GcnRun){member->workflow, corpus_inputs(corpus, member), NULL};
-    }
-    return set;
-}
-
-static void training_set_free(TrainingSet *set) {
-    for (int s = 0; s < set->unprofiled_count; s++) {
-        free(set->unprofiled_inputs[s]);
-    }
-    free(set->unprofiled_inputs);
-    free(set->targets);
-    free(set->runs);
-}
-
-static void get_weights(const Trainer *trainer, float *weights) {
-    for (int n = 0; n < trainer->detector->network_count; n++) {
-        gcn_get_weights(trainer->detector->networks[n], weights + n * trainer->weights.per_network);
-    }
-}
-
-static void set_weights(Trainer *trainer, const float *weights) {
-    for (int n = 0; n < trainer->detector->network_count; n++) {
-        gcn_set_weights(trainer->detector->networks[n], weights + n * trainer->weights.per_network);
-    }
-}
-
-static Trainer trainer_make(Corpus *corpus, uint64_t seed) {
-    Detector *detector = corpus->detector;
-    const TrainingSettings *settings = &detector->settings.training;
-    Trainer trainer = {corpus, detector, settings, training_set_make(corpus, seed),
-                       .rng = rng_make(seed, STREAM_BATCHES)};
-    int count = trainer.set.training_count;
-    bool whole = settings->batch_size == 0 || settings->batch_size > count;
-    trainer.batch_size = whole ? count : settings->batch_size;
-    trainer.steps_per_epoch = (count + trainer.batch_size - 1) / trainer.batch_size;
-    trainer.order = memory_new(count, sizeof(int));
-    for (int r = 0; r < count; r++) {
-        trainer.order[r] = r;
-    }
-    corpus_class_weights(corpus, trainer.class_weights);
-    for (int n = 0; n < detector->network_count; n++) {
-        detector_bind(detector, detector->networks[n], trainer.set.runs,
-                      count + trainer.set.validation_count);
-    }
-    trainer.weights.per_network = gcn_weight_count(detector->networks[0]);
-    size_t size = trainer.weights.per_network * detector->network_count;
-    trainer.weights.current = memory_new(size, sizeof(float));
-    trainer.weights.average = settings->averaging > 0 ? memory_new(size, sizeof(float)) : NULL;
-    trainer.weights.kept = memory_new(size, sizeof(float));
-    return trainer;
-}
-
-static void trainer_free(Trainer *trainer) {
-    training_set_free(&trainer->set);
-    free(trainer->order);
-    free(trainer->weights.current);
-    free(trainer->weights.average);
-    free(trainer->weights.kept);
-}
-
-// `steps` have been taken so far.
-static double learning_rate(const Trainer *trainer, double steps) {
-    const double warm_up_share = 0.05;
-    const TrainingSettings *settings = trainer->settings;
-    if (settings->schedule == SCHEDULE_CONSTANT) {
-        return settings->learning_rate;
-    }
-    double total = (double)settings->epochs * trainer->steps_per_epoch;
-    double warm_up = fmin((steps + 1) / (warm_up_share * total), 1);
-    return settings->learning_rate * warm_up * (1 + cos(M_PI * steps / total)) / 2;
-}
-
-// Until it spans its full length the average is a plain mean, so the initial weights never count.
-static void update_average(Trainer *trainer, int network, double steps) {
-    WeightCopies *weights = &trainer->weights;
-    double span = fmin(steps + 1, trainer->settings->averaging * trainer->steps_per_epoch);
-    float rate = (float)(1 / fmax(span, 1));
-    float *restrict average = weights->average + network * weights->per_network;
-    float *restrict current = weights->current + network * weights->per_network;
-    gcn_get_weights(trainer->detector->networks[network], current);
-    for (size_t i = 0; i < weights->per_network; i++) {
-        average[i] += rate * (current[i] - average[i]);
-    }
-}
-
-// Returns the sum of the batches' losses.
-static double run_epoch(Trainer *trainer, int network, int epoch) {
-    const TrainingSettings *settings = trainer->settings;
-    GcnTraining training = {
-        .adam = {.weight_decay = settings->weight_decay,
-                 .decoupled_decay = settings->decoupled_decay},
-        .class_weights = trainer->class_weights,
-        .dropout = (float)settings->dropout,
-        .layer_dropout = (float)settings->layer_dropout,
-        .vector_dropout = (float)settings->vector_dropout,
-        .precision = settings->arithmetic,
-    };
-    long count = trainer->set.training_count;
-    int steps = trainer->steps_per_epoch;
-    if (steps > 1) {
-        rng_shuffle(&trainer->rng, trainer->order, (int)count);
-    }
-    double loss = 0;
-    for (int step = 0; step < steps; step++) {
-        // Batches of nearly equal size, so that no step rests on a few left-over runs.
-        long first = count * step / steps;
-        long end = count * (step + 1) / steps;
-        double taken = (double)(epoch - 1) * steps + step;
-        training.adam.learning_rate = learning_rate(trainer, taken);
-        loss += gcn_step(trainer->detector->networks[network], trainer->order + first,
-                         (int)(end - first), &training);
-        if (trainer->weights.average != NULL) {
-            update_average(trainer, network, taken);
-        }
-    }
-    return loss;
-}
-
-// Scores the weights that would be kept: the average, if there is one.
-static Metrics validate(Trainer *trainer) {
-    WeightCopies *weights = &trainer->weights;
-    get_weights(trainer, weights->current);
-    if (weights->average != NULL) {
-        set_weights(trainer, weights->average);
-    }
-    size_t case_count;
-    subset_labels(&trainer->corpus->split.parts[PART_VALIDATION],
-                  trainer->detector->settings.task.level, &case_count);
-    float *probabilities = detector_predict_bound(trainer->detector, trainer->set.training_count,
-                                                  trainer->set.validation_count, case_count);
-    Metrics metrics = {0};
-    corpus_score(trainer->corpus, PART_VALIDATION, probabilities, &metrics, NULL);
-    free(probabilities);
-    if (weights->average != NULL) {
-        set_weights(trainer, weights->current);
-    }
-    return metrics;
-}
 
 // Equal counts of correct answers are common, and the lower loss then decides.
 static bool is_better(Keep keep, const Metrics *metrics, const Metrics *kept) {
@@ -226,65 +46,206 @@ static bool is_better(Keep keep, const Metrics *metrics, const Metrics *kept) {
     return metrics_get(metrics, "loss") < metrics_get(kept, "loss");
 }
 
-static void keep_weights(Trainer *trainer) {
-    WeightCopies *weights = &trainer->weights;
-    memcpy(weights->kept, weights->average != NULL ? weights->average : weights->current,
-           weights->per_network * trainer->detector->network_count * sizeof(float));
+static Trainer trainer_make(Corpus *const *folds, int count, const Evaluation *evaluation,
+                            Metrics *results) {
+    enum { MIN_SLICED_STEPS = 8 };
+    const DetectorSettings *settings = &folds[0]->detector->settings;
+    int networks = count * settings->network.ensemble;
+    // The GPU's back end serves one thread.
+    int cores = settings->training.device == DEVICE_CUDA ? 1 : evaluation->threads;
+    int batch_size = settings->training.batch_size;
+    Trainer trainer = {
+        .settings = &settings->training,
+        .evaluation = evaluation,
+        .folds = memory_new(count, sizeof(FoldTraining)),
+        .fold_count = count,
+        .member_count = settings->network.ensemble,
+        .latest = memory_new(count, sizeof(Metrics)),
+        .network_threads = memory_new(networks, sizeof(int)),
+        .threads = threads_create(networks < cores ? networks : cores),
+        // Otherwise the networks that are left over fill the cores with threads of their own.
+        .is_sliced = networks > cores && batch_size > 0 &&
+                     folds[0]->split.parts[PART_TRAINING].count / batch_size >= MIN_SLICED_STEPS,
+        .running = memory_new(count, sizeof(FoldTraining *)),
+    };
+    for (int n = 0; n < networks; n++) {
+        trainer.network_threads[n] = trainer.is_sliced ? 1 : threads_for_task(cores, networks, n);
+    }
+    for (int f = 0; f < count; f++) {
+        trainer.folds[f] =
+            (FoldTraining){.corpus = folds[f], .result = &results[f], .latest = &trainer.latest[f]};
+    }
+    return trainer;
 }
 
-static bool run_epochs(Trainer *trainer, const Evaluation *evaluation, Metrics *result,
-                       Error *error) {
+static void trainer_free(Trainer *trainer) {
+    for (int f = 0; f < trainer->fold_count; f++) {
+        ensemble_destroy(trainer->folds[f].ensemble);
+    }
+    threads_destroy(trainer->threads);
+    free(trainer->folds);
+    free(trainer->latest);
+    free(trainer->network_threads);
+    free(trainer->running);
+}
+
+static void open_fold(void *context, int index, int thread) {
+    (void)thread;
+    Trainer *trainer = context;
+    FoldTraining *fold = &trainer->folds[index];
+    const int *threads = &trainer->network_threads[(size_t)index * trainer->member_count];
+    fold->ensemble =
+        ensemble_create(fold->corpus, trainer->evaluation->seed, threads, &fold->error);
+    fold->failed = fold->ensemble == NULL;
+}
+
+// Tasks go round the networks, so a thread seldom finds that the slice before is still at work.
+static void train_slice(void *context, int task, int thread) {
+    (void)thread;
+    const Trainer *trainer = context;
+    int member = task % trainer->member_count;
+    Ensemble *ensemble =
+        trainer->running[task / trainer->member_count % trainer->running_count]->ensemble;
+    if (ensemble_train_slice(ensemble, member) && trainer->validates) {
+        ensemble_predict(ensemble, member, trainer->settings->arithmetic);
+    }
+}
+
+static void judge_epoch(void *context, int index, int thread) {
+    (void)thread;
+    const Trainer *trainer = context;
     const TrainingSettings *settings = trainer->settings;
-    bool validates = evaluation->on_step != NULL || settings->keep != KEEP_LAST;
-    int kept_epoch = 0;
-    for (int epoch = 1; epoch <= settings->epochs; epoch++) {
-        double loss = 0;
-        for (int n = 0; n < trainer->detector->network_count; n++) {
-            loss += run_epoch(trainer, n, epoch);
+    FoldTraining *fold = trainer->running[index];
+    double loss = ensemble_loss(fold->ensemble);
+    if (trainer->validates) {
+        *fold->latest = ensemble_score(fold->ensemble);
+        loss += metrics_get(fold->latest, "loss");
+    }
+    if (!isfinite(loss)) {
+        fold->ended = true;
+        fold->failed = fold->kept_epoch == 0 || settings->keep == KEEP_LAST;
+        error_fail(&fold->error, "training diverged in epoch %d: try a lower learning_rate",
+                   trainer->epoch);
+    } else if (trainer->validates && is_better(settings->keep, fold->latest, fold->result)) {
+        *fold->result = *fold->latest;
+        fold->kept_epoch = trainer->epoch;
+        ensemble_keep(fold->ensemble);
+    }
+}
+
+// The fewest slices to an epoch that give every thread equally many: two, for three networks on
+// two.
+static int count_slices(const Trainer *trainer, int networks) {
+    int threads = threads_count(trainer->threads);
+    int slices = 1;
+    while (trainer->is_sliced && networks > threads && slices * networks % threads != 0) {
+        slices++;
+    }
+    return slices;
+}
+
+static void run_epoch(Trainer *trainer) {
+    trainer->validates = trainer->evaluation->on_step != NULL ||
+                         trainer->settings->keep != KEEP_LAST ||
+                         trainer->epoch == trainer->settings->epochs;
+    int networks = trainer->running_count * trainer->member_count;
+    int slices = count_slices(trainer, networks);
+    for (int f = 0; f < trainer->running_count; f++) {
+        ensemble_start_epoch(trainer->running[f]->ensemble, trainer->epoch, slices);
+    }
+    threads_run(trainer->threads, slices * networks, train_slice, NULL, trainer);
+    threads_run(trainer->threads, trainer->running_count, judge_epoch, NULL, trainer);
+}
+
+// Lists the folds that have not ended, and returns whether there are any. After a failure none are.
+static bool list_running(Trainer *trainer) {
+    trainer->running_count = 0;
+    for (FoldTraining *fold = trainer->folds; fold < trainer->folds + trainer->fold_count; fold++) {
+        if (fold->failed) {
+            return false;
         }
-        if (!validates && epoch < settings->epochs && isfinite(loss)) {
-            continue;
+        if (fold->ended) {
+            *fold->latest = *fold->result;
+        } else {
+            trainer->running[trainer->running_count++] = fold;
         }
-        Metrics metrics = validate(trainer);
-        if (!isfinite(loss + metrics_get(&metrics, "loss"))) {
-            return (kept_epoch > 0 && settings->keep != KEEP_LAST) ||
-                   error_fail(error, "training diverged in epoch %d: try a lower learning_rate",
-                              epoch);
-        }
-        if (is_better(settings->keep, &metrics, result)) {
-            *result = metrics;
-            kept_epoch = epoch;
-            keep_weights(trainer);
-        }
-        bool stopped = evaluation->on_step != NULL &&
-                       !evaluation->on_step(evaluation->context, epoch, &metrics);
-        if (stopped || (settings->patience > 0 && epoch - kept_epoch >= settings->patience)) {
+    }
+    return trainer->running_count > 0;
+}
+
+static void end_impatient_folds(const Trainer *trainer) {
+    int patience = trainer->validates ? trainer->settings->patience : 0;
+    for (int f = 0; patience > 0 && f < trainer->running_count; f++) {
+        trainer->running[f]->ended = trainer->epoch - trainer->running[f]->kept_epoch >= patience;
+    }
+}
+
+// Returns false if the evaluation's owner stopped it.
+static bool run_epochs(Trainer *trainer) {
+    const Evaluation *evaluation = trainer->evaluation;
+    while (trainer->epoch < trainer->settings->epochs && list_running(trainer)) {
+        trainer->epoch++;
+        run_epoch(trainer);
+        if (!list_running(trainer)) {
             break;
         }
+        if (evaluation->on_step != NULL) {
+            Metrics mean = mean_over_folds(trainer->latest, trainer->fold_count);
+            if (!evaluation->on_step(evaluation->context, trainer->epoch, &mean)) {
+                return false;
+            }
+        }
+        end_impatient_folds(trainer);
     }
     return true;
 }
 
-bool train_networks(Corpus *corpus, const Evaluation *evaluation, Metrics *result, Error *error) {
-    Detector *detector = corpus->detector;
-    bool on_gpu = detector->settings.training.device == DEVICE_CUDA;
-    if (on_gpu && !gpu_prepare(error)) {
-        return false;
+// A saved model predicts in float32, and the result must be what it gives.
+static void rescore_in_float32(void *context, int index, int thread) {
+    (void)thread;
+    const Trainer *trainer = context;
+    const FoldTraining *fold = &trainer->folds[index];
+    for (int member = 0; member < trainer->member_count; member++) {
+        ensemble_predict(fold->ensemble, member, GCN_FLOAT32);
     }
-    for (int n = 0; n < detector->settings.network.ensemble; n++) {
-        uint64_t seed = rng_derive(evaluation->seed, STREAM_NETWORKS + n);
-        if (!detector_add_network(detector, seed, evaluation->threads, error)) {
-            return false;
-        }
-        if (on_gpu) {
-            gpu_attach(detector->networks[n]);
+    *fold->result = ensemble_score(fold->ensemble);
+}
+
+bool train_networks(Corpus *const *folds, int count, const Evaluation *evaluation, Metrics *results,
+                    Error *error) {
+    Trainer trainer = trainer_make(folds, count, evaluation, results);
+    threads_run(trainer.threads, count, open_fold, NULL, &trainer);
+    bool finished = run_epochs(&trainer);
+    bool ok = true;
+    for (int f = 0; ok && f < count; f++) {
+        ok = !trainer.folds[f].failed;
+        if (!ok) {
+            *error = trainer.folds[f].error;
         }
     }
-    Trainer trainer = trainer_make(corpus, evaluation->seed);
-    bool ok = run_epochs(&trainer, evaluation, result, error);
-    set_weights(&trainer, trainer.weights.kept);
+    for (int f = 0; ok && f < count; f++) {
+        ensemble_restore(trainer.folds[f].ensemble);
+    }
+    if (ok && finished && trainer.settings->arithmetic != GCN_FLOAT32) {
+        threads_run(trainer.threads, count, rescore_in_float32, NULL, &trainer);
+    }
     trainer_free(&trainer);
     return ok;
+}
+
+Metrics mean_over_folds(const Metrics *results, int count) {
+    Metrics mean = results[0];
+    for (Metric *metric = mean.items; metric < mean.items + mean.count; metric++) {
+        double sum = 0;
+        int known = 0;
+        for (int f = 0; f < count; f++) {
+            double value = metrics_get(&results[f], metric->name);
+            sum += isnan(value) ? 0 : value;
+            known += !isnan(value);
+        }
+        metric->value = known > 0 ? sum / known : NAN;
+    }
+    return mean;
 }
 
 void train_forest(Corpus *corpus, const Evaluation *evaluation, Metrics *result) {

@@ -3,6 +3,7 @@
 #include "tests/support/testing.h"
 #include "tests/workflow/detector/simulated_runs.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define SMALL "'hidden_size': 16, 'epochs': 12, 'batch_size': 8, 'learning_rate': 0.01"
@@ -11,7 +12,7 @@ static Metrics train_with(Corpus *corpus, const Evaluation *evaluation) {
     Error error;
     Metrics result = {0};
     if (corpus->detector->settings.kind == DETECTOR_GCN) {
-        assert_ok(train_networks(corpus, evaluation, &result, &error), &error);
+        assert_ok(train_networks(&corpus, 1, evaluation, &result, &error), &error);
     } else {
         train_forest(corpus, evaluation, &result);
     }
@@ -155,6 +156,66 @@ TEST(keeps_the_best_epoch_and_stops_when_told_or_out_of_patience) {
     assert_int_equal(patient.steps, patient.best_step + 2);
 }
 
+static bool remember_step(void *context, int step, const Metrics *metrics) {
+    (void)step;
+    *(Metrics *)context = *metrics;
+    return true;
+}
+
+// Three folds of three networks are sliced on two threads, and have threads of their own on twelve.
+static void check_folds(const char *model) {
+    enum { FOLDS = 3 };
+    DetectorSettings settings = test_settings(DETECTOR_GCN, model);
+    Corpus *folds[FOLDS];
+    Metrics alone[FOLDS];
+    Error error;
+    for (int f = 0; f < FOLDS; f++) {
+        folds[f] = test_corpus(DETECTOR_GCN, model);
+        split_free(&folds[f]->split);
+        folds[f]->split = split_make(folds[f]->dataset, settings.task.split, 10 + f);
+        folds[f]->encoded = false;
+        corpus_prepare(folds[f], &settings);
+        alone[f] = train(folds[f]);
+    }
+    assert_true(metrics_get(&alone[0], "loss") != metrics_get(&alone[1], "loss"));
+    for (int threads = 2; threads <= 12; threads += 10) {
+        Metrics together[FOLDS] = {0}, last_step = {0};
+        for (int f = 0; f < FOLDS; f++) {
+            corpus_prepare(folds[f], &settings);
+        }
+        Evaluation evaluation = {
+            .seed = 1, .threads = threads, .on_step = remember_step, .context = &last_step};
+        assert_ok(train_networks(folds, FOLDS, &evaluation, together, &error), &error);
+        for (int f = 0; f < FOLDS; f++) {
+            assert_same_metrics(&alone[f], &together[f]);
+        }
+        Metrics mean = mean_over_folds(alone, FOLDS);
+        if (settings.training.keep == KEEP_LAST) {
+            assert_same_metrics(&mean, &last_step);
+        }
+    }
+    for (int f = 0; f < FOLDS; f++) {
+        corpus_close(folds[f]);
+    }
+}
+
+TEST(folds_side_by_side_learn_what_each_learns_alone) {
+    check_folds("{'hidden_size': 8, 'epochs': 3, 'batch_size': 4, 'ensemble': 3, 'keep': 'last'}");
+    check_folds("{'hidden_size': 8, 'epochs': 30, 'batch_size': 4, 'patience': 1,"
+                " 'averaging': 0, 'schedule': 'constant', 'learning_rate': 0.03}");
+}
+
+TEST(the_mean_over_folds_leaves_out_what_a_fold_cannot_score) {
+    Metrics folds[3] = {0};
+    for (int f = 0; f < 3; f++) {
+        metrics_set(&folds[f], "some", f == 0 ? NAN : (double)f);
+        metrics_set(&folds[f], "none", NAN);
+    }
+    Metrics mean = mean_over_folds(folds, 3);
+    assert_close(metrics_get(&mean, "some"), 1.5, 0);
+    assert_true(isnan(metrics_get(&mean, "none")));
+}
+
 TEST(the_paper_preset_weighs_classes_as_published) {
     Corpus *corpus = test_corpus(DETECTOR_GCN, "{'preset': 'paper', 'level': 'graph'}");
     const Subset *training = &corpus->split.parts[PART_TRAINING];
@@ -193,6 +254,8 @@ int main(void) {
         cmocka_unit_test(bfloat16_learns_as_float32_does),
         cmocka_unit_test(training_never_touches_the_test_runs),
         cmocka_unit_test(keeps_the_best_epoch_and_stops_when_told_or_out_of_patience),
+        cmocka_unit_test(folds_side_by_side_learn_what_each_learns_alone),
+        cmocka_unit_test(the_mean_over_folds_leaves_out_what_a_fold_cannot_score),
         cmocka_unit_test(the_paper_preset_weighs_classes_as_published),
         cmocka_unit_test(an_ensemble_is_probed_as_it_predicts),
     };
