@@ -5,6 +5,7 @@ project(wfhps VERSION 0.1.0 LANGUAGES C
 option(WFHPS_CUDA "Add the CUDA back end of the graph network" OFF)
 option(WFHPS_STRICT "Treat warnings as errors" OFF)
 option(WFHPS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WFHPS_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(WFHPS_TESTS "Build the tests and benchmarks, if cmocka is installed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)

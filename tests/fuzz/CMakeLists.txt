@@ -1,5 +1,5 @@
-# The harnesses are always compiled, so that they keep in step with the readers. They become
-# programs only in the build that run.sh configures.
+# In the build that run.sh configures, each harness is linked to libFuzzer. In any other it is a
+# test, which replays its seeds.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=fuzzer")
   set(fuzzing ON)
   # Unrolled and then instrumented, the kernels take clang many minutes.
@@ -10,13 +10,21 @@ endif()
 file(GLOB harnesses CONFIGURE_DEPENDS fuzz_*.c)
 add_library(fuzz_support STATIC harness.c)
 target_link_libraries(fuzz_support PUBLIC worker)
+set(released ${PROJECT_SOURCE_DIR}/tests/end_to_end/release/*/stored)
+set(model_seeds ${released}/gcn.safetensors ${released}/forest.safetensors)
+set(state_seeds ${released}/state.safetensors)
 foreach(harness ${harnesses})
-  get_filename_component(name ${harness} NAME_WE)
+  string(REGEX REPLACE "^.*/fuzz_([^/]*)\\.c$" "\\1" reader ${harness})
+  set(name fuzz_${reader})
+  add_executable(${name} ${harness})
+  target_link_libraries(${name} PRIVATE fuzz_support)
   if(fuzzing)
-    add_executable(${name} ${harness})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   else()
-    add_library(${name} OBJECT ${harness})
+    target_sources(${name} PRIVATE replay.c)
+    file(GLOB seeds CONFIGURE_DEPENDS seeds/${reader}/* ${${reader}_seeds})
+    add_test(NAME ${name} COMMAND ${name} ${seeds})
+    set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 600)
+    add_dependencies(unit_tests ${name})
   endif()
-  target_link_libraries(${name} PRIVATE fuzz_support)
 endforeach()

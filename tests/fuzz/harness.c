@@ -43,6 +43,10 @@ static void mend_length(char *bytes, size_t size) {
 const char *harness_model_file(const void *bytes, size_t size) {
     char *mended = memory_copy(bytes, size, 1);
     mend_length(mended, size);
+    char *checksum = memmem(mended, size, "\"checksum\"", strlen("\"checksum\""));
+    if (checksum) {
+        checksum[1] = '_';
+    }
     const char *path = harness_file(mended, size);
     free(mended);
     return path;

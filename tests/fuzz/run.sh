@@ -12,13 +12,11 @@ readers=("${@:2}")
 build="build-fuzz"
 
 # The seeds for the model file are made here, so that they are always of the current format.
-# Without a checksum, a changed file reaches the code behind it.
 seed_model() {
     local file=$build/corpus/model/$1
     echo "{\"model\": {$2}, \"data\": {\"features\": [\"type\", \"runtime\"],
            \"simulate\": {\"jobs\": 6, \"runs\": 30}}}" >$build/seed.json
     $build/wfhps train $build/seed.json -o "$file" >/dev/null
-    LC_ALL=C sed -i 's/"checksum"/"unsummed"/' "$file"
 }
 
 cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DWFHPS_SANITIZE=ON \
@@ -35,9 +33,7 @@ for reader in "${readers[@]}"; do
         seed_model graph '"type": "gcn", "preset": "paper", "level": "graph", "hidden_size": 2'
         seed_model forest '"type": "forest", "trees": 2, "max_depth": 2'
     elif [ "$reader" = state ]; then
-        for stored in tests/telemetry/format_1/*.safetensors; do
-            LC_ALL=C sed 's/"checksum"/"unsummed"/' "$stored" >"${corpora[0]}/${stored##*/}"
-        done
+        cp tests/telemetry/format_1/*.safetensors "${corpora[0]}"
     else
         corpora+=("tests/fuzz/seeds/$reader")
     fi
