@@ -4,6 +4,7 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/experiment/partial.h"
 #include "common/os/signals.h"
 #include "master/exchange/warm_start.h"
 #include "master/pool/process_pool.h"
@@ -30,16 +31,11 @@ typedef struct {
 // The first of search.initial, or else the middle of the space.
 static cJSON *choose_parameters(const Experiment *experiment) {
     const cJSON *initial = cJSON_GetArrayItem(experiment->search.initial, 0);
-    double unit[SPACE_MAX_PARAMETERS];
+    double given[SPACE_MAX_PARAMETERS];
     double config[SPACE_MAX_PARAMETERS];
     Error checked_on_loading;
-    if (initial == NULL ||
-        !space_from_json(&experiment->space, initial, config, &checked_on_loading)) {
-        for (int i = 0; i < experiment->space.count; i++) {
-            unit[i] = 0.5;
-        }
-        space_from_unit(&experiment->space, unit, config);
-    }
+    partial_read(&experiment->space, initial, given, &checked_on_loading);
+    partial_complete_middle(&experiment->space, given, config);
     return space_to_json(&experiment->space, config);
 }
 

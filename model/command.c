@@ -3,6 +3,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/experiment/experiment.h"
+#include "common/experiment/value_text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +41,8 @@ static const Parameter *placeholder_at(const char *text, const Space *space) {
 }
 
 static void write_value(FILE *out, const cJSON *value) {
-    if (cJSON_IsString(value)) {
-        fputs(value->valuestring, out);
-    } else if (value != NULL) {
-        char *text = json_print(value);
+    if (value != NULL) {
+        char *text = value_argument(value);
         fputs(text, out);
         free(text);
     }

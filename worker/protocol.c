@@ -128,19 +128,6 @@ LineKind protocol_parse_line(const char *line, size_t length, Report *report, Er
     return LINE_MALFORMED;
 }
 
-cJSON *protocol_parameters(const Space *space, const char *json) {
-    cJSON *parameters = memory_check(cJSON_Parse(json));
-    for (int i = 0; i < space->count; i++) {
-        const Parameter *parameter = &space->parameters[i];
-        const cJSON *value = json_get(parameters, parameter->name);
-        if (value != NULL && parameter_is_real(parameter)) {
-            json_set(parameters, parameter->name,
-                     cJSON_CreateRaw(text_real(value->valuedouble).text));
-        }
-    }
-    return parameters;
-}
-
 void protocol_print(FILE *out, const Report *report) {
     cJSON *object = metrics_to_json(&report->metrics);
     if (report->step != NO_STEP) {

@@ -23,7 +23,3 @@ LineKind protocol_parse_line(const char *line, size_t length, Report *report, Er
 
 // Writes the line and flushes it.
 void protocol_print(FILE *out, const Report *report);
-
-// The parameters as a program gets them, for printing only. A real one is 1.0 and never 1, which to
-// scikit-learn, for one, means one feature instead of all. The caller deletes them.
-ALLOCATES cJSON *protocol_parameters(const Space *space, const char *json);

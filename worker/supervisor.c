@@ -1,6 +1,7 @@
 #include "worker/supervisor.h"
 
 #include "common/base/clock.h"
+#include "common/base/json.h"
 #include "common/base/utf8.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
@@ -242,8 +243,7 @@ static void launch(Supervisor *supervisor) {
 void supervisor_start(Supervisor *supervisor, int trial, const char *parameters) {
     supervisor->attempt = (RunningAttempt){
         .trial = trial,
-        .parameters =
-            protocol_parameters(&supervisor->worker_config->experiment->space, parameters),
+        .parameters = memory_check(json_restore(parameters)),
         .kill_time = INFINITY,
     };
     supervisor->log.size = 0;

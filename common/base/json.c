@@ -24,7 +24,7 @@ static const char *next_token(JsonText source, const char *at) {
     if (*at++ != '"') {
         return at;
     }
-    while (at < source.end && *at != '"' && *at != '\n') {
+    while (at < source.end && *at != '"') {
         at += *at == '\\' && at + 1 < source.end ? 2 : 1;
     }
     return at + (at < source.end);
@@ -58,7 +58,9 @@ static const char *token_fault(JsonText source, const char *at, const char *next
     case '\'':
         return "JSON needs double quotes around text";
     case '"':
-        return next - at > 1 && next[-1] == '"' ? NULL : "the quotes are not closed";
+        return next - at > 1 && next[-1] == '"' && !memchr(at, '\n', (size_t)(next - at))
+                   ? NULL
+                   : "the quotes are not closed";
     case ',': {
         char following = next_visible(source, next);
         return following == '}' || following == ']' ? "JSON allows no trailing comma" : NULL;
@@ -115,10 +117,54 @@ static const char *repeated_key(const cJSON *object) {
     return repeated;
 }
 
+static size_t span_of(JsonText source, const char *at, const char *characters) {
+    size_t length = 0;
+    while (at + length < source.end && at[length] && strchr(characters, at[length])) {
+        length++;
+    }
+    return length;
+}
+
+// NULL where text_number says as much.
+static char *spelling_of(JsonText source, const char *literal, double value) {
+    size_t length = span_of(source, literal, "+-.0123456789eE");
+    size_t whole_part = span_of(source, literal, "-0123456789");
+    if (value != rint(value) || (length == whole_part && fabs(value) < 0x1p53)) {
+        return NULL;
+    }
+    bool underflowed =
+        value == 0 && span_of(source, literal, "-.0") < span_of(source, literal, "-.0123456789");
+    if (!underflowed && memchr(literal, '.', length)) {
+        return text_copy(text_real(value).text);
+    }
+    return text_format("%.*s", (int)length, literal);
+}
+
+// The Nth number of a walk is the text's Nth. Advances `source` past each.
+static void keep_spellings(JsonText *source, cJSON *value) {
+    if (cJSON_IsNumber(value)) {
+        while (*source->start != '-' && (*source->start < '0' || *source->start > '9')) {
+            source->start = next_token(*source, source->start);
+        }
+        value->valuestring = spelling_of(*source, source->start, value->valuedouble);
+        source->start += span_of(*source, source->start, "+-.0123456789eE");
+    }
+    for (cJSON *child = value->child; child; child = child->next) {
+        keep_spellings(source, child);
+    }
+}
+
+static bool is_out_of_range(const cJSON *number) {
+    const char *spelling = number->valuestring;
+    return !isfinite(number->valuedouble) ||
+           (number->valuedouble == 0 && spelling &&
+            strcspn(spelling, "123456789") < strcspn(spelling, "eE"));
+}
+
 static bool check_values(JsonText source, const cJSON *value, long *keys_passed, Error *error) {
-    if (cJSON_IsNumber(value) && !isfinite(value->valuedouble)) {
-        return error_usage(error, "line %d: a number is too large",
-                           line_of_key(source, *keys_passed));
+    if (cJSON_IsNumber(value) && is_out_of_range(value)) {
+        return error_usage(error, "line %d: a number is too %s", line_of_key(source, *keys_passed),
+                           value->valuedouble == 0 ? "close to zero" : "large");
     }
     const char *repeated = cJSON_IsObject(value) ? repeated_key(value) : NULL;
     int occurrences = 0;
@@ -168,6 +214,7 @@ cJSON *json_parse(const char *text, size_t size, Error *error) {
         refuse_syntax(source, stop, error);
         return NULL;
     }
+    keep_spellings(&(JsonText){text, stop}, value);
     long keys_passed = 0;
     if (next_visible(source, stop)) {
         while ((unsigned char)*stop <= ' ') {
@@ -195,11 +242,40 @@ cJSON *json_read_file(const char *path, size_t limit, Error *error) {
     return value;
 }
 
+cJSON *json_restore(const char *text) {
+    const char *end = text;
+    cJSON *value = cJSON_ParseWithOpts(text, &end, false);
+    if (value) {
+        keep_spellings(&(JsonText){text, end}, value);
+    }
+    return value;
+}
+
+cJSON *json_real(double value) {
+    cJSON *number = memory_check(cJSON_CreateNumber(value));
+    json_set_real(number, true);
+    return number;
+}
+
+void json_set_real(cJSON *number, bool real) {
+    double value = number->valuedouble;
+    free(number->valuestring);
+    number->valuestring =
+        real && isfinite(value) && value == rint(value) ? text_copy(text_real(value).text) : NULL;
+}
+
+char *json_number_text(const cJSON *number) {
+    return text_copy(number->valuestring ? number->valuestring
+                                         : text_number(number->valuedouble).text);
+}
+
 // cJSON's own printing changes the last digit of some numbers.
 static void spell_numbers(cJSON *value) {
     if (cJSON_IsNumber(value) && isfinite(value->valuedouble)) {
         value->type = cJSON_Raw | (value->type & cJSON_StringIsConst);
-        value->valuestring = text_copy(text_number(value->valuedouble).text);
+        if (!value->valuestring) {
+            value->valuestring = json_number_text(value);
+        }
     }
     for (cJSON *child = value->child; child; child = child->next) {
         spell_numbers(child);
@@ -256,4 +332,16 @@ bool json_equal(const cJSON *a, const cJSON *b) {
         }
     }
     return !other;
+}
+
+bool json_identical(const cJSON *a, const cJSON *b) {
+    if (!json_equal(a, b)) {
+        return false;
+    }
+    char *first = json_print(a);
+    char *second = json_print(b);
+    bool identical = text_equal(first, second);
+    free(first);
+    free(second);
+    return identical;
 }

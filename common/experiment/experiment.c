@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/experiment/experiment_check.h"
 #include "common/experiment/override.h"
+#include "common/experiment/rules.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -49,7 +50,8 @@ const Setting search_settings[] = {
              "(default 15s)."},
     {SETTING(SearchSettings, retries, SETTING_INT), .low = 0, .high = 100,
      .help = "How many more times a failed trial is run (default 0)."},
-    {SETTING(SearchSettings, initial, SETTING_OBJECTS), .help = "Configurations to try first."},
+    {SETTING(SearchSettings, initial, SETTING_OBJECTS),
+     .help = "Configurations to try first; the search chooses the parameters that they omit."},
     {SETTING(SearchSettings, warm_start, SETTING_PATHS),
      .help = "Earlier results to learn from: wfhps stores, DeepHyper results or Optuna journals."},
     {0},
@@ -58,7 +60,7 @@ const Setting search_settings[] = {
 typedef struct {
     const char *schema, *name, *folder;
     int seed;
-    const cJSON *model, *data, *space, *objectives, *constraints, *search;
+    const cJSON *model, *data, *space, *rules, *objectives, *constraints, *search;
 } Sections;
 
 const Setting experiment_settings[] = {
@@ -76,6 +78,8 @@ const Setting experiment_settings[] = {
      .help = "What to train: its type and its fixed settings."},
     {SETTING(Sections, data, SETTING_OBJECT), .help = "What the model learns from."},
     {SETTING(Sections, space, SETTING_OBJECT), .help = "The parameters to search, by name."},
+    {SETTING(Sections, rules, SETTING_TEXTS),
+     .help = "SQL expressions over the parameters, which every proposal satisfies."},
     {SETTING(Sections, objectives, SETTING_OBJECT), .help = "The metrics to optimise, by name."},
     {SETTING(Sections, constraints, SETTING_OBJECT), .help = "Bounds on metrics, by name."},
     {SETTING(Sections, search, SETTING_OBJECT), .help = "The search's method and budget."},
@@ -243,6 +247,7 @@ static bool read_sections(Experiment *experiment, const char *const *overrides,
         return false;
     }
     return space_parse(&experiment->space, sections.space, error) &&
+           rules_parse(&experiment->space, sections.rules, error) &&
            goals_parse(&experiment->goals, sections.objectives, sections.constraints, error) &&
            read_search(experiment, error) && experiment_check_sections(experiment, error);
 }

@@ -27,7 +27,7 @@ typedef struct {
     double grace;     // between an interrupted trial's SIGTERM and its SIGKILL
     int keep_folders; // of this many of the best trials, and the front; 0 for all
     double heartbeat_timeout;
-    const cJSON *initial;    // an array of configurations that the space allows, or NULL
+    const cJSON *initial;    // an array of objects that partial_read accepts, or NULL
     const cJSON *warm_start; // an array of paths, or NULL
 } SearchSettings;
 
@@ -78,6 +78,9 @@ bool experiment_resumes(const Experiment *experiment);
 // object: {"seed": 1, "model.type": "gcn", "data.levels": [...]}. Paths and neutral settings are
 // left out. Needs `type`. The caller deletes the result.
 ALLOCATES cJSON *experiment_identity(const Experiment *experiment);
+
+// Warns of what is valid but probably not meant.
+void experiment_log_warnings(const Experiment *experiment);
 
 // Whether a view of the store has a column of this name, in any letter case, of its own.
 bool experiment_is_reserved_name(const char *name);

@@ -1,7 +1,9 @@
 #include "common/experiment/experiment_check.h"
 
 #include "common/base/json.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/experiment/partial.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,16 +15,6 @@ bool experiment_is_reserved_name(const char *name) {
         "trial",  "state", "worker", "started", "finished",     "seconds",      "objective", "step",
         "reason", "log",   "host",   "trials",  "busy_seconds", "idle_seconds", NULL};
     return text_find_any_case(columns, name) >= 0;
-}
-
-static bool is_metric(const Experiment *experiment, const char *name) {
-    for (int i = 0; i < goals_outcome_count(&experiment->goals); i++) {
-        if (strcasecmp(goals_outcome_metric(&experiment->goals, i), name) == 0) {
-            return true;
-        }
-    }
-    const ModelType *type = experiment->type;
-    return type && type->metrics && text_find_any_case(type->metrics, name) >= 0;
 }
 
 static bool check_parameter_value(const Parameter *parameter, const Setting *setting, double value,
@@ -49,10 +41,6 @@ static bool check_fits_setting(const Parameter *parameter, const Setting *settin
 static bool check_parameter(const Experiment *experiment, const Parameter *parameter,
                             Error *error) {
     const char *name = parameter->name;
-    if (experiment_is_reserved_name(name) || is_metric(experiment, name)) {
-        return error_usage(error, "the name is that of a %s; choose another",
-                           is_metric(experiment, name) ? "metric" : "column in the store's views");
-    }
     const ModelType *type = experiment->type;
     const Setting *setting = type ? setting_find(type->settings, name) : NULL;
     if (!setting || !setting_is_searchable(setting)) {
@@ -87,25 +75,6 @@ static bool check_metric(const Experiment *experiment, const char *name, Error *
     }
     return !experiment_is_reserved_name(name) ||
            error_usage(error, "the name is that of a column in the store's views; choose another");
-}
-
-static bool check_initial(const Space *space, const cJSON *json, Error *error) {
-    double config[SPACE_MAX_PARAMETERS];
-    for (const cJSON *member = json->child; member; member = member->next) {
-        if (space_find(space, member->string) < 0) {
-            return space_unknown(space, member->string, error);
-        }
-    }
-    if (!space_from_json(space, json, config, error)) {
-        return false;
-    }
-    for (int i = 0; i < space->count; i++) {
-        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
-            return error_usage(error, "%s: %g is outside the space", space->parameters[i].name,
-                               config[i]);
-        }
-    }
-    return true;
 }
 
 static bool check_target(const Goals *goals, const cJSON *target, Error *error) {
@@ -148,7 +117,8 @@ bool experiment_check_sections(const Experiment *experiment, Error *error) {
     const cJSON *initial = experiment->search.initial;
     int position = 0;
     for (const cJSON *item = initial ? initial->child : NULL; item; item = item->next, position++) {
-        if (!check_initial(&experiment->space, item, error)) {
+        double given[SPACE_MAX_PARAMETERS];
+        if (!partial_read(&experiment->space, item, given, error)) {
             return error_context(error, "search.initial.%d", position);
         }
     }
@@ -164,4 +134,47 @@ bool experiment_check_search(const Experiment *experiment, Error *error) {
     return experiment->goals.objective_count > 0 ||
            error_usage(error, "%s: objectives: a search needs at least one, such as %s",
                        experiment->source, "{\"loss\": \"minimize\"}");
+}
+
+static void warn_of_repeats(const Space *space, const cJSON *initial) {
+    int count = cJSON_GetArraySize(initial);
+    double *given = memory_new((size_t)count * space->count, sizeof(double));
+    const cJSON *item = initial ? initial->child : NULL;
+    for (int i = 0; item; item = item->next, i++) {
+        Error checked_on_loading;
+        partial_read(space, item, given + (size_t)i * space->count, &checked_on_loading);
+        for (int j = 0; j < i; j++) {
+            if (space_equal(space, given + (size_t)j * space->count,
+                            given + (size_t)i * space->count)) {
+                log_warning("search.initial.%d repeats search.initial.%d, and a search runs each "
+                            "configuration once; `wfhps confirm` measures the noise",
+                            i, j);
+                free(given);
+                return;
+            }
+        }
+    }
+    free(given);
+}
+
+// To scikit-learn, for one, 1 is one feature and 1.0 is all of them.
+static void warn_of_integer_one(const Parameter *parameter) {
+    bool has_integer = false, has_real = false;
+    for (int i = 0; i < parameter->value_count; i++) {
+        const cJSON *value = parameter->values[i];
+        has_integer |= value->valuedouble == 1 && !value->valuestring;
+        has_real |= value->valuedouble == 1 && value->valuestring;
+    }
+    if (has_integer && !has_real && parameter_is_real(parameter)) {
+        log_warning("space.%s: the program gets 1 as an integer; write 1.0 for a real number",
+                    parameter->name);
+    }
+}
+
+void experiment_log_warnings(const Experiment *experiment) {
+    warn_of_repeats(&experiment->space, experiment->search.initial);
+    for (int i = 0; experiment->type && experiment->type->command && i < experiment->space.count;
+         i++) {
+        warn_of_integer_one(&experiment->space.parameters[i]);
+    }
 }

@@ -62,24 +62,76 @@ static void drop_rival(cJSON *experiment, char *const *keys, const cJSON *value)
     }
 }
 
+// Whether the keys of this object are names that the user chose, which may hold dots.
+static bool holds_names(char *const *keys, int depth) {
+    static const char *const sections[] = {"space", "objectives", "constraints", NULL};
+    static const char *const members[] = {"when", "env", "target", NULL};
+    if (depth == 1) {
+        return text_find(sections, keys[0]) >= 0;
+    }
+    return (depth > 1 && text_find(members, keys[depth - 1]) >= 0) ||
+           (depth == 3 && text_equal(keys[1], "initial"));
+}
+
+// A name runs to the end of the path, or up to a key of its value if that `has_keys`.
+static size_t name_length(const cJSON *object, const char *path, bool has_keys) {
+    static const char *const keys[] = {"type", "low",     "high", "step", "log", "values",
+                                       "when", "default", "min",  "max",  NULL};
+    size_t length = strcspn(path, "[");
+    for (size_t at = 0; has_keys && at < length; at++) {
+        char *word = text_format("%.*s", (int)strcspn(path + at + 1, ".["), path + at + 1);
+        char *name = text_format("%.*s", (int)at, path);
+        // After a known name, a last word that is no key is a misspelt one, and is refused later.
+        bool ends =
+            path[at] == '.' && !json_get(object, path) &&
+            (text_find(keys, word) >= 0 || (json_get(object, name) && !strchr(path + at + 1, '.')));
+        free(name);
+        free(word);
+        if (ends) {
+            return at;
+        }
+    }
+    return length;
+}
+
+// Returns how many keys there are. A key in double quotes is taken whole.
+static int split_path(const cJSON *parent, const char *path, const cJSON *value, char **keys) {
+    int depth = 0;
+    for (; *(path += strspn(path, ".[]")) && depth < JSON_MAX_DEPTH; depth++) {
+        bool quoted = *path == '"';
+        path += quoted;
+        size_t length = strcspn(path, quoted ? "\"" : ".[]");
+        if (!quoted && holds_names(keys, depth)) {
+            bool has_keys = depth == 1 && !text_equal(keys[0], "objectives");
+            length = name_length(parent, path, has_keys && !json_get(value, "type"));
+        }
+        keys[depth] = text_format("%.*s", (int)length, path);
+        path += length + (quoted && path[length]);
+        parent = json_get(parent, keys[depth]);
+    }
+    return depth;
+}
+
 bool override_apply(cJSON *experiment, const char *assignment, Error *error) {
     char *path = text_copy(assignment);
     char *text = path;
     strsep(&text, "=");
+    Error not_json;
+    cJSON *value = text ? json_parse(text, strlen(text), &not_json) : NULL;
+    value = value ? value : memory_check(cJSON_CreateString(text ? text : ""));
     char *keys[JSON_MAX_DEPTH + 1] = {0};
-    char *rest = NULL;
-    for (int i = 0; i < JSON_MAX_DEPTH && (i == 0 || keys[i - 1]); i++) {
-        keys[i] = strtok_r(i ? NULL : path, ".[]", &rest);
-    }
-    bool ok = (text && keys[0] && !keys[JSON_MAX_DEPTH - 1]) ||
-              error_usage(error, "expected KEY.PATH=VALUE");
+    int depth = split_path(experiment, path, value, keys);
+    bool ok = text && depth > 0 && depth < JSON_MAX_DEPTH;
     if (ok) {
-        Error not_json;
-        cJSON *value = json_parse(text, strlen(text), &not_json);
-        value = value ? value : cJSON_CreateString(text);
         mark_strings(value);
         drop_rival(experiment, keys, value);
         ok = assign(experiment, keys, value, error);
+    } else {
+        cJSON_Delete(value);
+        error_set(error, ERROR_USAGE, "expected KEY.PATH=VALUE");
+    }
+    for (int i = 0; i < depth; i++) {
+        free(keys[i]);
     }
     free(path);
     return ok || error_context(error, "--set %s", assignment);

@@ -2,6 +2,7 @@
 
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/experiment/rules.h"
 #include "common/experiment/setting.h"
 
 #include <math.h>
@@ -67,7 +68,7 @@ double parameter_to_unit(const Parameter *parameter, double value) {
     return (warp(parameter, value) - range.from) / (range.to - range.from);
 }
 
-static double nearest_allowed(const Parameter *parameter, double value) {
+double parameter_nearest(const Parameter *parameter, double value) {
     value = fmin(parameter->high, fmax(parameter->low, value));
     if (parameter->step == 0) {
         return value;
@@ -81,15 +82,18 @@ double parameter_from_unit(const Parameter *parameter, double unit) {
     }
     WarpedRange range = warped_range(parameter);
     double warped = range.from + unit * (range.to - range.from);
-    return nearest_allowed(parameter, parameter->log ? exp(warped) : warped);
+    return parameter_nearest(parameter, parameter->log ? exp(warped) : warped);
 }
 
 cJSON *parameter_to_json(const Parameter *parameter, double value) {
     if (isnan(value)) {
         return memory_check(cJSON_CreateNull());
     }
-    return memory_check(parameter->values ? cJSON_Duplicate(parameter->values[(int)value], false)
-                                          : cJSON_CreateNumber(value));
+    if (parameter->values) {
+        return memory_check(cJSON_Duplicate(parameter->values[(int)value], true));
+    }
+    return parameter->type == PARAMETER_FLOAT ? json_real(value)
+                                              : memory_check(cJSON_CreateNumber(value));
 }
 
 bool parameter_from_json(const Parameter *parameter, const cJSON *json, double *value) {
@@ -97,17 +101,15 @@ bool parameter_from_json(const Parameter *parameter, const cJSON *json, double *
         *value = cJSON_GetNumberValue(json);
         return isfinite(*value);
     }
-    for (int i = 0; i < parameter->value_count; i++) {
-        if (json_equal(parameter->values[i], json)) {
-            *value = i;
-            return true;
-        }
+    int position = choice_index_find(&parameter->index, json);
+    if (position >= 0) {
+        *value = position;
     }
-    return false;
+    return position >= 0;
 }
 
 bool parameter_allows(const Parameter *parameter, double value) {
-    return nearest_allowed(parameter, value) == value;
+    return parameter_nearest(parameter, value) == value;
 }
 
 bool parameter_is_real(const Parameter *parameter) {
@@ -146,10 +148,23 @@ void space_from_unit(const Space *space, const double *unit, double *config) {
 }
 
 void space_sample(const Space *space, Rng *rng, double *config) {
+    if (space->rules) {
+        rules_sample(space, rng, config);
+        return;
+    }
     for (int i = 0; i < space->count; i++) {
         config[i] = rng_uniform(rng);
     }
     space_from_unit(space, config, config);
+}
+
+bool space_allows(const Space *space, const double *config) {
+    for (int i = 0; i < space->count; i++) {
+        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
+            return false;
+        }
+    }
+    return !rules_broken(space, config);
 }
 
 bool space_equal(const Space *space, const double *a, const double *b) {
@@ -172,16 +187,49 @@ cJSON *space_to_json(const Space *space, const double *config) {
     return object;
 }
 
+void space_restore_types(const Space *space, cJSON *parameters) {
+    for (int i = 0; i < space->count; i++) {
+        const Parameter *parameter = &space->parameters[i];
+        const cJSON *stored = json_get(parameters, parameter->name);
+        double value;
+        if (cJSON_IsNumber(stored) && !stored->valuestring &&
+            parameter_from_json(parameter, stored, &value)) {
+            json_set(parameters, parameter->name, parameter_to_json(parameter, value));
+        }
+    }
+}
+
+bool space_add_defaults(const Space *space, cJSON *parameters) {
+    double config[SPACE_MAX_PARAMETERS];
+    bool added = false;
+    for (int i = 0; i < space->count; i++) {
+        int at = space->order[i];
+        const Parameter *parameter = &space->parameters[at];
+        if (parameter->earlier && !json_get(parameters, parameter->name) &&
+            space_is_active(space, config, at)) {
+            json_set(parameters, parameter->name, cJSON_Duplicate(parameter->earlier, true));
+            added = true;
+        }
+        const cJSON *value = json_get(parameters, parameter->name);
+        if (!value || !parameter_from_json(parameter, value, &config[at])) {
+            config[at] = NAN;
+        }
+    }
+    return added;
+}
+
 static bool read_config(const Space *space, const cJSON *json, bool is_earlier, double *config,
                         Error *error) {
     for (int i = 0; i < space->count; i++) {
         int at = space->order[i];
         const Parameter *parameter = &space->parameters[at];
         const cJSON *value = json_get(json, parameter->name);
+        value = value ? value : parameter->earlier;
         if (!space_is_active(space, config, at)) {
             config[at] = NAN;
         } else if (!value) {
-            return error_usage(error, "%s: missing", parameter->name);
+            return error_usage(error, "%s: missing, and the parameter has no \"default\"",
+                               parameter->name);
         } else if (parameter_from_json(parameter, value, &config[at])) {
             continue;
         } else if (is_earlier && parameter->type == PARAMETER_ORDINAL &&

@@ -1,5 +1,6 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/experiment/rules.h"
 #include "common/experiment/space.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@ typedef struct {
     ParameterType type;
     double low, high, step;
     bool log;
-    const cJSON *values, *when;
+    const cJSON *values, *when, *earlier;
 } Declaration;
 
 static const char *const type_names[] = {"float", "int", "ordinal", "categorical", NULL};
@@ -30,9 +31,13 @@ const Setting parameter_settings[] = {
     {SETTING(Declaration, log, SETTING_BOOL),
      .help = "Searches on a logarithmic scale (default false)."},
     {SETTING(Declaration, values, SETTING_ANY),
-     .help = "The choices of an ordinal or categorical: numbers, texts or booleans."},
+     .help = "The choices of an ordinal or categorical: numbers, texts, booleans, null or lists."},
     {SETTING(Declaration, when, SETTING_OBJECT),
      .help = "Other parameters, each with the values for which this one is used."},
+    {.name = "default",
+     .type = SETTING_ANY,
+     .offset = offsetof(Declaration, earlier),
+     .help = "The value that trials had before this parameter was added to the search."},
     {0},
 };
 
@@ -78,6 +83,35 @@ static bool take_range(Parameter *parameter, const Declaration *declared, Error 
     return true;
 }
 
+static bool holds_object(const cJSON *value) {
+    bool found = cJSON_IsObject(value);
+    for (const cJSON *item = value->child; item && !found; item = item->next) {
+        found = holds_object(item);
+    }
+    return found;
+}
+
+static bool are_numbers_with_a_fraction(const cJSON *values) {
+    bool has_fraction = false;
+    for (const cJSON *value = values->child; value; value = value->next) {
+        if (!cJSON_IsNumber(value)) {
+            return false;
+        }
+        has_fraction |= value->valuedouble != rint(value->valuedouble);
+    }
+    return has_fraction;
+}
+
+// 1e3 is a count in [1e3, 1e4] and a real number in [1e-3, 1e3]; its neighbours decide.
+static void respell_exponents(const cJSON *values) {
+    bool real = are_numbers_with_a_fraction(values);
+    for (cJSON *value = values->child; value; value = value->next) {
+        if (cJSON_IsNumber(value) && value->valuestring && strpbrk(value->valuestring, "eE")) {
+            json_set_real(value, real);
+        }
+    }
+}
+
 static bool take_values(Parameter *parameter, const Declaration *declared, Error *error) {
     int count = cJSON_IsArray(declared->values) ? cJSON_GetArraySize(declared->values) : 0;
     if (!isnan(declared->low) || !isnan(declared->high) || declared->step > 0 || declared->log) {
@@ -88,32 +122,37 @@ static bool take_values(Parameter *parameter, const Declaration *declared, Error
         return error_usage(error, "\"values\" must be a list of 1 to %d values", SPACE_MAX_VALUES);
     }
     parameter->values = memory_new((size_t)count, sizeof(cJSON *));
+    parameter->list = declared->values;
     parameter->high = count - 1;
     parameter->step = 1;
+    respell_exponents(declared->values);
     for (const cJSON *value = declared->values->child; value; value = value->next) {
-        double earlier = 0;
-        if (!cJSON_IsNumber(value) && !cJSON_IsString(value) && !cJSON_IsBool(value)) {
-            return setting_refuse("numbers, texts or booleans in \"values\"", value, error);
-        }
-        if (parameter_from_json(parameter, value, &earlier)) {
-            return setting_refuse("no repeats in \"values\"", value, error);
+        if (holds_object(value)) {
+            return setting_refuse("numbers, texts, booleans, null or lists in \"values\"", value,
+                                  error);
         }
         parameter->values[parameter->value_count++] = value;
     }
-    return true;
+    parameter->index = choice_index_make(parameter->values, count);
+    const cJSON *repeat = choice_index_repeat(&parameter->index);
+    return !repeat || setting_refuse("no repeats in \"values\"", repeat, error);
 }
 
-static bool check_name(const Space *space, const char *name, Error *error) {
-    if (!*name || strlen(name) > SPACE_MAX_NAME) {
-        return error_usage(error, "a name needs 1 to %d bytes", SPACE_MAX_NAME);
+// It may lie outside the range or the list, as 0 does for a logarithmic weight decay.
+static bool take_default(Parameter *parameter, const cJSON *value, Error *error) {
+    parameter->earlier = value;
+    if (!value) {
+        return true;
     }
-    for (int i = 0; i < space->count - 1; i++) {
-        if (strcasecmp(space->parameters[i].name, name) == 0) {
-            return error_usage(error, "differs from \"%s\" only in letter case, which SQL ignores",
-                               space->parameters[i].name);
-        }
+    if (parameter->values) {
+        return !holds_object(value) || setting_refuse("no object as \"default\"", value, error);
     }
-    return true;
+    return cJSON_IsNumber(value) || setting_refuse("a number as \"default\"", value, error);
+}
+
+static bool check_name(const char *name, Error *error) {
+    return (*name && strlen(name) <= SPACE_MAX_NAME) ||
+           error_usage(error, "a name needs 1 to %d bytes", SPACE_MAX_NAME);
 }
 
 static bool add_parameter(Space *space, const cJSON *json, Error *error) {
@@ -125,8 +164,9 @@ static bool add_parameter(Space *space, const cJSON *json, Error *error) {
     if (ok) {
         parameter->type = declared.type;
         bool ranged = declared.type == PARAMETER_FLOAT || declared.type == PARAMETER_INT;
-        ok = (check_name(space, parameter->name, error) &&
-              (ranged ? take_range : take_values)(parameter, &declared, error)) ||
+        ok = (check_name(parameter->name, error) &&
+              (ranged ? take_range : take_values)(parameter, &declared, error) &&
+              take_default(parameter, declared.earlier, error)) ||
              error_context(error, "%s", where);
     }
     free(where);
@@ -140,13 +180,19 @@ static bool parse_condition(const Space *space, const cJSON *json, Condition *co
         return space_unknown(space, json->string, error);
     }
     const Parameter *parent = &space->parameters[condition->parent];
-    int count = cJSON_IsArray(json) ? cJSON_GetArraySize(json) : 1;
+    // A list holds the allowed values, unless it is itself one of the parent's choices and its
+    // first item is not.
+    double position;
+    bool is_list = cJSON_IsArray(json) &&
+                   (!parameter_from_json(parent, json, &position) ||
+                    (json->child && parameter_from_json(parent, json->child, &position)));
+    int count = is_list ? cJSON_GetArraySize(json) : 1;
     if (parent->step == 0 || count == 0) {
         return error_usage(error, "\"%s\" must be discrete, and have at least one value listed",
                            parent->name);
     }
     condition->allowed = memory_new((size_t)count, sizeof(double));
-    const cJSON *item = cJSON_IsArray(json) ? json->child : json;
+    const cJSON *item = is_list ? json->child : json;
     for (; condition->allowed_count < count; item = item->next) {
         double *value = &condition->allowed[condition->allowed_count++];
         if (!parameter_from_json(parent, item, value) || !parameter_allows(parent, *value)) {
@@ -225,7 +271,41 @@ bool space_parse(Space *space, const cJSON *json, Error *error) {
     return order_parents_first(space, error);
 }
 
+static bool has_equal_numbers(const Parameter *parameter) {
+    for (int i = 1; i < parameter->index.count; i++) {
+        if (json_equal(parameter->index.entries[i - 1].value, parameter->index.entries[i].value)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *space_respell_as_released(const Space *space) {
+    const char *changed = NULL;
+    for (int i = 0; i < space->count; i++) {
+        const Parameter *parameter = &space->parameters[i];
+        const cJSON *values = parameter->list;
+        // That release refused [1, 1.0], so no trial of its own is at stake there.
+        if (!values || has_equal_numbers(parameter)) {
+            continue;
+        }
+        bool real = are_numbers_with_a_fraction(values);
+        char *before = json_print(values);
+        for (cJSON *value = values->child; value; value = value->next) {
+            if (cJSON_IsNumber(value)) {
+                json_set_real(value, real);
+            }
+        }
+        char *after = json_print(values);
+        changed = text_equal(before, after) ? changed : parameter->name;
+        free(before);
+        free(after);
+    }
+    return changed;
+}
+
 void space_free(Space *space) {
+    rules_free(space->rules);
     for (int i = 0; i < space->count; i++) {
         Parameter *parameter = &space->parameters[i];
         for (int j = 0; j < parameter->condition_count; j++) {
@@ -233,6 +313,7 @@ void space_free(Space *space) {
         }
         free(parameter->conditions);
         free(parameter->values);
+        choice_index_free(&parameter->index);
     }
     free(space->parameters);
     free(space->order);

@@ -124,14 +124,25 @@ sqlite3_stmt *database_prepare(Database *database, const char *sql, const cJSON 
     return statement;
 }
 
+static bool is_long_integer(const char *spelling) {
+    char *end;
+    errno = 0;
+    (void)strtoll(spelling, &end, 10);
+    return errno == 0 && *end == '\0';
+}
+
 void database_bind(sqlite3_stmt *statement, int position, const cJSON *value) {
     if (value && cJSON_IsString(value)) {
         sqlite3_bind_text(statement, position, value->valuestring, -1, SQLITE_STATIC);
     } else if (cJSON_IsBool(value)) {
         sqlite3_bind_int(statement, position, cJSON_IsTrue(value));
+    } else if (cJSON_IsArray(value)) {
+        sqlite3_bind_text(statement, position, json_print(value), -1, free);
     } else if (!value || !cJSON_IsNumber(value) || !isfinite(value->valuedouble)) {
         sqlite3_bind_null(statement, position);
-    } else if (value->valuedouble == value->valueint) {
+    } else if (value->valuestring && is_long_integer(value->valuestring)) {
+        sqlite3_bind_int64(statement, position, strtoll(value->valuestring, NULL, 10));
+    } else if (!value->valuestring && value->valuedouble == value->valueint) {
         sqlite3_bind_int(statement, position, value->valueint);
     } else {
         sqlite3_bind_double(statement, position, value->valuedouble);

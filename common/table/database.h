@@ -36,7 +36,7 @@ void database_run(Database *database, const char *sql);
 // of `values`, which may be NULL and must outlive the stepping. NULL after a failure, which the
 // functions here and SQLite's own accept.
 sqlite3_stmt *database_prepare(Database *database, const char *sql, const cJSON *values);
-// NULL, NaN and infinity bind as NULL, and booleans as 0 and 1.
+// NULL, NaN and infinity bind as NULL, and booleans as 0 and 1, and lists as JSON text.
 void database_bind(sqlite3_stmt *statement, int position, const cJSON *value);
 // Whether there is another row. Step to the end, or reset the statement.
 bool database_step(Database *database, sqlite3_stmt *statement);

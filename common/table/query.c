@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static void print_cell(Rows *rows, sqlite3_stmt *row, int column) {
+void query_print_cell(Rows *rows, sqlite3_stmt *row, int column) {
     switch (sqlite3_column_type(row, column)) {
     case SQLITE_INTEGER:
         rows_integer(rows, sqlite3_column_int64(row, column));
@@ -28,7 +28,7 @@ static bool print_rows(Database *database, sqlite3_stmt *statement, FILE *out, R
     free(names);
     while (database_step(database, statement)) {
         for (int i = 0; i < count; i++) {
-            print_cell(rows, statement, i);
+            query_print_cell(rows, statement, i);
         }
     }
     rows_close(rows);

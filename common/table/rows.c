@@ -11,6 +11,8 @@
 
 const char *const row_format_names[] = {"table", "csv", "json", "jsonl", NULL};
 
+enum { LONGEST_UNROUNDED = 12 };
+
 typedef struct {
     char *name; // as the format writes it
     int width;
@@ -159,6 +161,21 @@ void rows_number(Rows *rows, double value) {
 
 void rows_integer(Rows *rows, int64_t value) {
     add_cell(rows, text_format("%" PRId64, value), true);
+}
+
+void rows_json(Rows *rows, const cJSON *value) {
+    char *text = json_print(value);
+    if (cJSON_IsString(value)) {
+        rows_text(rows, value->valuestring);
+    } else if (!cJSON_IsNumber(value)) {
+        add_cell(rows, is_json(rows) ? text_copy(text) : text_cell(rows->format, text), false);
+    } else if (rows->format == ROWS_TABLE && strlen(text) > LONGEST_UNROUNDED &&
+               value->valuedouble != rint(value->valuedouble)) {
+        rows_number(rows, value->valuedouble);
+    } else {
+        add_cell(rows, text_copy(text), true);
+    }
+    free(text);
 }
 
 void rows_flush(Rows *rows) {

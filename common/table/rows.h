@@ -4,6 +4,7 @@
 
 #include "common/base/memory.h"
 
+#include <cJSON.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -21,6 +22,8 @@ ALLOCATES Rows *rows_open(FILE *out, RowFormat format, const char *const *column
 void rows_text(Rows *rows, const char *text); // NULL is an empty cell
 void rows_number(Rows *rows, double value);   // NaN is an empty cell; only a table rounds
 void rows_integer(Rows *rows, int64_t value);
+// As it is written in JSON, but for the quotes of a text. A table rounds only a long fraction.
+void rows_json(Rows *rows, const cJSON *value);
 
 // Prints the complete rows so far, for live output. A table holds rows back otherwise, to align
 // them; after a flush its columns can only widen.

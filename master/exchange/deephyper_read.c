@@ -100,12 +100,12 @@ static cJSON *read_choice(Table *table, int column, const Parameter *parameter) 
         const char *spelling = cJSON_IsTrue(choice) ? "true" : "false";
         spelling = cJSON_IsString(choice) ? choice->valuestring : spelling;
         if (text_equal(spelling, text)) {
-            return cJSON_Duplicate(choice, false);
+            return cJSON_Duplicate(choice, true);
         }
         // Our own export puts an apostrophe before what a spreadsheet would take for a formula.
         near = strcasecmp(spelling, text + (*text == '\'')) == 0 ? choice : near;
     }
-    return near ? cJSON_Duplicate(near, false) : cJSON_CreateString(text);
+    return near ? cJSON_Duplicate(near, true) : cJSON_CreateString(text);
 }
 
 static bool read_parameters(DeepHyperReader *reader, cJSON *parameters, Error *error) {

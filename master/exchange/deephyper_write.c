@@ -54,10 +54,10 @@ static void write_parameter(Rows *rows, const Parameter *parameter, const cJSON 
         write_bool(rows, cJSON_IsTrue(value));
     } else if (cJSON_IsString(value)) {
         rows_text(rows, value->valuestring);
-    } else if (parameter_is_real(parameter)) {
-        write_float(rows, value->valuedouble);
+    } else if (cJSON_IsNull(value)) {
+        rows_text(rows, NULL); // as pandas writes None
     } else {
-        rows_number(rows, value->valuedouble);
+        rows_json(rows, value);
     }
     cJSON_Delete(lowest);
 }

@@ -73,7 +73,7 @@ static void merge(cJSON *object, const cJSON *members) {
 
 // A choice is stored as its position among the distribution's choices.
 static void set_parameter(cJSON *trial, const char *name, const cJSON *value, const char *text) {
-    cJSON *distribution = cJSON_Parse(text);
+    cJSON *distribution = json_restore(text);
     const cJSON *choices = json_get(json_get(distribution, "attributes"), "choices");
     if (choices) {
         value = cJSON_IsNumber(value) ? cJSON_GetArrayItem(choices, value->valueint) : NULL;

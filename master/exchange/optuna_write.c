@@ -17,7 +17,7 @@ typedef struct {
 static int find_choice(const cJSON *choices, const cJSON *value) {
     int position = 0;
     for (const cJSON *choice = choices->child; choice; choice = choice->next, position++) {
-        if (json_equal(choice, value)) {
+        if (json_identical(choice, value)) {
             return position;
         }
     }
@@ -27,12 +27,12 @@ static int find_choice(const cJSON *choices, const cJSON *value) {
 static cJSON *gather_choices(const TrialSet *set, const Parameter *parameter) {
     cJSON *choices = cJSON_CreateArray();
     for (int i = 0; i < parameter->value_count; i++) {
-        cJSON_AddItemToArray(choices, cJSON_Duplicate(parameter->values[i], false));
+        cJSON_AddItemToArray(choices, cJSON_Duplicate(parameter->values[i], true));
     }
     for (int i = 0; i < set->count; i++) {
         const cJSON *value = json_get(set->trials[i].parameters, parameter->name);
         if (value && find_choice(choices, value) < 0) {
-            cJSON_AddItemToArray(choices, cJSON_Duplicate(value, false));
+            cJSON_AddItemToArray(choices, cJSON_Duplicate(value, true));
         }
     }
     return choices;

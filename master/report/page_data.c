@@ -74,7 +74,7 @@ static void add_parameters(cJSON *data, const Space *space) {
         cJSON_AddBoolToObject(item, "ordered", parameter->type != PARAMETER_CATEGORICAL);
         cJSON *values = parameter->value_count ? cJSON_AddArrayToObject(item, "values") : NULL;
         for (int j = 0; j < parameter->value_count; j++) {
-            cJSON_AddItemToArray(values, cJSON_Duplicate(parameter->values[j], false));
+            cJSON_AddItemToArray(values, cJSON_Duplicate(parameter->values[j], true));
         }
     }
 }
@@ -103,8 +103,7 @@ static void add_trials(cJSON *data, const TrialSet *set) {
         cJSON *values = append_array(row);
         for (int j = 0; j < space->count; j++) {
             const cJSON *value = json_get(trial->parameters, space->parameters[j].name);
-            cJSON_AddItemToArray(values,
-                                 value ? cJSON_Duplicate(value, false) : cJSON_CreateNull());
+            cJSON_AddItemToArray(values, value ? cJSON_Duplicate(value, true) : cJSON_CreateNull());
         }
         cJSON_AddItemToArray(row, cJSON_CreateDoubleArray(trial->metrics, set->metric_count));
         if (trial->reason) {

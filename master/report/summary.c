@@ -2,7 +2,9 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/report/trial_rows.h"
 #include "master/results/results_private.h"
+#include "master/store/parameter_columns.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,11 +29,14 @@ static char *select_answer(const Results *results, int size) {
             sqlite3_str_appendf(sql, ", f%d AS \"%w\"", fields_id(metrics, metric), metric);
         }
     }
-    for (int i = 0; i < experiment->space.count; i++) {
-        const char *name = experiment->space.parameters[i].name;
-        sqlite3_str_appendf(sql, ", f%d AS \"%w\"",
-                            fields_id(&results->fields.of[FIELD_PARAMETER], name), name);
+    cJSON *columns = parameter_column_names(&results->fields, goals);
+    const StoreField *field = results->fields.of[FIELD_PARAMETER].items;
+    for (const cJSON *column = columns->child; column; column = column->next, field++) {
+        if (space_find(&experiment->space, field->name) >= 0 || experiment->space.count == 0) {
+            sqlite3_str_appendf(sql, ", f%d AS \"%w\"", field->id, column->valuestring);
+        }
     }
+    cJSON_Delete(columns);
     sqlite3_str_appendf(
         sql,
         " FROM (SELECT row_number() OVER (ORDER BY f%d %s, trial) - 1 AS place, * "
@@ -94,7 +99,7 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) 
         return database_check(results->database, error);
     }
     char *sql = select_answer(results, size);
-    bool ok = results_print_query(results, sql, out, format, error);
+    bool ok = trial_rows_print(results, sql, out, format, error);
     sqlite3_free(sql);
     if (ok && goals->objective_count > 1 && size > FRONT_ROWS) {
         char *remark = text_format(
@@ -110,10 +115,10 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) 
 
 bool summary_print_best(Results *results, FILE *out, RowFormat format, Error *error) {
     count_front(results);
-    return results_print_query(results, "SELECT * FROM best", out, format, error);
+    return trial_rows_print(results, "SELECT * FROM best", out, format, error);
 }
 
 bool summary_print_pareto(Results *results, FILE *out, RowFormat format, Error *error) {
     count_front(results);
-    return results_print_query(results, "SELECT * FROM pareto", out, format, error);
+    return trial_rows_print(results, "SELECT * FROM pareto", out, format, error);
 }

@@ -72,6 +72,10 @@ Results *results_open(const char *path, Error *error) {
         return NULL;
     }
     results->run.state = classify_run(&results->run, locked);
+    results->created_format = results_created_format(results);
+    if (results->created_format == 1) {
+        space_respell_as_released(&results->experiment->space);
+    }
     return results;
 }
 
@@ -152,7 +156,11 @@ static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *t
     trial->worker = sqlite3_column_int(row, 2);
     trial->started = column_number(row, 3);
     trial->finished = column_number(row, 4);
-    trial->parameters = cJSON_Parse(column_text(row, 5));
+    trial->parameters = json_restore(column_text(row, 5));
+    if (results->created_format == 1) {
+        space_restore_types(&results->experiment->space, trial->parameters);
+    }
+    space_add_defaults(&results->experiment->space, trial->parameters);
     trial->reason = trial->state == TRIAL_FAILED ? text_copy(column_text(row, 6)) : NULL;
     trial->outdated = sqlite3_column_int(row, 7);
     trial->excluded = sqlite3_column_int(row, 8);

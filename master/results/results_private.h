@@ -11,6 +11,7 @@ struct Results {
     cJSON *identity;
     DataSummary data;
     StoredRun run;
+    int created_format;
 };
 
 // Whether the latest run's master still exists.

@@ -36,11 +36,14 @@ static void compare_identities(FILE *out, const cJSON *before, const cJSON *now)
 }
 
 // A conditional parameter may come and go with the choice that it belongs to.
-static void list_absent_parameters(FILE *out, const Space *of, const Space *in, const char *how) {
+static void list_absent_parameters(FILE *out, const Space *of, const Space *in, bool are_new) {
     for (int i = 0; i < of->count; i++) {
         const Parameter *parameter = &of->parameters[i];
-        if (parameter->condition_count == 0 && space_find(in, parameter->name) < 0) {
-            fprintf(out, "; space.%s %s", parameter->name, how);
+        if (parameter->condition_count == 0 && space_find(in, parameter->name) < 0 &&
+            !(are_new && parameter->earlier)) {
+            fprintf(out, "; space.%s %s", parameter->name,
+                    are_new ? "is new (give it a \"default\": the value that the stored trials had)"
+                            : "is gone (to fix it, make it an ordinal of one value)");
         }
     }
 }
@@ -61,9 +64,8 @@ bool results_check_comparable(const Results *results, const Experiment *experime
     }
     const Space *before = &results->experiment->space;
     if (experiment->space.count > 0) {
-        list_absent_parameters(out, &experiment->space, before, "is new");
-        list_absent_parameters(out, before, &experiment->space,
-                               "is gone (to fix it, make it an ordinal of one value)");
+        list_absent_parameters(out, &experiment->space, before, true);
+        list_absent_parameters(out, before, &experiment->space, false);
     }
     fclose(out);
     bool same =
@@ -128,15 +130,6 @@ typedef struct {
     int left_out, abandoned;
 } HistoryLoader;
 
-static bool space_allows_config(const Space *space, const double *config) {
-    for (int i = 0; i < space->count; i++) {
-        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // A trial that cannot run again stays interrupted, so that its number, by which a program may know
 // its checkpoint, never passes to another configuration.
 static void load_unfinished(HistoryLoader *loader, const StoredTrial *trial) {
@@ -146,7 +139,7 @@ static void load_unfinished(HistoryLoader *loader, const StoredTrial *trial) {
     Error ignored;
     if (trial->outdated || resumption->outdates_failures ||
         !space_from_json(space, trial->parameters, config, &ignored) ||
-        !space_allows_config(space, config)) {
+        !space_allows(space, config)) {
         loader->abandoned++;
         return;
     }
@@ -168,7 +161,8 @@ bool resume_adopt(const Experiment *experiment, History *history, const StoredTr
     }
     for (int i = 0; i < space->count; i++) {
         const Parameter *parameter = &space->parameters[i];
-        if (parameter->log && config[i] <= 0) {
+        if (parameter->log && config[i] <= 0 &&
+            config[i] != cJSON_GetNumberValue(parameter->earlier)) {
             return error_usage(error, "%s is %g, which a log range cannot hold", parameter->name,
                                config[i]);
         }
@@ -219,6 +213,16 @@ void resume_free(Resumption *resumption) {
     free(resumption->unfinished);
 }
 
+static void keep_released_spellings(Results *results, const Experiment *experiment) {
+    const char *changed =
+        results_created_format(results) == 1 ? space_respell_as_released(&experiment->space) : NULL;
+    if (changed) {
+        log_note("space.%s: whole numbers are passed as they were to this store's first trials, as "
+                 "1.0 in a list of numbers with a fraction and as 1 otherwise",
+                 changed);
+    }
+}
+
 bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
                  History *history, Resumption *resumption, Error *error) {
     Error difference;
@@ -231,6 +235,7 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         }
         resumption->outdates_failures = true;
     }
+    keep_released_spellings(results, experiment);
     HistoryLoader loader = {
         .experiment = experiment, .history = history, .resumption = resumption, .results = results};
     resumption->created_format = results_created_format(results);

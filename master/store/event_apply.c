@@ -3,6 +3,7 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 #include "master/store/format.h"
+#include "master/store/parameter_columns.h"
 #include "master/store/views.h"
 
 #include <math.h>
@@ -27,7 +28,7 @@ static const char *parameter_sql_type(const Parameter *parameter) {
     bool whole = parameter->type != PARAMETER_FLOAT;
     for (int i = 0; i < parameter->value_count; i++) {
         const cJSON *value = parameter->values[i];
-        texts += cJSON_IsString(value);
+        texts += cJSON_IsString(value) || cJSON_IsArray(value);
         whole = whole && (!cJSON_IsNumber(value) || value->valuedouble == rint(value->valuedouble));
     }
     if (texts > 0) {
@@ -89,6 +90,7 @@ static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
                     ":arguments, :experiment, :identity, :data, :fingerprint, :baseline, 0, :boot)",
                     event);
     add_experiment_fields(applier);
+    parameter_columns_fill_defaults(applier->database, &applier->fields, &experiment->space);
     applier->views_outdated = true;
     if (!keeps_front) {
         front_rebuild(&applier->front, applier->database, &applier->fields, &experiment->goals);

@@ -77,7 +77,7 @@ static void discard_trial(EventApplier *applier, const cJSON *event) {
 }
 
 static void begin_attempt(EventApplier *applier, const cJSON *event) {
-    cJSON *parameters = cJSON_Parse(cJSON_GetStringValue(json_get(event, "parameters")));
+    cJSON *parameters = json_restore(cJSON_GetStringValue(json_get(event, "parameters")));
     database_step(applier->database, prepare_write(applier, FIELD_PARAMETER, event, parameters));
     cJSON_Delete(parameters);
 }

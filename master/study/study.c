@@ -29,6 +29,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
         free(study);
         return NULL;
     }
+    experiment_log_warnings(experiment);
     study->queue = trial_queue_create(experiment, study->store, &study->history);
     study->pruner = pruner_create(settings->pruner, settings->prune_after, &experiment->goals);
     convergence_update(&study->convergence, experiment, &study->history);

@@ -1,5 +1,6 @@
 #include "master/study/trial_queue.h"
 
+#include "common/experiment/partial.h"
 #include "surrogate/sampler/sampler.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 struct TrialQueue {
     const Space *space;
+    uint64_t seed;
     Store *store;
     int last_number; // without a store
     History *history;
@@ -22,6 +24,7 @@ TrialQueue *trial_queue_create(const Experiment *experiment, Store *store, Histo
     const SearchSettings *settings = &experiment->search;
     TrialQueue *queue = memory_new(1, sizeof *queue);
     queue->space = &experiment->space;
+    queue->seed = experiment->seed;
     queue->store = store;
     queue->history = history;
     queue->sampler = sampler_create(settings->surrogate, &experiment->space, &experiment->goals,
@@ -59,23 +62,35 @@ void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued) {
 }
 
 // A result taken over from another search does not count: it may come from other data.
-static bool was_started(const TrialQueue *queue, const double *config) {
+static bool was_started(const TrialQueue *queue, const double *given) {
     for (int i = 0; i < queue->history->count; i++) {
         const Trial *trial = &queue->history->trials[i];
-        if (trial->number != 0 && space_equal(queue->space, trial->config, config)) {
+        if (trial->number != 0 && partial_matches(queue->space, given, trial->config)) {
             return true;
         }
     }
     return false;
 }
 
-static bool take_initial(TrialQueue *queue, double *config) {
+// The sampler chooses the values that are left out.
+static void complete_given(TrialQueue *queue, const double *given, int waiting, double *config) {
+    if (partial_is_whole(queue->space, given) ||
+        !sampler_propose(queue->sampler, queue->history, waiting, config)) {
+        memcpy(config, given, queue->space->count * sizeof(double));
+    }
+    Rng rng = rng_make(queue->seed, queue->history->count);
+    partial_complete(queue->space, given, &rng, config);
+}
+
+static bool take_initial(TrialQueue *queue, int waiting, double *config) {
     while (queue->next_initial != NULL) {
         const cJSON *initial = queue->next_initial;
         queue->next_initial = initial->next;
+        double given[SPACE_MAX_PARAMETERS];
         Error checked_on_loading;
-        if (space_from_json(queue->space, initial, config, &checked_on_loading) &&
-            !was_started(queue, config)) {
+        if (partial_read(queue->space, initial, given, &checked_on_loading) &&
+            !was_started(queue, given)) {
+            complete_given(queue, given, waiting, config);
             return true;
         }
     }
@@ -90,7 +105,7 @@ bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
         return true;
     }
     double config[SPACE_MAX_PARAMETERS];
-    if (!take_initial(queue, config) &&
+    if (!take_initial(queue, waiting, config) &&
         !sampler_propose(queue->sampler, queue->history, waiting, config)) {
         queue->space_used_up = true;
         return false;

@@ -1,5 +1,6 @@
 #include "surrogate/acquisition/maximize.h"
 
+#include "common/experiment/rules.h"
 #include "common/statistics/ranking.h"
 #include "surrogate/lbfgs.h"
 
@@ -157,10 +158,15 @@ static void fill_candidates(const Maximizer *maximizer, CandidateBatch *batch) {
         const double *parent = batch->count % 2 ? choose_parent(maximizer) : NULL;
         if (parent) {
             vary(maximizer, parent, point);
+            rules_retreat(maximizer->space, parent, point);
             continue;
         }
         for (int i = 0; i < dimension; i++) {
             point[i] = draw_coordinate(maximizer, i);
+        }
+        parent = maximizer->space->rules ? choose_parent(maximizer) : NULL;
+        if (parent && batch->count % 4) {
+            rules_retreat(maximizer->space, parent, point);
         }
     }
 }
@@ -208,6 +214,7 @@ static void follow_gradient(Maximizer *maximizer, Candidate *candidate, double l
         LbfgsProblem problem = {negated_score, maximizer,    space->count, bounds.lower,
                                 bounds.upper,  0.02 * width, 3e-3};
         lbfgs_run(&problem, GRADIENT_STEPS, batch.points);
+        rules_retreat(space, candidate->point, batch.points);
         move_to_best(maximizer, &batch, candidate);
     }
 }

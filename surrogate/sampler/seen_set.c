@@ -1,11 +1,12 @@
 #include "surrogate/sampler/seen_set.h"
 
 #include "common/base/hash.h"
+#include "common/experiment/rules.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { RANDOM_DRAWS = 64 };
+enum { RANDOM_DRAWS = 64, MAX_CURSOR_STEPS = 2000000 };
 
 struct SeenSet {
     const Space *space;
@@ -78,7 +79,8 @@ void seen_set_update(SeenSet *seen, const History *history) {
 }
 
 bool seen_set_has(const SeenSet *seen, const double *config) {
-    return *find_slot(seen, fingerprint(seen->space, config)) != 0;
+    return *find_slot(seen, fingerprint(seen->space, config)) != 0 ||
+           rules_broken(seen->space, config);
 }
 
 static void read_cursor(const SeenSet *seen, Rng *rng, double *config) {
@@ -119,12 +121,14 @@ bool seen_set_draw_new(SeenSet *seen, Rng *rng, double *config) {
             return true;
         }
     }
+    // Rules may leave a few configurations of a space that is too large to go through.
+    int steps_left = MAX_CURSOR_STEPS;
     do {
         Rng same_draws = *rng; // so that the result does not depend on where the cursor stood
         read_cursor(seen, &same_draws, config);
         if (!seen_set_has(seen, config)) {
             return true;
         }
-    } while (advance_cursor(seen, config));
+    } while ((!seen->space->rules || steps_left-- > 0) && advance_cursor(seen, config));
     return false;
 }

@@ -11,6 +11,7 @@ void seen_set_free(SeenSet *seen);
 
 // Takes in the trials that are new in the history.
 void seen_set_update(SeenSet *seen, const History *history);
+// Also true of one that breaks a rule, which may not be proposed either.
 bool seen_set_has(const SeenSet *seen, const double *config);
 
 // A random configuration that is new. False if there is none left.

@@ -133,8 +133,6 @@ TEST(mistakes_name_the_file_and_the_key) {
          "form a cycle"},
         {"space.level={\"type\": \"categorical\", \"values\": [\"node\"]}", "cannot be searched"},
         {"space.droput={\"type\": \"int\", \"low\": 0, \"high\": 1}", "did you mean \"dropout\"?"},
-        {"space.State={\"type\": \"int\", \"low\": 0, \"high\": 1}", "that of a column"},
-        {"space.ROC_AUC={\"type\": \"int\", \"low\": 0, \"high\": 1}", "that of a metric"},
         {"objectives.auc_roc=maximize", "objectives.auc_roc: unknown metric"},
         {"objectives.accuracy=up", "expected minimize or maximize"},
         {"constraints.accuracy={}", "constraints.accuracy: expected \"min\", \"max\" or both"},

@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 // The path of a file in memory that holds these bytes, until the next call.
 const char *harness_file(const void *bytes, size_t size);
-// The same for a safetensors file, with the length of its header put right and without its checksum,
-// so that a changed file reaches the code behind them.
+// The same for a safetensors file, with the length of its header put right and without its
+// checksum, so that a changed file reaches the code behind them.
 const char *harness_model_file(const void *bytes, size_t size);
 
 #define harness_require(condition) ((condition) ? (void)0 : harness_fail(#condition))

@@ -42,7 +42,7 @@ TEST(a_whole_value_of_a_real_parameter_still_reads_as_a_float) {
                "           'n': {'type': 'ordinal', 'values': [1]}},"
                " 'objectives': {'loss': 'minimize'}}");
     assert_string_equal(shell_ok("wfhps check e.json >/dev/null && cat seen"),
-                        "1.0 1.0 1 {\"x\":1.0,\"y\":1.0,\"n\":1}\n");
+                        "1.0 1 1 {\"x\":1.0,\"y\":1,\"n\":1}\n");
 }
 
 TEST(a_command_gets_a_local_rank_and_may_use_mpi_itself) {
