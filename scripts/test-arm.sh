@@ -12,7 +12,7 @@ compile=(aarch64-linux-gnu-gcc -std=c17 -O2 -Wall -Wextra -Werror -D_GNU_SOURCE 
 
 objects=()
 for source in model/kernels/*.c model/kernels/vector/*.c model/gcn/*.c model/optimiser.c \
-    common/os/threads.c common/base/{clock,error,log,memory,rng,text}.c \
+    common/os/{side_by_side,threads}.c common/base/{clock,error,log,memory,rng,text}.c \
     tests/model/gcn/network_reference.c; do
     objects+=("$out/${source//\//_}.o")
     "${compile[@]}" -c "$source" -o "${objects[-1]}"

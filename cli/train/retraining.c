@@ -1,6 +1,6 @@
 #include "cli/train/retraining.h"
 
-#include "common/base/clock.h"
+#include "cli/train/repeats.h"
 #include "common/base/log.h"
 #include "common/experiment/trial.h"
 
@@ -40,40 +40,47 @@ static void add_assessment(Assessment *total, const Assessment *next) {
     }
 }
 
-bool retraining_confirm(const Retraining *retraining, const StoredTrial *trial, const char *path,
-                        Confirmation *confirmation, Error *error) {
+// The repeats' seeds are the fresh ones from `first_seed` on. The caller frees them.
+static Repeat *plan_repeats(const Retraining *retraining, int first_seed) {
+    Repeat *repeats = memory_new(retraining->repeats, sizeof *repeats);
+    for (int r = 0; r < retraining->repeats; r++) {
+        repeats[r].seed = fresh_seed(retraining, first_seed + r);
+    }
+    return repeats;
+}
+
+static bool run_repeats(const Retraining *retraining, const StoredTrial *trial, bool tests,
+                        Repeat *repeats, Error *error) {
     const Experiment *experiment = retraining->experiment;
     cJSON *settings = experiment_trial_settings(experiment, trial ? trial->parameters : NULL);
+    RepeatPlan plan = {experiment->type, retraining->model, settings, retraining->threads, tests};
+    bool ok = repeats_run(&plan, repeats, retraining->repeats, error);
+    cJSON_Delete(settings);
+    return ok;
+}
+
+bool retraining_assess(const Retraining *retraining, const StoredTrial *trial, const char *path,
+                       RetrainingResult *confirmation, Error *error) {
+    Repeat *repeats = plan_repeats(retraining, 0);
+    repeats[0].path = path;
+    if (trial != NULL) {
+        repeats[0].seed = trial_seed(retraining->experiment->seed, trial->number);
+    }
+    bool ok = run_repeats(retraining, trial, true, repeats, error);
     Metrics *validation = memory_new(retraining->repeats, sizeof *validation);
     Metrics *test = memory_new(retraining->repeats, sizeof *test);
-    *confirmation = (Confirmation){0};
-    bool ok = true;
-    for (int r = 0; ok && r < retraining->repeats; r++) {
-        bool own_seed = trial != NULL && r == 0;
-        Evaluation evaluation = {
-            .settings = settings,
-            .seed =
-                own_seed ? trial_seed(experiment->seed, trial->number) : fresh_seed(retraining, r),
-            .threads = retraining->threads,
-        };
-        Assessment assessment = {0};
-        double start = clock_monotonic();
-        ok = experiment->type->train(retraining->model, &evaluation, r == 0 ? path : NULL,
-                                     &assessment, error);
-        if (ok) {
-            log_note("Trained %d of %d in %s.", r + 1, retraining->repeats,
-                     clock_format_duration(clock_monotonic() - start).text);
-        }
-        validation[r] = assessment.validation;
-        test[r] = assessment.test;
-        add_assessment(&confirmation->total, &assessment);
+    *confirmation = (RetrainingResult){0};
+    for (int r = 0; r < retraining->repeats; r++) {
+        validation[r] = repeats[r].assessment.validation;
+        test[r] = repeats[r].assessment.test;
+        add_assessment(&confirmation->total, &repeats[r].assessment);
     }
     confirmation->first_validation = validation[0];
     confirmation->validation = spread_of(validation, retraining->repeats);
     confirmation->test = spread_of(test, retraining->repeats);
     free(validation);
     free(test);
-    cJSON_Delete(settings);
+    free(repeats);
     return ok;
 }
 
@@ -118,24 +125,19 @@ void shortlist_free(Shortlist *shortlist) {
     experiment_free(shortlist->searched);
 }
 
-// Uses other seeds than retraining_confirm, so that the choice does not bias its figures.
+// Uses other seeds than retraining_assess, so that the choice does not bias its figures.
 static bool revalidate(const Retraining *retraining, const StoredTrial *trial, MetricSpread *spread,
                        Error *error) {
-    cJSON *settings = experiment_trial_settings(retraining->experiment, trial->parameters);
+    Repeat *repeats = plan_repeats(retraining, retraining->repeats);
+    bool ok = run_repeats(retraining, trial, false, repeats, error);
     Metrics *results = memory_new(retraining->repeats, sizeof *results);
-    bool ok = true;
-    for (int r = 0; ok && r < retraining->repeats; r++) {
-        Evaluation evaluation = {.settings = settings,
-                                 .seed = fresh_seed(retraining, retraining->repeats + r),
-                                 .threads = retraining->threads};
-        double start = clock_monotonic();
-        ok = retraining->experiment->type->evaluate(retraining->model, &evaluation, &results[r],
-                                                    error);
-        metrics_set(&results[r], "seconds", clock_monotonic() - start);
+    for (int r = 0; r < retraining->repeats; r++) {
+        results[r] = repeats[r].assessment.validation;
+        metrics_set(&results[r], "seconds", repeats[r].seconds);
     }
     *spread = spread_of(results, retraining->repeats);
     free(results);
-    cJSON_Delete(settings);
+    free(repeats);
     return ok || error_context(error, "trial %d", trial->number);
 }
 

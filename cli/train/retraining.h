@@ -18,12 +18,12 @@ typedef struct {
     Metrics first_validation; // of the first repeat alone
     MetricSpread validation, test;
     Assessment total; // the baseline, and the confusion matrices added up
-} Confirmation;
+} RetrainingResult;
 
 // Trains and tests the trial's configuration, or with NULL the experiment's fixed one. The first
 // repeat has the trial's own seed, and is saved to `path` unless that is NULL. Logs its progress.
-bool retraining_confirm(const Retraining *retraining, const StoredTrial *trial, const char *path,
-                        Confirmation *confirmation, Error *error);
+bool retraining_assess(const Retraining *retraining, const StoredTrial *trial, const char *path,
+                       RetrainingResult *confirmation, Error *error);
 
 // Trials copied out of a store, which is then free for a search that is still running.
 typedef struct {

@@ -44,7 +44,7 @@ static bool check_options(Error *error) {
            check_count("--threads", threads, MAX_THREADS, error);
 }
 
-static void print_metrics(const Confirmation *confirmation, RowFormat format) {
+static void print_metrics(const RetrainingResult *confirmation, RowFormat format) {
     static const char *const columns[] = {"metric", "mean", "std", "baseline", "validation"};
     Rows *rows = rows_open(stdout, format, columns, COUNT_OF(columns));
     for (int m = 0; m < confirmation->test.mean.count; m++) {
@@ -76,7 +76,7 @@ static void print_confusion(const Assessment *total, FILE *out, RowFormat format
     }
 }
 
-static void print_confirmation(const Confirmation *confirmation, RowFormat format) {
+static void print_confirmation(const RetrainingResult *confirmation, RowFormat format) {
     if (confusion_only) {
         print_confusion(&confirmation->total, stdout, format);
         return;
@@ -112,8 +112,8 @@ static bool confirm(const Retraining *retraining, const StoredTrial *trial, RowF
         log_note("Training trial %d: %s", trial->number, parameters);
         free(parameters);
     }
-    Confirmation confirmation;
-    if (!retraining_confirm(retraining, trial, model_path, &confirmation, error)) {
+    RetrainingResult confirmation;
+    if (!retraining_assess(retraining, trial, model_path, &confirmation, error)) {
         return false;
     }
     if (trial != NULL) {

@@ -4,6 +4,7 @@
 #include "common/base/error.h"
 #include "common/experiment/metrics.h"
 #include "common/experiment/setting.h"
+#include "common/os/side_by_side.h"
 
 #include <stdint.h>
 
@@ -25,6 +26,7 @@ typedef struct {
     // with the result so far.
     bool (*on_step)(void *context, int step, const Metrics *metrics);
     void *context;
+    CoreTurn *turn; // may be NULL; a model that can be shared offers it between its steps
 } Evaluation;
 
 enum { ASSESSMENT_MAX_CLASSES = 32 };
@@ -59,6 +61,10 @@ typedef struct {
     // As `evaluate`, then tests, and saves the model unless `path` is NULL.
     bool (*train)(void *model, const Evaluation *evaluation, const char *path,
                   Assessment *assessment, Error *error);
+    // Another open model, which borrows this one's data, to evaluate or train with these settings
+    // on another thread. Until it is closed, `model` may only be shared again, with the same
+    // settings. NULL where these settings must train alone.
+    void *(*share)(void *model, const cJSON *settings);
     void (*close)(void *model);
     // In place of `evaluate`, for the user's own program: how a worker starts it, as the keys of a
     // `command` model ("run", "persistent", "env", "pass"). The caller deletes the object.

@@ -1,8 +1,10 @@
 #include "common/base/clock.h"
+#include "common/os/side_by_side.h"
 #include "common/os/threads.h"
 #include "tests/support/testing.h"
 
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum { MAX_TASKS = 40, TEAM = 4 };
 
@@ -107,12 +109,47 @@ TEST(tasks_side_by_side_share_the_cores_that_are_left_over) {
     assert_int_equal(threads_for_task(0, 3, 2), 1);
 }
 
+typedef struct {
+    int cores, first_group;
+    atomic_int cores_in_use, started, runs[9];
+    atomic_bool overbooked;
+} CoreUse;
+
+// A task that takes turns cannot end before its whole group has had a core.
+static void use_cores(void *context, int task, int threads, CoreTurn *turn) {
+    CoreUse *use = context;
+    use->runs[task]++;
+    use->started++;
+    do {
+        if (atomic_fetch_add(&use->cores_in_use, threads) + threads > use->cores) {
+            use->overbooked = true;
+        }
+        usleep(1000);
+        use->cores_in_use -= threads;
+        core_turn_offer(turn);
+    } while (use->started < use->first_group);
+}
+
+TEST(tasks_take_turns_on_no_more_cores_than_they_are_given) {
+    static const int cases[][3] = {{1, 3, 1}, {2, 3, 3}, {2, 4, 2},
+                                   {3, 8, 5}, {8, 3, 3}, {2, 0, 0}};
+    for (int c = 0; c < COUNT_OF(cases); c++) {
+        CoreUse use = {.cores = cases[c][0], .first_group = cases[c][2]};
+        side_by_side_run(use.cores, cases[c][1], use_cores, &use);
+        assert_true(!use.overbooked);
+        for (int task = 0; task < COUNT_OF(use.runs); task++) {
+            assert_int_equal(use.runs[task], task < cases[c][1]);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_and_commits_in_order),
         cmocka_unit_test(sleeping_threads_wake_and_work_at_once),
         cmocka_unit_test(each_background_job_runs_once_unless_it_is_withdrawn_first),
         cmocka_unit_test(tasks_side_by_side_share_the_cores_that_are_left_over),
+        cmocka_unit_test(tasks_take_turns_on_no_more_cores_than_they_are_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -87,6 +87,17 @@ TEST(a_trial_is_reproduced_exactly) {
     assert_contains(result.err, "but now gives");
 }
 
+TEST(repeats_side_by_side_give_the_same_figures_and_model) {
+    const char *train = "wfhps train search.json --repeats 3 --set model.epochs=4 --format json";
+    shell_ok("%s --threads 1 -o alone.model >alone.json", train);
+    shell_ok("%s --threads 2 -o shared.model | cmp - alone.json", train);
+    shell_ok("cmp alone.model shared.model");
+    assert_refused(shell_run("%s --threads 2 --set model.decoupled_decay=100"
+                             " --set model.learning_rate=10 --set model.keep=last",
+                             train),
+                   1, "diverged");
+}
+
 TEST(repeats_give_a_spread_and_a_confusion_matrix) {
     const char *rows = shell_ok("wfhps train search.json --repeats 2 --format json");
     assert_true(first_number(rows, "mean") > first_number(rows, "baseline") + 0.1);
@@ -176,6 +187,7 @@ TEST(a_truncated_or_foreign_model_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trial_is_reproduced_exactly),
+        cmocka_unit_test(repeats_side_by_side_give_the_same_figures_and_model),
         cmocka_unit_test(repeats_give_a_spread_and_a_confusion_matrix),
         cmocka_unit_test(the_top_trials_are_retrained_and_a_poor_one_loses),
         cmocka_unit_test(train_refuses_bad_requests_before_training),

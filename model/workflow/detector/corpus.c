@@ -96,6 +96,12 @@ static void drop_inputs(Corpus *corpus) {
 }
 
 void corpus_close(Corpus *corpus) {
+    if (corpus->is_shared) {
+        detector_clear_classifier(corpus->detector);
+        free(corpus->detector);
+        free(corpus);
+        return;
+    }
     drop_inputs(corpus);
     free(corpus->inputs);
     detector_free(corpus->detector);
@@ -142,6 +148,20 @@ const float *corpus_inputs(Corpus *corpus, const SubsetRun *member) {
         *inputs = detector_encode(corpus->detector, member->workflow, member->run->features);
     }
     return *inputs;
+}
+
+Corpus *corpus_share(Corpus *corpus) {
+    // Encoded now, so that the threads only read them.
+    for (SplitPart part = 0; part < PART_COUNT; part++) {
+        for (int m = 0; m < corpus->split.parts[part].count; m++) {
+            corpus_inputs(corpus, &corpus->split.parts[part].members[m]);
+        }
+    }
+    detector_clear_classifier(corpus->detector);
+    Corpus *shared = memory_copy(corpus, 1, sizeof *corpus);
+    shared->detector = memory_copy(corpus->detector, 1, sizeof(Detector));
+    shared->is_shared = true;
+    return shared;
 }
 
 int *corpus_targets(const Corpus *corpus) {

@@ -12,6 +12,7 @@ typedef struct {
     Detector *detector; // the one being trained, or else the last one
     float **inputs;     // by SubsetRun.number; NULL until asked for
     bool encoded;       // whether the detector's scaler and profiles are fitted
+    bool is_shared;     // it owns only its detector's networks and outputs
 } Corpus;
 
 // Takes ownership of the data set. Fails if there are too few runs to train and validate on.
@@ -22,6 +23,10 @@ void corpus_close(Corpus *corpus);
 // Leaves corpus->detector untrained, with these settings. Its level, classes and split must be
 // those that the corpus was opened with.
 void corpus_prepare(Corpus *corpus, const DetectorSettings *settings);
+
+// A corpus with a detector of its own, which another thread may prepare with the same feature
+// settings and train. It borrows all else from this prepared one, so close it first.
+ALLOCATES Corpus *corpus_share(Corpus *corpus);
 
 // Owned by the corpus, and valid until it is next prepared.
 const float *corpus_inputs(Corpus *corpus, const SubsetRun *member);

@@ -74,6 +74,19 @@ static bool train(void *model, const Evaluation *evaluation, const char *path,
     return path == NULL || detector_save(corpus->detector, path, error);
 }
 
+static void *share_corpus(void *model, const cJSON *json) {
+    Corpus *corpus = model;
+    DetectorSettings settings;
+    Error ignored; // the evaluation reports it
+    if (!detector_settings_read(DETECTOR_GCN, json, corpus->dataset->workflow_count, &settings,
+                                &ignored) ||
+        settings.training.device != DEVICE_CPU) {
+        return NULL;
+    }
+    corpus_prepare(corpus, &settings);
+    return corpus_share(corpus);
+}
+
 static void close_corpus(void *model) {
     corpus_close(model);
 }
@@ -88,6 +101,7 @@ const ModelType gcn_model = {
     .count_steps = count_epochs,
     .evaluate = evaluate,
     .train = train,
+    .share = share_corpus,
     .close = close_corpus,
 };
 

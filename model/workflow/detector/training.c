@@ -196,6 +196,7 @@ static bool run_epochs(Trainer *trainer) {
             }
         }
         end_impatient_folds(trainer);
+        core_turn_offer(evaluation->turn);
     }
     return true;
 }
