@@ -11,3 +11,6 @@ add_custom_command(TARGET wfhps POST_BUILD VERBATIM
   COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:wfhps>
     -DTEMPLATE=${PROJECT_SOURCE_DIR}/packaging/wfhps.1.in -DOUTPUT=${PROJECT_BINARY_DIR}/wfhps.1
     -P ${PROJECT_SOURCE_DIR}/cmake/manual.cmake)
+
+# The program looks for the Python package beside itself.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python ${PROJECT_BINARY_DIR}/python SYMBOLIC)

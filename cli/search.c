@@ -68,6 +68,7 @@ static bool search(const Invocation *invocation, SearchRequest *request, Error *
 }
 
 static bool run(const Invocation *invocation, Error *error) {
+    launcher_follow_python();
     launcher_undo_default_pinning();
     if (launcher_rank() > 0) {
         return relay_run(error);

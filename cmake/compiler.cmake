@@ -1,6 +1,5 @@
-set(CMAKE_C_STANDARD 17)
-set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_C_EXTENSIONS OFF)
+# CMAKE_C_STANDARD knows 17 only from CMake 3.21 on.
+string(APPEND CMAKE_C_FLAGS " -std=c17")
 # No -march=native and no -ffast-math: one binary serves a mixed cluster, and NaN stays visible.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 

@@ -7,10 +7,8 @@ install(TARGETS wfhps)
 install(FILES ${PROJECT_BINARY_DIR}/wfhps.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/wfhps.bash RENAME wfhps
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES packaging/experiment.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/wfhps)
-install(DIRECTORY experiments DESTINATION ${CMAKE_INSTALL_DATADIR}/wfhps USE_SOURCE_PERMISSIONS
-  PATTERN benchmarks EXCLUDE PATTERN paper EXCLUDE PATTERN FlowGAD EXCLUDE
-  PATTERN __pycache__ EXCLUDE REGEX "\\.db([.-][^/]*)?$" EXCLUDE)
+wfhps_install_examples(${CMAKE_INSTALL_DATADIR}/wfhps)
+install(DIRECTORY python DESTINATION ${CMAKE_INSTALL_DATADIR}/wfhps PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -22,3 +22,11 @@ function(wfhps_embed target symbol file)
     COMMAND ${CMAKE_COMMAND} -DSYMBOL=${symbol} -DINPUT=${input} -DOUTPUT=${output} -P ${script})
   target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# Installs the example experiments and their JSON Schema.
+function(wfhps_install_examples destination)
+  install(FILES packaging/experiment.schema.json DESTINATION ${destination})
+  install(DIRECTORY experiments DESTINATION ${destination} USE_SOURCE_PERMISSIONS
+    PATTERN benchmarks EXCLUDE PATTERN paper EXCLUDE PATTERN FlowGAD EXCLUDE
+    PATTERN __pycache__ EXCLUDE REGEX "\\.db([.-][^/]*)?$" EXCLUDE)
+endfunction()

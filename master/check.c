@@ -178,7 +178,7 @@ static void print_findings(const Experiment *experiment, const DataSummary *data
 static bool check_warm_start(const Experiment *experiment, Error *error) {
     History history =
         history_make(experiment->space.count, goals_outcome_count(&experiment->goals));
-    bool readable = warm_start_read(experiment, &history, error);
+    bool readable = warm_start_read(experiment, &history, NULL, error);
     history_free(&history);
     return readable;
 }

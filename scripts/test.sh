@@ -11,9 +11,9 @@ stage() {
 
 stage "Packages"
 scripts/install-packages.sh --tests
-if [ ! -x build/tools/bin/mypy ]; then
+if [ ! -x build/tools/bin/optuna ]; then
     python3 -m venv build/tools
-    build/tools/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+    build/tools/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 pytest optuna==5.1.0 pandas
 fi
 
 stage "Build"

@@ -40,3 +40,6 @@ endforeach()
 wfhps_test_folder(end_to_end end_to_end SQLite::SQLite3)
 
 add_subdirectory(fuzz)
+
+add_test(NAME python_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(python_package PROPERTIES LABELS end_to_end TIMEOUT 600 SKIP_RETURN_CODE 77)

@@ -4,7 +4,9 @@
 #include "common/base/text.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static int number_from_environment(const char *name) {
@@ -32,6 +34,20 @@ int launcher_rank(void) {
 
 bool launcher_is_parent(void) {
     return getenv("OMPI_COMM_WORLD_RANK") != NULL;
+}
+
+static bool has_python_parent;
+
+void launcher_follow_python(void) {
+    has_python_parent = getenv("WFHPS_CALLER") != NULL;
+    if (has_python_parent) {
+        unsetenv("WFHPS_CALLER");
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+    }
+}
+
+bool launcher_is_python(void) {
+    return has_python_parent;
 }
 
 static void write_word(FILE *out, const char *argument) {

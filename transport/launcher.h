@@ -21,3 +21,8 @@ bool launcher_owns_variable(const char *entry);
 // mpirun pins one or two ranks to a core each unless it is told otherwise. This undoes that, so
 // that a lone worker can use the cores that mpirun itself may use.
 void launcher_undo_default_pinning(void);
+
+// If Python's wfhps.search started us, we stop when its interpreter dies. Call it before any
+// thread.
+void launcher_follow_python(void);
+bool launcher_is_python(void);

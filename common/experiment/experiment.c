@@ -53,7 +53,8 @@ const Setting search_settings[] = {
     {SETTING(SearchSettings, initial, SETTING_OBJECTS),
      .help = "Configurations to try first; the search chooses the parameters that they omit."},
     {SETTING(SearchSettings, warm_start, SETTING_PATHS),
-     .help = "Earlier results to learn from: wfhps stores, DeepHyper results or Optuna journals."},
+     .help = "Earlier results to learn from: wfhps stores, Optuna's databases or journals, "
+             "DeepHyper's results, or CSV files."},
     {0},
 };
 
@@ -306,6 +307,23 @@ void experiment_free(Experiment *experiment) {
         free(experiment->arguments);
         free(experiment);
     }
+}
+
+bool experiment_learns_space(const Experiment *experiment) {
+    return experiment->space.count == 0 && experiment->type && experiment->type->learns_space;
+}
+
+bool experiment_take_learned_space(Experiment *experiment, const char *text, Error *error) {
+    cJSON *space = json_parse(text, strlen(text), error);
+    if (!space) {
+        return false;
+    }
+    space_free(&experiment->space);
+    json_set(experiment->json, "space", space);
+    // Those were never checked against a space.
+    cJSON_DeleteItemFromObjectCaseSensitive(json_get(experiment->json, "search"), "initial");
+    experiment->search.initial = NULL;
+    return space_parse(&experiment->space, space, error);
 }
 
 bool experiment_resumes(const Experiment *experiment) {

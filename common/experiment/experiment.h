@@ -71,6 +71,11 @@ Experiment *experiment_restore(const char *saved, const ModelType *const *types,
 // NULL. The caller deletes the result.
 ALLOCATES cJSON *experiment_trial_settings(const Experiment *experiment, const cJSON *parameters);
 
+// Whether it declares no space, and a search learns one from the trials. Needs `type`.
+bool experiment_learns_space(const Experiment *experiment);
+// Gives one that declares no space the one that was learned, for reading its store.
+bool experiment_take_learned_space(Experiment *experiment, const char *text, Error *error);
+
 // model.resumes: whether a trial that is interrupted goes on from a checkpoint in its folder.
 bool experiment_resumes(const Experiment *experiment);
 

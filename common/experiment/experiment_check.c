@@ -114,7 +114,10 @@ bool experiment_check_sections(const Experiment *experiment, Error *error) {
     if (experiment->search.target && !check_target(goals, experiment->search.target, error)) {
         return error_context(error, "search.target");
     }
-    const cJSON *initial = experiment->search.initial;
+    // A learned space is not known yet, and a stored experiment has no type to tell by.
+    bool has_space =
+        experiment->space.count > 0 || (experiment->type && !experiment->type->learns_space);
+    const cJSON *initial = has_space ? experiment->search.initial : NULL;
     int position = 0;
     for (const cJSON *item = initial ? initial->child : NULL; item; item = item->next, position++) {
         double given[SPACE_MAX_PARAMETERS];
@@ -127,7 +130,7 @@ bool experiment_check_sections(const Experiment *experiment, Error *error) {
 }
 
 bool experiment_check_search(const Experiment *experiment, Error *error) {
-    if (experiment->space.count == 0) {
+    if (experiment->space.count == 0 && !experiment_learns_space(experiment)) {
         return error_usage(error, "%s: space: a search needs at least one parameter",
                            experiment->source);
     }
@@ -172,7 +175,9 @@ static void warn_of_integer_one(const Parameter *parameter) {
 }
 
 void experiment_log_warnings(const Experiment *experiment) {
-    warn_of_repeats(&experiment->space, experiment->search.initial);
+    if (!experiment_learns_space(experiment)) {
+        warn_of_repeats(&experiment->space, experiment->search.initial);
+    }
     for (int i = 0; experiment->type && experiment->type->command && i < experiment->space.count;
          i++) {
         warn_of_integer_one(&experiment->space.parameters[i]);

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,12 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 WFHPS = os.environ.get("WFHPS", str(ROOT / "build" / "wfhps"))
+
+
+def use_python_package() -> None:
+    """Makes `import wfhps` find this tree's package, and the package find WFHPS."""
+    sys.path.insert(0, str(ROOT / "python"))
+    os.environ["PATH"] = os.path.dirname(WFHPS) + os.pathsep + os.environ["PATH"]
 
 
 @dataclass

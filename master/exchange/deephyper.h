@@ -1,8 +1,7 @@
-// Reads and writes DeepHyper's results.csv. Its objectives have no names and are always maximised,
+// Writes DeepHyper's results.csv. Its objectives have no names and are always maximised,
 // and a trial without a result has text that starts with F in their place.
 #pragma once
 
-#include "master/exchange/importer.h"
 #include "master/results/trial_set.h"
 
 // DeepHyper knows neither pruning nor constraints. Such trials are written as failures of these
@@ -11,4 +10,3 @@
 #define DEEPHYPER_INFEASIBLE "F_infeasible"
 
 void deephyper_write(const TrialSet *set, FILE *out);
-bool deephyper_read(Importer *importer, const char *path, Error *error);

@@ -16,6 +16,10 @@ void importer_add(Importer *importer, const StoredTrial *trial) {
     Error rejection;
     if (resume_adopt(importer->experiment, importer->history, &imported, &rejection)) {
         importer->taken++;
+        if (importer->discovery) {
+            discovery_set_proposal(importer->discovery, importer->history->count - 1,
+                                   trial->parameters);
+        }
     } else if (importer->left_out++ == 0) {
         importer->first_rejection = rejection;
     }

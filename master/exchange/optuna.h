@@ -1,4 +1,5 @@
 // Reads and writes Optuna's journal file: one JSON object a line, each an operation on its storage.
+// Also reads its SQLite storage.
 #pragma once
 
 #include "master/exchange/importer.h"
@@ -12,6 +13,7 @@ enum {
     OPTUNA_SET_PARAMETER = 5,
     OPTUNA_SET_STATE_AND_VALUES = 6,
     OPTUNA_SET_TRIAL_USER_ATTRIBUTE = 8,
+    OPTUNA_SET_TRIAL_SYSTEM_ATTRIBUTE = 9,
 };
 enum { OPTUNA_COMPLETE = 1, OPTUNA_PRUNED = 2, OPTUNA_FAILED = 3 };
 enum { OPTUNA_MINIMIZE = 1, OPTUNA_MAXIMIZE = 2 };
@@ -20,5 +22,8 @@ enum { OPTUNA_MINIMIZE = 1, OPTUNA_MAXIMIZE = 2 };
 
 // `results` supplies the learning curves.
 bool optuna_write(const TrialSet *set, Results *results, FILE *out, Error *error);
-// Of several studies, it reads the one with the experiment's name.
-bool optuna_read(Importer *importer, const char *path, Error *error);
+
+// Of several studies, these read the one with the experiment's name.
+bool optuna_read_journal(Importer *importer, const char *path, Error *error);
+bool optuna_read_database(Importer *importer, const char *path, Error *error);
+bool optuna_is_database(const char *path);

@@ -2,8 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "master/exchange/deephyper.h"
 #include "master/exchange/optuna.h"
+#include "master/exchange/trial_table.h"
 
 #include <errno.h>
 #include <string.h>
@@ -26,13 +26,6 @@ static void import_stored(void *context, const StoredTrial *trial) {
 
 static bool read_store(Importer *importer, const char *path, Error *error) {
     Results *results = results_open(path, error);
-    if (!results && strstr(error->message, "an SQLite database, but not")) {
-        return error_usage(
-            error,
-            "%s is not a wfhps store. If it is Optuna's, copy the study to a journal "
-            "file with optuna.copy_study",
-            path);
-    }
     bool ok =
         results && results_each_trial(results, import_stored,
                                       &(StoreImport){importer, results_experiment(results)}, error);
@@ -43,17 +36,19 @@ static bool read_store(Importer *importer, const char *path, Error *error) {
 static bool read_any_format(Importer *importer, const char *path, Error *error) {
     FILE *in = fopen(path, "rbe");
     if (!in) {
-        return error_usage(error, "%s: %s", path, strerror(errno));
+        return error_usage(error, "%s: %s%s", path, strerror(errno),
+                           strstr(path, "/sqlite:/") ? "; give the file's path, not a URL" : "");
     }
     char start[256];
     start[fread(start, 1, sizeof start - 1, in)] = '\0';
     fclose(in);
     if (text_equal(start, "SQLite format 3")) {
-        return read_store(importer, path, error);
+        return (optuna_is_database(path) ? optuna_read_database : read_store)(importer, path,
+                                                                              error);
     }
     const char *text = start + strspn(start, "\xef\xbb\xbf \t\r\n");
-    return *text == '{' ? optuna_read(importer, path, error)
-                        : deephyper_read(importer, path, error);
+    return *text == '{' ? optuna_read_journal(importer, path, error)
+                        : trial_table_read(importer, path, error);
 }
 
 static bool read_file(Importer *importer, const char *path, Error *error) {
@@ -73,10 +68,11 @@ static bool read_file(Importer *importer, const char *path, Error *error) {
     return true;
 }
 
-bool warm_start_read(const Experiment *experiment, History *history, Error *error) {
+bool warm_start_read(const Experiment *experiment, History *history, Discovery *discovery,
+                     Error *error) {
     const cJSON *path;
     cJSON_ArrayForEach(path, experiment->search.warm_start) {
-        Importer importer = {.experiment = experiment, .history = history};
+        Importer importer = {.experiment = experiment, .history = history, .discovery = discovery};
         if (!read_file(&importer, path->valuestring, error)) {
             error->kind = ERROR_USAGE;
             return error_context(error, "search.warm_start");

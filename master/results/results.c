@@ -60,6 +60,17 @@ static bool load_latest_run(Results *results, Error *error) {
     return results->experiment || error_context(error, "%s", database->name);
 }
 
+static bool load_learned_space(Results *results, Error *error) {
+    char *space = results->experiment->space.count == 0
+                      ? database_text(results->database, "SELECT learned_space FROM _store")
+                      : NULL;
+    bool ok = !space || !*space ||
+              experiment_take_learned_space(results->experiment, space, error) ||
+              error_context(error, "%s", results_path(results));
+    free(space);
+    return ok;
+}
+
 Results *results_open(const char *path, Error *error) {
     bool locked = lock_is_held(path);
     Results *results = memory_new(1, sizeof *results);
@@ -67,7 +78,8 @@ Results *results_open(const char *path, Error *error) {
     if (results->database) {
         fields_load(&results->fields, results->database);
     }
-    if (!results->database || !load_latest_run(results, error)) {
+    if (!results->database || !load_latest_run(results, error) ||
+        !load_learned_space(results, error)) {
         results_close(results);
         return NULL;
     }
@@ -226,6 +238,21 @@ UnfinishedTrial results_unfinished_trial(Results *results, int number) {
     }
     sqlite3_reset(row);
     return trial;
+}
+
+bool results_learned_trial(Results *results, int number, cJSON **proposal, cJSON **suggestions,
+                           Error *error) {
+    sqlite3_stmt *row =
+        database_prepare(results->database,
+                         "SELECT coalesce(proposal, parameters), suggestions FROM "
+                         "_trials LEFT JOIN _suggestions USING (trial) WHERE trial = ?",
+                         NULL);
+    sqlite3_bind_int(row, 1, number);
+    bool found = database_step(results->database, row);
+    *proposal = found ? json_restore(column_text(row, 0)) : NULL;
+    *suggestions = found ? json_restore(column_text(row, 1)) : NULL;
+    sqlite3_reset(row);
+    return database_check(results->database, error);
 }
 
 int results_last_step(Results *results, int number) {

@@ -71,6 +71,11 @@ char *results_attribute(Results *results, int number, const char *name);
 // A trial that is stored as running counts as cut short by its master's death.
 UnfinishedTrial results_unfinished_trial(Results *results, int number);
 
+// As store_trial_learned kept them, or NULL; the caller deletes both. The proposal of a trial from
+// a declared space is its parameters.
+bool results_learned_trial(Results *results, int number, cJSON **proposal, cJSON **suggestions,
+                           Error *error);
+
 // The last step that the trial reported, or 0.
 int results_last_step(Results *results, int number);
 

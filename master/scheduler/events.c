@@ -64,12 +64,17 @@ static void take_result(Scheduler *scheduler, const PoolEvent *event) {
         study_warn(scheduler->study, "trial %d: %s", slot->attempt.trial, event->warning);
     }
     cJSON *attributes = result_attributes(scheduler, event);
+    cJSON *notes = event->notes ? json_restore(event->notes) : NULL;
     AttemptResult result = {.metrics = &event->metrics,
+                            .suggestions = json_get(notes, "suggested"),
+                            .pruned_itself =
+                                !event->failure && cJSON_IsTrue(json_get(notes, "pruned")),
                             .failure = event->failure,
                             .log = event->log,
                             .attributes = attributes};
     TrialState state = study_tell(scheduler->study, &slot->attempt, &result);
     cJSON_Delete(attributes);
+    cJSON_Delete(notes);
     scheduler_set_slot(scheduler, event->worker, SLOT_FREE);
     bool succeeded = state == TRIAL_COMPLETE || state == TRIAL_PRUNED;
     slot->failures_in_a_row = succeeded ? 0 : slot->failures_in_a_row + 1;

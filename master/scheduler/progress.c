@@ -15,6 +15,9 @@
 #define SHORTEST_LOG_INTERVAL 10.0
 #define LONGEST_LOG_INTERVAL 600.0
 
+// The Python package draws the line itself, and cuts it to fit.
+enum { PYTHON_COLUMNS = 400 };
+
 static int tally_finished(const StoreTally *tally) {
     return tally->complete + tally->pruned + tally->failed;
 }
@@ -29,6 +32,9 @@ static int columns_of(int descriptor) {
 
 // A rank writes to a pipe, which mpirun copies to its own standard error.
 static int terminal_columns(void) {
+    if (launcher_is_python()) {
+        return PYTHON_COLUMNS;
+    }
     if (!launcher_is_parent()) {
         return columns_of(STDERR_FILENO);
     }

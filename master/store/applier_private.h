@@ -27,3 +27,7 @@ void applier_add_field(EventApplier *applier, FieldKind kind, const char *name, 
 bool applier_apply_trial_event(EventApplier *applier, const char *name, const cJSON *event);
 // Trials that still run ended when their master was last heard from.
 void applier_interrupt_running(EventApplier *applier, const cJSON *event);
+
+// learned_events.c.
+void applier_learn_space(EventApplier *applier, const cJSON *event);
+void applier_learn_trial(EventApplier *applier, const cJSON *event);

@@ -152,9 +152,11 @@ static const struct {
     const char *name;
     void (*apply)(EventApplier *applier, const cJSON *event);
 } event_kinds[] = {
-    {"join", join_worker},   {"leave", lose_worker},    {"outdate", outdate_failures},
-    {"stop", stop_run},      {"extend", extend_budget}, {"reserve", reserve_numbers},
-    {"order", record_order}, {"request", add_request},  {"take", take_request},
+    {"join", join_worker},         {"leave", lose_worker},
+    {"outdate", outdate_failures}, {"stop", stop_run},
+    {"extend", extend_budget},     {"reserve", reserve_numbers},
+    {"order", record_order},       {"request", add_request},
+    {"take", take_request},        {"space", applier_learn_space},
 };
 
 static bool apply_event(EventApplier *applier, const cJSON *event, Error *error) {

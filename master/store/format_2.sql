@@ -32,6 +32,11 @@ CREATE TABLE _attributes (
     PRIMARY KEY (trial, name)
 ) WITHOUT ROWID;
 
+-- For a function that declares no space: that space, and for each trial what it was sent and what
+-- it asked for, all as JSON. See master/discovery/proposal.h.
+ALTER TABLE _store ADD COLUMN learned_space TEXT;
+CREATE TABLE _suggestions (trial INTEGER PRIMARY KEY, proposal TEXT, suggestions TEXT);
+
 -- Orders that were carried out or refused, so that none is carried out twice.
 CREATE TABLE _orders (
     id TEXT NOT NULL UNIQUE,

@@ -295,6 +295,24 @@ void store_trial_started(Store *store, int number, int worker, const double *con
     add_as_text(event, "parameters", space_to_json(&store->experiment->space, config));
 }
 
+static void add_copy_as_text(cJSON *event, const char *key, const cJSON *value) {
+    if (value) {
+        add_as_text(event, key, cJSON_Duplicate(value, true));
+    }
+}
+
+void store_space_learned(Store *store, const cJSON *space) {
+    add_copy_as_text(add_event(store, "space"), "space", space);
+}
+
+void store_trial_learned(Store *store, int number, const cJSON *parameters, const cJSON *proposal,
+                         const cJSON *suggestions) {
+    cJSON *event = add_event_about(store, "learn", "trial", number);
+    add_copy_as_text(event, "parameters", parameters);
+    add_copy_as_text(event, "proposal", proposal);
+    add_copy_as_text(event, "suggestions", suggestions);
+}
+
 void store_trial_adopted(Store *store, int number, int worker) {
     cJSON_AddNumberToObject(add_event_about(store, "adopt", "trial", number), "worker", worker);
 }

@@ -52,6 +52,11 @@ void store_worker_left(Store *store, int worker);
 // time to `earlier_seconds`.
 void store_trial_started(Store *store, int number, int worker, const double *config,
                          double earlier_seconds);
+// For a space that is learned. The second sets an unfinished trial's parameters, and keeps its
+// proposal and its suggestions unless they are NULL.
+void store_space_learned(Store *store, const cJSON *space);
+void store_trial_learned(Store *store, int number, const cJSON *parameters, const cJSON *proposal,
+                         const cJSON *suggestions);
 // The attempt that the last master left as interrupted is in fact still running.
 void store_trial_adopted(Store *store, int number, int worker);
 // The attempt reports `step` first: discards the stored steps from there on.

@@ -196,11 +196,12 @@ static const struct {
     void (*apply)(EventApplier *applier, const cJSON *event);
     bool once_finished; // a result never changes, but what is said about it may
 } event_kinds[] = {
-    {"step", record_step, false},       {"attempt", begin_attempt, false},
-    {"finish", finish_trial, false},    {"interrupt", interrupt_trial, false},
-    {"rewind", rewind_curve, false},    {"adopt", adopt_trial, false},
-    {"start", start_afresh, false},     {"discard", discard_trial, false},
-    {"attribute", set_attribute, true}, {"exclude", exclude_trial, true},
+    {"step", record_step, false},          {"attempt", begin_attempt, false},
+    {"finish", finish_trial, false},       {"interrupt", interrupt_trial, false},
+    {"rewind", rewind_curve, false},       {"adopt", adopt_trial, false},
+    {"start", start_afresh, false},        {"discard", discard_trial, false},
+    {"learn", applier_learn_trial, false}, {"attribute", set_attribute, true},
+    {"exclude", exclude_trial, true},
 };
 
 static bool concerns_finished_trial(EventApplier *applier, const cJSON *event) {

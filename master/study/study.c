@@ -2,13 +2,14 @@
 
 #include "common/base/text.h"
 #include "master/exchange/warm_start.h"
+#include "master/study/learning.h"
 #include "master/study/stop.h"
 
 #include <stdlib.h>
 
 static bool load_history(Study *study, const DataSummary *data, const char *store_path,
                          Error *error) {
-    if (!warm_start_read(study->experiment, &study->history, error)) {
+    if (!warm_start_read(study->experiment, &study->history, study->discovery, error)) {
         return false;
     }
     if (store_path == NULL) {
@@ -24,13 +25,17 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     Study *study = memory_new(1, sizeof *study);
     study->experiment = experiment;
     study->history = history_make(experiment->space.count, goals_outcome_count(&experiment->goals));
+    if (experiment_learns_space(experiment)) {
+        study->discovery = discovery_create(experiment, &study->history);
+    }
     if (!load_history(study, data, store_path, error)) {
+        discovery_free(study->discovery);
         history_free(&study->history);
         free(study);
         return NULL;
     }
     experiment_log_warnings(experiment);
-    study->queue = trial_queue_create(experiment, study->store, &study->history);
+    study->queue = trial_queue_create(experiment, study->store, &study->history, study->discovery);
     study->pruner = pruner_create(settings->pruner, settings->prune_after, &experiment->goals);
     convergence_update(&study->convergence, experiment, &study->history);
     if (study->store == NULL) {
@@ -38,7 +43,8 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     }
     const StoreTally *tally = store_tally(study->store);
     study->finished = tally->complete + tally->pruned + tally->failed;
-    if (!pruner_restore(study->pruner, study->store, &study->history, error)) {
+    if (!learning_restore(study, store_path, error) ||
+        !pruner_restore(study->pruner, study->store, &study->history, error)) {
         Error secondary;
         study_close(study, stop_reason_names[STOP_ERROR], 0, &secondary);
         return NULL;
@@ -51,6 +57,7 @@ bool study_close(Study *study, const char *reason, double timeout, Error *error)
     convergence_free(&study->convergence);
     pruner_free(study->pruner);
     trial_queue_free(study->queue);
+    discovery_free(study->discovery);
     history_free(&study->history);
     free(study);
     return closed;

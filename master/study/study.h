@@ -13,7 +13,8 @@
 typedef struct {
     const Experiment *experiment;
     History history;
-    Store *store; // NULL for a study that is kept in memory
+    Store *store;         // NULL for a study that is kept in memory
+    Discovery *discovery; // NULL unless the space is learned
     TrialQueue *queue;
     Pruner *pruner;
     Durations durations;
@@ -46,10 +47,12 @@ typedef struct {
 
 // How an attempt ended, as its worker saw it.
 typedef struct {
-    const Metrics *metrics;  // with "seconds"
-    const char *failure;     // NULL if the trial's program succeeded
-    const char *log;         // of all attempts; may be NULL
-    const cJSON *attributes; // as for store_trial_attributes; may be NULL
+    const Metrics *metrics;   // with "seconds"
+    const char *failure;      // NULL if the trial's program succeeded
+    const char *log;          // of all attempts; may be NULL
+    const cJSON *attributes;  // as for store_trial_attributes; may be NULL
+    const cJSON *suggestions; // see master/discovery/proposal.h; may be NULL
+    bool pruned_itself;
 } AttemptResult;
 
 // Opens or resumes the store, or keeps the study in memory if `store_path` is NULL. Borrows the

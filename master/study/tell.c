@@ -1,5 +1,6 @@
 // Ending an attempt: the trial finishes, or waits for another.
 #include "master/study/continuation.h"
+#include "master/study/learning.h"
 #include "master/study/result_check.h"
 
 #include <stdlib.h>
@@ -57,6 +58,8 @@ static void run_again(Study *study, TrialAttempt *attempt, const AttemptEnd *end
 
 void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptResult *result,
                             const char *reason) {
+    Error told_at_its_end;
+    learning_end(study, attempt, result->suggestions, attempt->has_stepped, &told_at_its_end);
     attempt->seconds = continuation_end(attempt, result->metrics);
     if (study->store != NULL) {
         store_trial_attributes(study->store, attempt->trial, result->attributes);
@@ -71,7 +74,8 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
     bool valid;
     attempt->seconds = continuation_end(attempt, result->metrics);
     Metrics metrics = attempt->final_report ? *attempt->final_report : *result->metrics;
-    if (attempt->final_report != NULL) {
+    bool is_pruned = attempt->final_report != NULL || result->pruned_itself;
+    if (is_pruned) {
         valid = result_is_finite(goals, &metrics, &reason);
     } else if (result->failure != NULL) {
         valid = error_fail(&reason, "%s", result->failure);
@@ -79,11 +83,15 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
         valid = result_is_complete(goals, &metrics, &reason);
     }
 
+    bool has_result = valid && metrics_has(&metrics, goals->objectives[0].metric);
+    valid = learning_end(study, attempt, result->suggestions, has_result, &reason) && valid;
+
     AttemptResult stored = *result;
+    stored.suggestions = NULL;
     stored.metrics = &metrics;
     stored.failure = valid ? NULL : reason.message;
     if (valid) {
-        TrialState state = attempt->final_report ? TRIAL_PRUNED : TRIAL_COMPLETE;
+        TrialState state = is_pruned ? TRIAL_PRUNED : TRIAL_COMPLETE;
         if (state == TRIAL_COMPLETE) {
             durations_add(&study->durations, metrics_get(&metrics, "seconds"));
         }
@@ -91,7 +99,7 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
         return state;
     }
     if (attempt->queued.failures++ < study->experiment->search.retries) {
-        study_tell_interrupted(study, attempt, result, reason.message);
+        study_tell_interrupted(study, attempt, &stored, reason.message);
         return TRIAL_INTERRUPTED;
     }
     // What it reported before it failed stays in its curve, and is no result.

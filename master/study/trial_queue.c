@@ -13,6 +13,7 @@ struct TrialQueue {
     int last_number; // without a store
     History *history;
     Sampler *sampler;
+    Discovery *discovery; // proposes in the sampler's place, unless it is NULL
     const cJSON *next_initial;
     bool space_used_up;
     QueuedTrial *waiting; // in the order of the history
@@ -20,13 +21,15 @@ struct TrialQueue {
     size_t waiting_capacity;
 };
 
-TrialQueue *trial_queue_create(const Experiment *experiment, Store *store, History *history) {
+TrialQueue *trial_queue_create(const Experiment *experiment, Store *store, History *history,
+                               Discovery *discovery) {
     const SearchSettings *settings = &experiment->search;
     TrialQueue *queue = memory_new(1, sizeof *queue);
     queue->space = &experiment->space;
     queue->seed = experiment->seed;
     queue->store = store;
     queue->history = history;
+    queue->discovery = discovery;
     queue->sampler = sampler_create(settings->surrogate, &experiment->space, &experiment->goals,
                                     experiment->seed);
     queue->next_initial = settings->initial ? settings->initial->child : NULL;
@@ -97,6 +100,15 @@ static bool take_initial(TrialQueue *queue, int waiting, double *config) {
     return false;
 }
 
+static cJSON *propose_in_learned_space(TrialQueue *queue, int waiting) {
+    const cJSON *given = NULL;
+    for (; !given && queue->next_initial; queue->next_initial = queue->next_initial->next) {
+        given =
+            discovery_was_given(queue->discovery, queue->next_initial) ? NULL : queue->next_initial;
+    }
+    return discovery_propose(queue->discovery, given, waiting);
+}
+
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
     if (queue->waiting_count > 0) {
         *queued = queue->waiting[0];
@@ -105,14 +117,24 @@ bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
         return true;
     }
     double config[SPACE_MAX_PARAMETERS];
-    if (!take_initial(queue, waiting, config) &&
-        !sampler_propose(queue->sampler, queue->history, waiting, config)) {
+    cJSON *proposal = queue->discovery ? propose_in_learned_space(queue, waiting) : NULL;
+    if (queue->discovery ? !proposal
+                         : !take_initial(queue, waiting, config) &&
+                               !sampler_propose(queue->sampler, queue->history, waiting, config)) {
         queue->space_used_up = true;
         return false;
     }
     int number = queue->store ? store_take_number(queue->store) : ++queue->last_number;
     *queued = (QueuedTrial){.position = history_start(queue->history, number, config)};
+    if (proposal != NULL) {
+        discovery_set_proposal(queue->discovery, queued->position, proposal);
+        cJSON_Delete(proposal);
+    }
     return true;
+}
+
+void trial_queue_widen(TrialQueue *queue) {
+    queue->space_used_up = false;
 }
 
 bool trial_queue_is_exhausted(const TrialQueue *queue) {
@@ -120,7 +142,8 @@ bool trial_queue_is_exhausted(const TrialQueue *queue) {
 }
 
 bool trial_queue_refine(TrialQueue *queue) {
-    return sampler_refine(queue->sampler, queue->history);
+    return queue->discovery ? discovery_refine(queue->discovery)
+                            : sampler_refine(queue->sampler, queue->history);
 }
 
 SurrogateKind trial_queue_surrogate(const TrialQueue *queue) {

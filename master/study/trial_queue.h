@@ -1,6 +1,7 @@
 // Which trial to start next: one that was cut short, then one of search.initial, then a proposal.
 #pragma once
 
+#include "master/discovery/discovery.h"
 #include "master/store/store.h"
 
 typedef struct TrialQueue TrialQueue;
@@ -13,14 +14,18 @@ typedef struct {
     EarlierAttempts earlier;   // in all runs, and kept up to date during an attempt
 } QueuedTrial;
 
-// Borrows all three; the store may be NULL. The history's pending trials come first.
+// Borrows all four; the store may be NULL, and so is the discovery for a declared space. The
+// history's pending trials come first.
 ALLOCATES TrialQueue *trial_queue_create(const Experiment *experiment, Store *store,
-                                         History *history);
+                                         History *history, Discovery *discovery);
 void trial_queue_free(TrialQueue *queue);
 
 // False if the space is used up. `waiting` is as for sampler_propose.
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued);
 void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued);
+
+// A trial has told of its parameters, so a space that was used up may no longer be.
+void trial_queue_widen(TrialQueue *queue);
 
 // Whether trial_queue_take is known to fail.
 bool trial_queue_is_exhausted(const TrialQueue *queue);

@@ -3,18 +3,14 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "transport/build_id.h"
+#include "transport/mpi/library.h"
 #include "transport/mpi/watchdog.h"
 
 #include <math.h>
-#include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
 
 enum {
     // Below every network's eager limit, so a sender that dies cannot leave a piece half received.
@@ -144,6 +140,9 @@ static bool connect_ranks(World *world, int thread_level, Error *error) {
 }
 
 World *world_open(Error *error) {
+    if (!library_load_mpi(error)) {
+        return NULL;
+    }
     startup_watchdog_start();
     int thread_level;
     int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &thread_level);
@@ -231,12 +230,10 @@ static bool receive_piece(World *world) {
         world->last_sender = status.MPI_SOURCE;
         inbox_add(&world->peers[world->last_sender].inbox, world->piece, size);
     }
-#ifdef OMPI_HAVE_MPI_EXT_FTMPI
     // Under Open MPI 5's --with-ft ulfm, nothing is received until a rank's death is acknowledged.
-    if (outcome != MPI_SUCCESS) {
-        MPIX_Comm_failure_ack(MPI_COMM_WORLD);
+    if (outcome != MPI_SUCCESS && library_failure_acknowledger()) {
+        library_failure_acknowledger()(MPI_COMM_WORLD);
     }
-#endif
     if (world->receive == MPI_REQUEST_NULL) {
         // The next call tries again, and lasting silence ends the search with its own message.
         Error ignored;

@@ -22,7 +22,7 @@ static const char *warm_start(const char *members, const char *path) {
     free(text);
     size_t length;
     FILE *out = text_stream(&text, &length);
-    if (!warm_start_read(search.experiment, &search.history, &search.error)) {
+    if (!warm_start_read(search.experiment, &search.history, NULL, &search.error)) {
         assert_int_equal(search.error.kind, ERROR_USAGE);
         fputs(search.error.message, out);
     }
@@ -105,6 +105,31 @@ TEST(deephyper_objectives_are_turned_back_however_the_file_was_saved) {
                         "complete 0.5 1 0.75 0.75 4.5;");
 }
 
+TEST(a_plain_table_is_read_however_it_was_saved) {
+    static const char *const files[] = {
+        "x,kind,loss,note\n0.5,b,2.5,fine\n1,true,7,\n",
+        "Sweep of "
+        "May\r\n\r\nLoss;X;Kind;State\r\n2,5;0,5;B;finished\r\n;0,1;a;running\r\n7;1;1;"
+        "COMPLETE\r\n",
+        ",number,value,params_kind,params_x,state\n0,0,2.5,b,0.5,COMPLETE\n1,1,7.0,True,1.0,"
+        "COMPLETE\n",
+        "param_kind\tconfig/x\tloss\nb\t0.5\t2.5\nTrue\t1\t7\n",
+    };
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        write_text("earlier.csv", files[i]);
+        assert_string_equal(warm_start(STAGED_EXPERIMENT, "earlier.csv"),
+                            "complete 0.5 1 2.5;complete 1 2 7;");
+    }
+    write_text("earlier.csv",
+               "c,loss\n1.0,0\n1,0\nTrue,0\n,0\nnone,0\n\"(64,)\",0\n\"[8, 8]\",0\n");
+    assert_string_equal(
+        warm_start("'objectives': {'loss': 'minimize'}, 'space': {'c': {'type': "
+                   "'categorical', 'values': [1, 1.0, true, null, 'none', [64], [8, 8]]}}",
+                   "earlier.csv"),
+        "complete 1 0;complete 0 0;complete 2 0;complete 3 0;complete 4 0;"
+        "complete 5 0;complete 6 0;");
+}
+
 #define CREATE_STUDY(name, direction)                                                              \
     "{'op_code': 0, 'study_name': '" name "', 'directions': [" #direction "]}\n"
 #define RUN_TRIAL(study, trial, x, ending)                                                         \
@@ -164,7 +189,10 @@ TEST(a_file_that_does_not_fit_says_why) {
         {"p:x,p:kind,objective\nhalf,a,1.0\n", "line 2"},
         {"p:x,p:kind,objective,m:loss\n0.5,a,**F**,1.0\n", "line 2"},
         {"p:x,p:kind,objective\n0.5,z,1.0\n", "none of its 1 trials fits"},
-        {"x,y\n1,2\n", "expected DeepHyper's results.csv"},
+        {"x,y\n1,2\n", "no column kind"},
+        {"a,b\n1,2\n", "expected a store, an Optuna storage, or a CSV file"},
+        {"x,kind,value\n1,a,2\n", "no column loss for the objective"},
+        {"x,kind,loss,state\n1,a,2,good\n", "line 2: the state"},
         {"{\"model\": {}}\n", "line 1: expected an operation"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -173,13 +201,16 @@ TEST(a_file_that_does_not_fit_says_why) {
     }
     assert_contains(warm_start(STAGED_EXPERIMENT, "missing"), "No such file");
     staged_plain_sql("CREATE TABLE studies (study_id)");
-    assert_contains(warm_start(STAGED_EXPERIMENT, STAGED_STORE), "optuna.copy_study");
+    assert_contains(warm_start(STAGED_EXPERIMENT, STAGED_STORE), "an SQLite database, but not");
+    staged_plain_sql("CREATE TABLE trial_params (trial_id)");
+    assert_contains(warm_start(STAGED_EXPERIMENT, STAGED_STORE), "optuna storage upgrade");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(every_format_carries_the_same_history),
         scratch_test(deephyper_objectives_are_turned_back_however_the_file_was_saved),
+        scratch_test(a_plain_table_is_read_however_it_was_saved),
         scratch_test(an_optuna_journal_is_replayed),
         scratch_test(a_store_supplies_the_settings_that_it_held_fixed),
         scratch_test(a_file_that_does_not_fit_says_why),
