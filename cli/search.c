@@ -3,7 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "master/slurm.h"
+#include "master/job/slurm.h"
 #include "transport/launcher.h"
 #include "transport/mpi/ranks.h"
 
@@ -14,12 +14,15 @@ enum { MAX_LOCAL_WORKERS = 4096, UNSET = INT_MIN };
 
 static char *store_option;
 static int workers_option = UNSET;
+static int join_option;
 
 static const struct poptOption options[] = {
     {"store", '\0', POPT_ARG_STRING, &store_option, 0,
      "where the results go, and are resumed from (default: NAME.db)", "FILE"},
     {"workers", '\0', POPT_ARG_INT, &workers_option, 0,
      "how many local workers to run without mpirun (default: one a core)", "N"},
+    {"join", '\0', POPT_ARG_NONE, &join_option, 0,
+     "add these workers to the search that holds the store, and take over when it goes", NULL},
     POPT_TABLEEND};
 
 static Transport *open_transport(const Experiment *experiment, Error *error) {
@@ -51,8 +54,8 @@ static void release_ranks(void) {
 }
 
 static bool search(const Invocation *invocation, SearchRequest *request, Error *error) {
-    double usable_seconds = slurm_usable_seconds();
-    request->allocation_end = clock_monotonic() + usable_seconds;
+    request->allocation_end = slurm_usable_end();
+    request->joins = join_option;
     Transport *transport = open_transport(request->experiment, error);
     if (transport == NULL) {
         return false;

@@ -9,7 +9,8 @@ typedef struct {
     const Experiment *experiment;
     const char *store_path;
     const char *resume_command;     // shown when there is more to do
-    double started, allocation_end; // as in a SchedulerPlan, by clock_monotonic
+    double started, allocation_end; // as for job_limits_make, by clock_monotonic
+    bool joins;                     // the search that holds the store, if one does
     RowFormat format;
 } SearchRequest;
 

@@ -104,6 +104,24 @@ char *launcher_command(const char *const *arguments, int rank_count) {
     return command;
 }
 
+// Slurm's variables describe the whole job, and Lightning, MPI_Init and mpirun would each take it
+// for their own. These stay: what srun needs to find the job, and what a program may want to log.
+static bool is_slurm_layout(const char *entry) {
+    static const char *const kept[] = {
+        "SLURM_JOB_ID=",        "SLURM_CONF",      "SLURM_CLUSTER_NAME=", "SLURM_WORKING_CLUSTER=",
+        "SLURM_JOB_NAME=",      "SLURM_JOB_USER=", "SLURM_JOB_ACCOUNT=",  "SLURM_JOB_QOS=",
+        "SLURM_JOB_PARTITION=", "SLURM_ARRAY_",    "SLURM_SUBMIT_",       "SLURM_RESTART_COUNT=",
+        "SLURM_CPUS_PER_TASK=", "SLURM_JOB_GPUS=", "SLURM_TMPDIR=",       "SLURM_SCRATCH",
+        "SLURM_JOB_END_TIME=",  "SLURM_OVERLAP=",  "SLURM_EXACT=",        "SLURM_JWT=",
+    };
+    for (int i = 0; i < COUNT_OF(kept); i++) {
+        if (text_starts_with(entry, kept[i])) {
+            return false;
+        }
+    }
+    return text_starts_with(entry, "SLURM_");
+}
+
 bool launcher_owns_variable(const char *entry) {
     static const char *const prefixes[] = {"OMPI_", "PMIX_", "PMI_", "PRTE_", "ORTE_"};
     // These are the user's own, and a command that calls mpirun needs them too.
@@ -115,7 +133,7 @@ bool launcher_owns_variable(const char *entry) {
             return true;
         }
     }
-    return false;
+    return is_slurm_layout(entry);
 }
 
 void launcher_undo_default_pinning(void) {

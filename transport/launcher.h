@@ -15,7 +15,8 @@ bool launcher_is_parent(void);
 // caller frees it.
 ALLOCATES char *launcher_command(const char *const *arguments, int rank_count);
 
-// Whether an environment entry, NAME=VALUE, would make a child believe that it is one of our ranks.
+// Whether an environment entry, NAME=VALUE, would make a child believe that it is one of our ranks,
+// or that the whole batch job is its own.
 bool launcher_owns_variable(const char *entry);
 
 // mpirun pins one or two ranks to a core each unless it is told otherwise. This undoes that, so

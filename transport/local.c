@@ -78,6 +78,11 @@ static bool take_ready(LocalTransport *local, int *worker, Message *message) {
             local->polled[local->next].revents = 0;
             if (!channel_read(&ready->channel)) {
                 replace_worker(local, local->next);
+                if (signals_request() == REQUEST_STOP) {
+                    *worker = local->next;
+                    *message = (Message){.type = MESSAGE_GONE};
+                    return true;
+                }
             }
         }
         if (inbox_take(&ready->channel.inbox, message)) {

@@ -23,6 +23,7 @@ typedef enum {
     MESSAGE_HELLO, // from a worker that has just started, or started again
     MESSAGE_STEP,
     MESSAGE_RESULT, // exactly one for each trial, even a cancelled one
+    MESSAGE_GONE,   // from the transport: the worker has ended for good, after a signal to stop
 } MessageType;
 
 // A worker's share of its host.
@@ -39,7 +40,7 @@ typedef struct {
     double master_timeout;        // SETUP: the silence after which the master counts as gone
     uint64_t fingerprint;         // SETUP: of the master's data
     EarlierAttempts earlier;      // TRIAL
-    double grace;                 // INTERRUPT
+    double grace;                 // SETUP and INTERRUPT
     bool interrupted, has_folder; // RESULT
     // The texts come after the plain fields. Any may be NULL.
     const char *text;    // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log

@@ -7,7 +7,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-static atomic_bool drain_requested, stop_requested, stops_at_once;
+static atomic_bool drain_requested, stops_at_once;
+static atomic_int stop_count;
 static int wake_descriptor = -1;
 
 static void note_signal(int number) {
@@ -15,7 +16,7 @@ static void note_signal(int number) {
     if (number == SIGUSR1) {
         drain_requested = true;
     } else if (number != SIGCHLD) {
-        stop_requested = true;
+        stop_count++;
         if (stops_at_once) {
             signal(number, SIG_DFL);
             raise(number);
@@ -44,10 +45,14 @@ void signals_watch(void) {
 }
 
 SignalRequest signals_request(void) {
-    if (stop_requested) {
+    if (stop_count > 0) {
         return REQUEST_STOP;
     }
     return drain_requested ? REQUEST_DRAIN : REQUEST_NONE;
+}
+
+int signals_stop_count(void) {
+    return stop_count;
 }
 
 void signals_stop_at_once(bool at_once) {

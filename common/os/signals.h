@@ -13,6 +13,8 @@ typedef enum {
 // Catches those signals and SIGCHLD from now on, and makes failed writes errors, not signals.
 void signals_watch(void);
 SignalRequest signals_request(void);
+// How many requests to stop have come.
+int signals_stop_count(void);
 // While set, a request to stop ends the process instead: for long work that has nothing to save.
 void signals_stop_at_once(bool at_once);
 

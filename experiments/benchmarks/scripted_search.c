@@ -57,12 +57,13 @@ int main(int count, const char **arguments) {
     Simulation simulation = {.experiment = experiment, .trial_seconds = strtod(arguments[4], NULL)};
     int workers = (int)strtol(arguments[3], NULL, 10);
     simulation.pool = scripted_pool_create(workers, evaluate, &simulation, true);
+    JobLimits limits = job_limits_make(experiment, 0, INFINITY);
     SchedulerPlan plan = {
         .experiment = experiment,
         .data = &(DataSummary){0},
         .store_path = arguments[2],
         .pool = simulation.pool,
-        .allocation_end = INFINITY,
+        .limits = &limits,
         .quiet = true,
     };
     SearchOutcome outcome;

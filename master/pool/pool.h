@@ -37,7 +37,8 @@ typedef struct {
     const char *warning;    // lines for the user, each of which the pool gives only once
     bool has_folder;        // something was left in its folder
     // It was stopped by `interrupt`, or by a signal to the whole job. That is neither a result nor
-    // a failure, and of the metrics only "seconds" counts.
+    // a failure, and of the metrics only "seconds" counts. Also for LOST: a signal to stop
+    // ended the worker, so its trial is not the cause.
     bool interrupted;
 } PoolEvent;
 

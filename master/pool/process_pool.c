@@ -2,11 +2,17 @@
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/os/signals.h"
+#include "transport/launcher.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// mpirun aborts a job whose rank has died, and tells nobody which. It is the one that does not
+// answer within this time of the others' SIGTERM.
+#define ROLL_CALL_SECONDS 0.4
 
 typedef enum {
     WORKER_EXPECTED, // has not said hello yet
@@ -18,6 +24,8 @@ typedef struct {
     PoolWorkerState state;
     int trial; // whose result it owes, or 0
     double last_heard;
+    double answer_due;    // after the job was told to stop, on the monotonic clock; or 0
+    bool was_interrupted; // by its last message
 } PoolWorker;
 
 typedef struct {
@@ -69,6 +77,9 @@ static void process_pool_interrupt(Pool *pool, int worker, double grace) {
     Message interrupt = {
         .type = MESSAGE_INTERRUPT, .trial = processes->workers[worker].trial, .grace = grace};
     if (interrupt.trial != 0) {
+        if (signals_request() == REQUEST_STOP && launcher_is_parent()) {
+            processes->workers[worker].answer_due = clock_monotonic() + ROLL_CALL_SECONDS;
+        }
         processes->transport->send(processes->transport, worker, &interrupt);
     }
 }
@@ -79,6 +90,7 @@ static void send_setup(ProcessPool *processes, int worker) {
         .type = MESSAGE_SETUP,
         .cpu_share = placement_cpu_share(transport->places, transport->worker_count, worker),
         .master_timeout = 2 * processes->settings->heartbeat_timeout,
+        .grace = processes->settings->grace,
         .fingerprint = processes->fingerprint,
         .text = processes->saved_experiment,
     };
@@ -94,6 +106,7 @@ static bool announce(ProcessPool *processes, int worker, const char *why_lost, P
     event->worker = worker;
     event->host = processes->transport->places[worker].host;
     event->failure = why_lost;
+    event->interrupted = processes->workers[worker].was_interrupted;
     return true;
 }
 
@@ -126,8 +139,14 @@ static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
     const Message *message = &processes->message;
     PoolWorker *known = &processes->workers[worker];
     known->last_heard = processes->listening_time;
+    known->answer_due = 0;
     if (message->type == MESSAGE_HELLO) {
         return take_hello(processes, worker, event);
+    }
+    known->was_interrupted = message->interrupted || message->type == MESSAGE_GONE;
+    if (message->type == MESSAGE_GONE) {
+        return known->state != WORKER_LOST &&
+               announce(processes, worker, "was told to stop by a signal", event);
     }
     bool is_about_trial = message->type != MESSAGE_HEARTBEAT && message->trial == known->trial;
     if (is_about_trial && message->type == MESSAGE_RESULT) {
@@ -155,12 +174,18 @@ static bool take_message(ProcessPool *processes, int worker, PoolEvent *event) {
 }
 
 static bool find_silent_worker(ProcessPool *processes, PoolEvent *event) {
-    if (processes->listening_time < processes->next_silence_check) {
+    if (processes->listening_time < processes->next_silence_check &&
+        signals_request() != REQUEST_STOP) {
         return false;
     }
     double too_old = processes->listening_time - processes->settings->heartbeat_timeout;
     for (int worker = 0; worker < processes->pool.worker_count; worker++) {
         const PoolWorker *known = &processes->workers[worker];
+        if (known->state != WORKER_LOST && known->answer_due > 0 &&
+            clock_monotonic() > known->answer_due) {
+            return announce(processes, worker, "has died, so the launcher is ending the job",
+                            event);
+        }
         if (known->state != WORKER_LOST && known->last_heard < too_old) {
             process_pool_cancel(&processes->pool, worker);
             return announce(processes, worker, "has stopped answering", event);

@@ -1,5 +1,6 @@
 // The end of a run: what is stored last, and whether the run counts as a success.
 #include "common/os/signals.h"
+#include "master/join/takeover.h"
 #include "master/scheduler/state.h"
 
 #include <math.h>
@@ -7,16 +8,17 @@
 // How long a finished search waits for a reader to let its last results into the store.
 #define CLOSING_TIMEOUT 90.0
 
-static bool check_outcome(const Study *study, const SearchOutcome *outcome, Error *error) {
-    bool all_failed = outcome->failed > 0 && outcome->complete + outcome->pruned == 0;
-    if (outcome->reason == STOP_ERROR) {
-        return false;
-    }
-    if (outcome->reason == STOP_SIGNAL) {
+bool scheduler_reason_is_success(StopReason reason, Error *error) {
+    if (reason == STOP_SIGNAL) {
         return error_fail(error, "stopped by a signal");
     }
-    if (outcome->reason == STOP_NO_WORKERS) {
-        return error_fail(error, "every worker is lost");
+    return reason != STOP_NO_WORKERS || error_fail(error, "every worker is lost");
+}
+
+static bool check_outcome(const Study *study, const SearchOutcome *outcome, Error *error) {
+    bool all_failed = outcome->failed > 0 && outcome->complete + outcome->pruned == 0;
+    if (outcome->reason == STOP_ERROR || !scheduler_reason_is_success(outcome->reason, error)) {
+        return false;
     }
     if (outcome->reason == STOP_FAILURES && study->succeeded > 0) {
         return error_fail(error,
@@ -35,10 +37,13 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
     Study *study = scheduler->study;
     Pool *pool = scheduler->pool;
     progress_clear(&scheduler->progress);
-    for (int worker = 0; worker < pool->worker_count; worker++) {
-        if (scheduler->slots[worker].state == SLOT_BUSY) {
-            pool->cancel(pool, worker);
-            study_abandon(study, &scheduler->slots[worker].attempt);
+    // The trials of joined jobs go on, for the next master to adopt.
+    for (WorkerSlot *slot = NULL; (slot = scheduler_next_slot(scheduler, slot));) {
+        if (slot->state == SLOT_BUSY && slot->job->remote == NULL) {
+            pool->interrupt(pool, slot->worker, 0);
+        }
+        if (slot->state == SLOT_BUSY) {
+            study_abandon(study, &slot->attempt);
         }
     }
     if (outcome->reason != STOP_ERROR && !store_commit(study->store, error)) {
@@ -52,15 +57,19 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
     outcome->typical_seconds = study->durations.median;
     bool succeeded = check_outcome(study, outcome, error);
 
-    double until_end = scheduler->plan->allocation_end - pool->now(pool);
+    double until_end = scheduler->plan->limits->allocation_end - pool->now(pool);
     bool hurry = outcome->reason == STOP_ERROR || signals_request() == REQUEST_STOP;
     double timeout = hurry ? 0 : fmax(0, fmin(CLOSING_TIMEOUT, until_end));
+    int run = store_run_number(study->store);
     Error closing;
     if (!study_close(study, stop_reason_names[outcome->reason], timeout, &closing) &&
         outcome->reason != STOP_ERROR) {
         outcome->reason = STOP_ERROR;
         *error = closing;
-        return false;
+        succeeded = false;
     }
+    outcome->jobs_left = scheduler_part_from_jobs(scheduler, outcome->reason != STOP_ERROR,
+                                                  stop_reason_ends_search(outcome->reason));
+    takeover_remove_claims(scheduler->plan->store_path, run);
     return succeeded;
 }

@@ -1,18 +1,19 @@
 // The master's loop: it asks the study for a trial as soon as a worker is free, tells it what comes
-// back, and stops at the time limit or a signal.
+// back, and stops at the time limit or a signal. The workers are its own job's, and those of the
+// jobs that have joined it.
 #pragma once
 
-#include "master/pool/pool.h"
-#include "master/study/stop.h"
+#include "master/job/limits.h"
+#include "master/join/job_log.h"
 
 typedef struct {
     const Experiment *experiment;
     const DataSummary *data;
     const char *store_path;
-    Pool *pool; // left open, with every trial cancelled
-    // On the pool's clock.
-    double started;        // when search.time began to count
-    double allocation_end; // when everything must be stored by; infinite if never
+    Pool *pool; // left open, with every trial told to stop
+    JobLimits *limits;
+    JobLog *job_log; // what this job did for earlier masters; NULL without --join
+    bool drains;     // it takes over a run that was ordered to drain
     bool quiet;
 } SchedulerPlan;
 
@@ -21,7 +22,11 @@ typedef struct {
     int complete, pruned, failed; // over all runs
     int started;                  // in this run
     double typical_seconds;       // of a complete trial, or 0
+    int jobs_left;                // joined jobs that go on without this one
 } SearchOutcome;
+
+// Fails for STOP_SIGNAL and STOP_NO_WORKERS.
+bool scheduler_reason_is_success(StopReason reason, Error *error);
 
 // Starts or resumes the search. Fails for STOP_SIGNAL and all the reasons after it, and if no
 // stored trial has succeeded; the outcome is filled all the same.

@@ -26,6 +26,8 @@ struct Store {
     cJSON *events; // since the last commit
     bool has_results;
     double last_commit;
+    StoreMark commits;
+    int earlier_runs;
 
     Resumption progress; // kept up to date with each event
     StoreTally committed, visible;
@@ -102,7 +104,7 @@ static bool refuse_second_master(const char *path, Error *error) {
     }
     return error_fail(error,
                       "%s is in use by another search: process %d on %s, last heard from %s ago. "
-                      "Let it finish, or choose another store with --store",
+                      "Add this job to it with --join, or choose another store with --store",
                       path, run.process, run.host,
                       clock_format_duration(fmax(0, clock_wall() - run.heartbeat)).text);
 }
@@ -145,6 +147,7 @@ static bool resume(Store *store, const DataSummary *data, History *history, Erro
         double batch = database_number(results->database, "SELECT batch FROM _store");
         writer_continue(store->writer, id ? id : "", llrint(batch));
         free(id);
+        store->earlier_runs = results_latest_run(results)->number;
     }
     results_close(results);
     return ok;
@@ -201,6 +204,7 @@ static bool commit(Store *store, bool eagerly, Error *error) {
     store->has_results = false;
     store->last_commit = clock_monotonic();
     if (!store->broken) {
+        store->commits++;
         store->committed = store->progress.tally;
         if (!writer_is_behind(store->writer) || writer_is_blocked(store->writer)) {
             store->visible = store->committed;
@@ -211,6 +215,18 @@ static bool commit(Store *store, bool eagerly, Error *error) {
 
 bool store_commit(Store *store, Error *error) {
     return commit(store, false, error);
+}
+
+StoreMark store_mark(const Store *store) {
+    return store->commits + (store->events->child != NULL);
+}
+
+bool store_is_durable(const Store *store, StoreMark mark) {
+    return store->commits >= mark;
+}
+
+int store_run_number(const Store *store) {
+    return store->earlier_runs + 1;
 }
 
 double store_commit_delay(const Store *store) {

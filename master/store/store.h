@@ -84,6 +84,14 @@ void store_trial_interrupted(Store *store, int number, const AttemptEnd *end);
 // failure, such as a full disk, harms nothing that was committed, and ends the search.
 bool store_commit(Store *store, Error *error);
 
+// Stands for the events so far, to ask later whether they would all survive a crash.
+typedef int64_t StoreMark;
+StoreMark store_mark(const Store *store);
+bool store_is_durable(const Store *store, StoreMark mark);
+
+// Of this run, from 1.
+int store_run_number(const Store *store);
+
 // Seconds until store_commit should next be called: 0 as soon as a trial has finished, and never
 // more than a few, because of the heartbeat.
 double store_commit_delay(const Store *store);

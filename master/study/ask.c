@@ -1,6 +1,10 @@
 // Starting an attempt at a trial.
+#include "common/base/json.h"
+#include "common/base/text.h"
 #include "master/study/continuation.h"
 #include "master/study/learning.h"
+
+#include <stdlib.h>
 
 static const double *config_of(const Study *study, const TrialAttempt *attempt) {
     return study->history.trials[attempt->queued.position].config;
@@ -21,6 +25,32 @@ bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
                             attempt->earlier_seconds);
     }
     learning_begin(study, attempt);
+    return true;
+}
+
+static bool has_parameters(const Study *study, const TrialAttempt *attempt, const char *text) {
+    cJSON *parameters = study_parameters(study, attempt);
+    char *own = json_print(parameters);
+    bool same = text_equal(own, text);
+    free(own);
+    cJSON_Delete(parameters);
+    return same;
+}
+
+bool study_adopt(Study *study, int worker, int trial, const char *parameters,
+                 const EarlierAttempts *earlier, TrialAttempt *attempt) {
+    *attempt = (TrialAttempt){.trial = trial, .rungs.trial = trial};
+    if (!trial_queue_take_number(study->queue, trial, earlier->count + 1, &attempt->queued)) {
+        return false;
+    }
+    if (!has_parameters(study, attempt, parameters)) {
+        trial_queue_put_back(study->queue, &attempt->queued);
+        return false;
+    }
+    attempt->queued.earlier = *earlier;
+    study->running++;
+    continuation_begin(study, attempt);
+    store_trial_adopted(study->store, trial, worker);
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "master/study/stop.h"
 
+#include "common/base/text.h"
+
 #include <math.h>
 
 // When this many have failed in a row, the fault is not in the configurations: the first if none of
@@ -16,6 +18,18 @@ const char *const stop_reason_names[] = {
     [STOP_SIGNAL] = "signal",         [STOP_FAILURES] = "failures",
     [STOP_NO_WORKERS] = "no workers", [STOP_ERROR] = "error",
 };
+
+StopReason stop_reason_from_name(const char *name) {
+    StopReason reason = STOP_ERROR;
+    while (reason != STOP_NONE && !text_equal(stop_reason_names[reason], name)) {
+        reason--;
+    }
+    return reason;
+}
+
+bool stop_reason_ends_search(StopReason reason) {
+    return (reason > STOP_NONE && reason < STOP_TIME) || reason == STOP_FAILURES;
+}
 
 static bool has_outage(const Study *study) {
     int in_a_row = study->failed_in_a_row;

@@ -22,5 +22,10 @@ typedef enum {
 // By StopReason.
 extern const char *const stop_reason_names[];
 
+// STOP_NONE for any other text.
+StopReason stop_reason_from_name(const char *name);
+// Whether it is the search that is over, and not only one job's part in it.
+bool stop_reason_ends_search(StopReason reason);
+
 // Why no trial may start now, or STOP_NONE. The reason is final only once no trial runs.
 StopReason study_stop_reason(const Study *study);

@@ -65,6 +65,10 @@ bool study_close(Study *study, const char *reason, double timeout, Error *error)
 // Starts an attempt on a worker, counted from 1. `waiting` counts the free workers behind it. False
 // if the space is used up. The budget is not checked here: see study_stop_reason.
 bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt);
+// Takes on an attempt that an earlier master started with these parameters, as JSON, and whose
+// steps will all be reported again. False if the trial has finished or been started again since.
+bool study_adopt(Study *study, int worker, int trial, const char *parameters,
+                 const EarlierAttempts *earlier, TrialAttempt *attempt);
 // The caller deletes the object.
 ALLOCATES cJSON *study_parameters(const Study *study, const TrialAttempt *attempt);
 

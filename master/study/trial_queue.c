@@ -109,11 +109,28 @@ static cJSON *propose_in_learned_space(TrialQueue *queue, int waiting) {
     return discovery_propose(queue->discovery, given, waiting);
 }
 
+static QueuedTrial take_waiting(TrialQueue *queue, int index) {
+    QueuedTrial queued = queue->waiting[index];
+    memmove(queue->waiting + index, queue->waiting + index + 1,
+            (--queue->waiting_count - index) * sizeof(QueuedTrial));
+    queue->history->trials[queued.position].state = TRIAL_RUNNING;
+    return queued;
+}
+
+bool trial_queue_take_number(TrialQueue *queue, int number, int attempts, QueuedTrial *queued) {
+    for (int i = 0; i < queue->waiting_count; i++) {
+        if (queue->history->trials[queue->waiting[i].position].number == number &&
+            queue->waiting[i].earlier.count <= attempts) {
+            *queued = take_waiting(queue, i);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
     if (queue->waiting_count > 0) {
-        *queued = queue->waiting[0];
-        memmove(queue->waiting, queue->waiting + 1, --queue->waiting_count * sizeof(QueuedTrial));
-        queue->history->trials[queued->position].state = TRIAL_RUNNING;
+        *queued = take_waiting(queue, 0);
         return true;
     }
     double config[SPACE_MAX_PARAMETERS];

@@ -22,6 +22,8 @@ void trial_queue_free(TrialQueue *queue);
 
 // False if the space is used up. `waiting` is as for sampler_propose.
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued);
+// Takes that trial, if it waits and has had no more than `attempts`.
+bool trial_queue_take_number(TrialQueue *queue, int number, int attempts, QueuedTrial *queued);
 void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued);
 
 // A trial has told of its parameters, so a space that was used up may no longer be.

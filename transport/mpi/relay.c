@@ -10,7 +10,8 @@
 #define LONGEST_PAUSE 0.05
 // Until the master says otherwise.
 #define FIRST_MASTER_TIMEOUT 60.0
-// After SIGTERM. Leaving at once would make the launcher kill a master that is still saving.
+// After SIGTERM, beyond the grace. Leaving at once would make the launcher kill a master that is
+// still saving.
 #define STOPPING_SECONDS 5.0
 // A cancellation may follow a step, but is not worth polling for as eagerly as the next trial.
 #define QUIET_AFTER_STEP 0.02
@@ -22,8 +23,16 @@ typedef struct {
     double silence; // since the master last spoke
     double quiet;   // since the last exchange that calls for a quick reply
     double stopping_for;
+    int trial;    // that the worker runs, or 0
+    double grace; // that a trial has to save
+    bool has_interrupted;
     bool quit;
 } Relay;
+
+// A master whose job is being aborted must tell at once which rank has died.
+static void show_life(Relay *relay) {
+    world_send(relay->world, 0, &(Message){.type = MESSAGE_HEARTBEAT});
+}
 
 static void pass_to_worker(Relay *relay) {
     int rank;
@@ -32,10 +41,16 @@ static void pass_to_worker(Relay *relay) {
         relay->silence = 0;
         if (message.type == MESSAGE_SETUP) {
             relay->master_timeout = message.master_timeout;
+            relay->grace = message.grace;
+        }
+        if (message.type == MESSAGE_TRIAL) {
+            relay->trial = message.trial;
+        }
+        if (message.type == MESSAGE_INTERRUPT) {
+            show_life(relay);
         }
         if (message.type == MESSAGE_QUIT) {
             relay->quit = true;
-
         } else if (message.type != MESSAGE_HEARTBEAT && relay->child != NULL) {
             relay->child->send(relay->child, 0, &message);
         }
@@ -53,6 +68,7 @@ static void pass_to_master(Relay *relay) {
         world_send_heartbeat(relay->world, 0);
     } else {
         world_send(relay->world, 0, &message);
+        relay->trial = message.type == MESSAGE_STEP ? relay->trial : 0;
         relay->quiet = message.type == MESSAGE_STEP ? QUIET_AFTER_STEP : 0;
     }
 }
@@ -64,6 +80,20 @@ static void end_child(Relay *relay) {
     }
 }
 
+// The trial saves and its result is passed on, if the launcher leaves us that long.
+static void obey_stop_signal(Relay *relay) {
+    if (relay->child != NULL && relay->trial == 0) {
+        world_send(relay->world, 0, &(Message){.type = MESSAGE_GONE});
+        end_child(relay);
+    } else if (relay->child != NULL && !relay->has_interrupted) {
+        show_life(relay);
+        relay->child->send(
+            relay->child, 0,
+            &(Message){.type = MESSAGE_INTERRUPT, .trial = relay->trial, .grace = relay->grace});
+        relay->has_interrupted = true;
+    }
+}
+
 static bool relay_messages(Relay *relay, Error *error) {
     double last = clock_monotonic();
     for (pass_to_worker(relay); !relay->quit; pass_to_worker(relay)) {
@@ -71,11 +101,11 @@ static bool relay_messages(Relay *relay, Error *error) {
             return error_fail(error, "no word from the master for %s, so this worker is leaving",
                               clock_format_duration(relay->master_timeout).text);
         }
-        if (relay->stopping_for > STOPPING_SECONDS) {
+        if (relay->stopping_for > relay->grace + STOPPING_SECONDS) {
             return error_fail(error, "this worker was told to stop by a signal");
         }
         if (signals_request() == REQUEST_STOP) {
-            end_child(relay);
+            obey_stop_signal(relay);
         }
         if (relay->child != NULL) {
             pass_to_master(relay);

@@ -70,7 +70,7 @@ const char *query(const char *format, ...) {
 
 static void pause_or_give_up(double started, const char *awaited) {
     if (clock_monotonic() > started + TIMEOUT) {
-        fputs(shell_run("cat search.log").out, stderr);
+        fputs(shell_run("tail -n 20 *.log").out, stderr);
         fail_msg("gave up waiting for: %s", awaited);
     }
     clock_sleep(0.05);
@@ -88,12 +88,8 @@ void await_shell(const char *condition) {
     }
 }
 
-pid_t background_start(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    char *command = text_format_list(format, arguments);
-    va_end(arguments);
-    char *script = text_format("exec %s >search.log 2>&1", command);
+pid_t job_start(const char *name, const char *command) {
+    char *script = text_format("exec %s >%s.log 2>&1", command, name);
     shell_prepare();
     ProcessPlan plan = {
         .program = "bash",
@@ -102,20 +98,33 @@ pid_t background_start(const char *format, ...) {
         .dies_with_parent = true,
     };
     Error error;
-    background = process_start(&plan, &error);
+    pid_t job = process_start(&plan, &error);
     free(script);
+    assert_ok(job > 0, &error);
+    return job;
+}
+
+int job_wait(pid_t job) {
+    for (double started = clock_monotonic(); !process_await(job, 0.1);) {
+        pause_or_give_up(started, "the search to end");
+    }
+    int status;
+    assert_int_equal(waitpid(job, &status, 0), job);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+pid_t background_start(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *command = text_format_list(format, arguments);
+    va_end(arguments);
+    background = job_start("search", command);
     free(command);
-    assert_ok(background > 0, &error);
     return background;
 }
 
 int background_wait(void) {
-    for (double started = clock_monotonic(); !process_await(background, 0.1);) {
-        pause_or_give_up(started, "the search to end");
-    }
-    int status;
-    assert_int_equal(waitpid(background, &status, 0), background);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return job_wait(background);
 }
 
 pid_t background_rank(int rank) {

@@ -34,6 +34,9 @@ void await_shell(const char *condition);
 pid_t background_start(const char *format, ...) PRINTF_LIKE(1);
 // Returns its exit status, or 128 + N after signal N.
 int background_wait(void);
+// For several at once, each with its output in NAME.log.
+pid_t job_start(const char *name, const char *command);
+int job_wait(pid_t job);
 // The process of one of the background mpirun's ranks.
 pid_t background_rank(int rank);
 

@@ -92,6 +92,21 @@ TEST(a_worker_that_a_trial_kills_is_replaced) {
     await_no_processes();
 }
 
+TEST(a_trial_that_takes_its_rank_down_fails_at_the_third_start_and_its_neighbour_does_not) {
+    write_script_experiment(
+        "echo $WFHPS_TRIAL >>starts\n"
+        "[ $WFHPS_TRIAL = 1 ] && { until grep -q 2 starts; do sleep 0.05; done;"
+        " kill -KILL $(cut -d' ' -f4 /proc/$PPID/stat); }\n" WAIT_FOR_GO REPORT_X,
+        "'trials': 2");
+    for (int start = 0; start < 3; start++) {
+        background_start("mpirun -n 3 " SEARCH);
+        assert_int_not_equal(background_wait(), 0);
+    }
+    assert_string_equal(query(STATES), "failed,1;interrupted,1");
+    shell_ok("touch go; " SEARCH);
+    assert_string_equal(query("select state from results order by trial"), "failed;complete");
+}
+
 TEST(a_reader_costs_no_result_even_if_the_master_is_killed) {
     write_script_experiment("echo $WFHPS_TRIAL >>starts\n" WAIT_FOR_GO
                             "[ $WFHPS_TRIAL -le 5 ] || [ -e again ] || sleep 600\n" REPORT_X,
@@ -127,6 +142,8 @@ int main(void) {
         search_test(a_frozen_worker_holds_up_neither_the_search_nor_the_job),
         search_test(a_late_result_is_ignored_and_its_worker_rejoins),
         search_test(a_worker_that_a_trial_kills_is_replaced),
+        search_test(
+            a_trial_that_takes_its_rank_down_fails_at_the_third_start_and_its_neighbour_does_not),
         search_test(a_reader_costs_no_result_even_if_the_master_is_killed),
         search_test(kills_at_random_moments_lose_and_repeat_nothing),
     };

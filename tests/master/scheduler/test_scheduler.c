@@ -40,12 +40,13 @@ static ScriptedSearch run_search(const char *experiment, int workers, Variation 
     StagedSearch search;
     staged_prepare(&search, experiment);
     ScriptState progress = {.variation = variation};
+    JobLimits limits = job_limits_make(search.experiment, 0, INFINITY);
     SchedulerPlan plan = {
         .experiment = search.experiment,
         .data = &search.data,
         .store_path = STAGED_STORE,
         .pool = scripted_pool_create(workers, script, &progress, false),
-        .allocation_end = INFINITY,
+        .limits = &limits,
         .quiet = true,
     };
     ScriptedSearch run = {0};
