@@ -276,3 +276,37 @@ bool header_find(TableHeader *header, RecordReader *records, const char *const *
     return found &&
            (header_tidy(&header->names, error) || error_context(error, "line %ld", header->line));
 }
+
+bool header_assume(TableHeader *header, RecordReader *records, const char *const *names,
+                   Error *error) {
+    TextRecord record;
+    TableStep step;
+    do {
+        step = records_next(records, &record, error);
+    } while (step == TABLE_ROW && (is_blank(&record) || header_may_be_comment(&record)));
+    if (step != TABLE_ROW) {
+        return step == TABLE_END ? error_usage(error, "the file is empty")
+                                 : error_context(error, "line %ld", record.line);
+    }
+    Cells given = {0};
+    for (; names[given.count]; given.count++) {
+        given.items = memory_reserve(given.items, &given.capacity, given.count + 1, sizeof(char *));
+        given.items[given.count] = text_copy(names[given.count]);
+    }
+    *header = (TableHeader){cells_copy(&given), ',', record.line, record};
+    Cells row = {0};
+    Error ignored;
+    for (const char *separator = separators; *separator; separator++) {
+        bool is_split = cells_split(&row, &record, *separator, &ignored);
+        if (is_split && row.count >= given.count && cells_width(&row) <= given.count) {
+            header->separator = *separator;
+            break;
+        }
+    }
+    cells_free(&row);
+    for (int i = 0; i < given.count; i++) {
+        free(given.items[i]);
+    }
+    cells_free(&given);
+    return header_tidy(&header->names, error);
+}

@@ -15,6 +15,10 @@ typedef struct {
 bool header_find(TableHeader *header, RecordReader *records, const char *const *known,
                  Error *error);
 
+// For text that need not have a header: its first record shows only the separator.
+bool header_assume(TableHeader *header, RecordReader *records, const char *const *names,
+                   Error *error);
+
 // As table_same_name.
 bool header_same_name(const char *a, const char *b);
 

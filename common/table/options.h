@@ -14,7 +14,10 @@ typedef struct {
     // NULL-terminated. The header is the first row that has one of these names. If NULL, it is the
     // first row of names that is followed by a row of data of the same shape.
     const char *const *header_names;
-    // Whether another header may come later, as in InfluxDB's CSV. If not, one is an error.
+    // NULL-terminated, or NULL. The names of the columns, for text that need not have a header.
+    const char *const *column_names;
+    // Whether another header may come later, as in InfluxDB's CSV and sadf's. If not, one is an
+    // error.
     bool sections;
     // Of the text after decompression; 0 for no limit.
     size_t max_bytes;

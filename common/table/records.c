@@ -14,7 +14,7 @@ void records_close(RecordReader *records) {
     free(records->buffer);
 }
 
-static bool read_more(RecordReader *records, Error *error) {
+bool records_read_more(RecordReader *records, Error *error) {
     size_t unread = records->end - records->start;
     records->buffer =
         memory_reserve(records->buffer, &records->capacity, unread + READ_BYTES + 1, 1);
@@ -38,7 +38,7 @@ static bool find_special(RecordReader *records, size_t *offset, Error *error) {
         if (records->start + *offset < records->end || records->exhausted) {
             return true;
         }
-        if (!read_more(records, error)) {
+        if (!records_read_more(records, error)) {
             return false;
         }
     }
@@ -70,7 +70,8 @@ static void take(RecordReader *records, TextRecord *record, size_t length, int l
 // The line feed of a CRLF is dropped only now, because waiting for it could hold back a live row.
 static bool start_record(RecordReader *records, Error *error) {
     for (;;) {
-        if (records->start == records->end && !records->exhausted && !read_more(records, error)) {
+        if (records->start == records->end && !records->exhausted &&
+            !records_read_more(records, error)) {
             return false;
         }
         if (!records->after_carriage_return || records->buffer[records->start] != '\n') {
@@ -81,7 +82,7 @@ static bool start_record(RecordReader *records, Error *error) {
     }
 }
 
-TableStep records_next(RecordReader *records, TextRecord *record, Error *error) {
+static TableStep next_record(RecordReader *records, TextRecord *record, Error *error) {
     *record = (TextRecord){.line = records->lines_read + 1};
     if (!start_record(records, error)) {
         return TABLE_FAILED;
@@ -97,7 +98,7 @@ TableStep records_next(RecordReader *records, TextRecord *record, Error *error) 
         bool at_end = records->start + offset == records->end;
         if (text[offset] == '"') {
             record->has_quoted_cell = record->has_quoted_cell || starts_cell(text, offset);
-            in_quotes = record->has_quoted_cell && !in_quotes;
+            in_quotes = record->has_quoted_cell && !in_quotes && !records->plain_lines;
         } else if (text[offset] == '\0' && !at_end) {
             error_set(error, ERROR_USAGE,
                       "this is a workbook, UTF-16 or other binary data: save it as CSV in UTF-8");
@@ -116,4 +117,12 @@ TableStep records_next(RecordReader *records, TextRecord *record, Error *error) 
         }
     }
     return TABLE_FAILED;
+}
+
+TableStep records_next(RecordReader *records, TextRecord *record, Error *error) {
+    TableStep step = next_record(records, record, error);
+    while (step == TABLE_ROW && records->skips && records->skips(record->text)) {
+        step = next_record(records, record, error);
+    }
+    return step;
 }

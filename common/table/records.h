@@ -13,6 +13,8 @@ typedef struct {
 // Zero it and set the source.
 typedef struct {
     ByteSource *source;
+    bool plain_lines;                // a quote holds no line break
+    bool (*skips)(const char *text); // may be NULL; true for a record to pass over
     char *buffer; // the unread text lies from `start` to `end`, with a zero after it
     size_t start, end, capacity;
     bool exhausted;
@@ -22,4 +24,6 @@ typedef struct {
 
 // Never TABLE_HEADER. `record->line` is set even after an error, whose message names no place.
 TableStep records_next(RecordReader *records, TextRecord *record, Error *error);
+// Adds to the unread text, for a caller that looks at it before it takes any record.
+bool records_read_more(RecordReader *records, Error *error);
 void records_close(RecordReader *records);

@@ -23,21 +23,31 @@ struct Table {
     long assumption_line; // where that first happened
 };
 
-Table *table_open(const char *path, const TableOptions *options, Error *error) {
-    static const TableOptions defaults = {0};
-    options = options ? options : &defaults;
+Table *table_open_records(const char *name, const RecordReader *records,
+                          const TableOptions *options, Error *error) {
     Table *table = memory_new(1, sizeof *table);
-    table->name = text_copy(text_equal(path, "-") ? "standard input" : path);
+    table->name = text_copy(name);
     table->sections = options->sections;
-    table->records = (RecordReader){.source = source_open(path, options, error)};
-    if (!table->records.source ||
-        !header_find(&table->header, &table->records, options->header_names, error)) {
+    table->records = *records;
+    bool ok = records->source &&
+              (options->column_names
+                   ? header_assume(&table->header, &table->records, options->column_names, error)
+                   : header_find(&table->header, &table->records, options->header_names, error));
+    if (!ok) {
         error_prepend(error, "%s", table->name);
         table_close(table);
         return NULL;
     }
     table->line = table->header.line;
     return table;
+}
+
+Table *table_open(const char *path, const TableOptions *options, Error *error) {
+    static const TableOptions defaults = {0};
+    options = options ? options : &defaults;
+    return table_open_records(text_equal(path, "-") ? "standard input" : path,
+                              &(RecordReader){.source = source_open(path, options, error)}, options,
+                              error);
 }
 
 void table_close(Table *table) {
@@ -69,7 +79,7 @@ static bool repeats_header(const Table *table) {
     const Cells *names = &table->header.names;
     int width = cells_width(names);
     for (int i = 0; i < width; i++) {
-        if (i >= table->row.count || !text_equal(table->row.items[i], names->items[i])) {
+        if (i >= table->row.count || !table_same_name(table->row.items[i], names->items[i])) {
             return false;
         }
     }
@@ -79,6 +89,13 @@ static bool repeats_header(const Table *table) {
 static bool is_influx_header(const Cells *row) {
     return row->count > 3 && row->items[0][0] == '\0' && text_equal(row->items[1], "result") &&
            text_equal(row->items[2], "table");
+}
+
+// A header behind a "#", as sadf and LDMS write it, starts with the same name as the last one.
+static bool is_commented_header(const Table *table) {
+    const char *first = table->row.items[0];
+    return table->sections && first[0] == '#' && cells_width(&table->row) > 1 &&
+           table_same_name(first + 1 + strspn(first + 1, " "), table->header.names.items[0]);
 }
 
 static TableStep replace_header(Table *table, Error *error) {
@@ -110,9 +127,15 @@ static TableStep take_record(Table *table, const TextRecord *record, Error *erro
     if (is_empty(row)) {
         return TABLE_END;
     }
+    if (is_commented_header(table)) {
+        return replace_header(table, error);
+    }
     int columns = table->header.names.count;
     bool fits = row->count == columns ||
                 (row->count >= cells_width(&table->header.names) && cells_width(row) <= columns);
+    // sadf's "CPU*" stands for a sum, which is read, and then a cell for each processor.
+    fits = fits || (table->sections && row->count > columns &&
+                    text_equal(table->header.names.items[columns - 1], "CPU*"));
     if (may_be_comment && (!fits || cells_width(row) == 1)) {
         return TABLE_END;
     }
@@ -239,7 +262,10 @@ bool table_number(Table *table, int column, double *value, Error *error) {
         *value = NAN;
         return true;
     }
-    const char *text = table_text(table, column);
+    return table_number_in(table, column, table_text(table, column), value, error);
+}
+
+bool table_number_in(Table *table, int column, const char *text, double *value, Error *error) {
     Numeral numeral;
     if (!numeral_parse(text, &numeral)) {
         return table_fail(table, error, "%.80s is \"%.80s\", which is not a number",

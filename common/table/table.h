@@ -5,12 +5,15 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "common/table/options.h"
+#include "common/table/records.h"
 
 typedef struct Table Table;
 
 // Reads as far as the header. "-" is standard input. `options` may be NULL.
 Table *table_open(const char *path, const TableOptions *options, Error *error);
+// The same for text that is already open, which the table takes over even if it fails.
+Table *table_open_records(const char *name, const RecordReader *records,
+                          const TableOptions *options, Error *error);
 void table_close(Table *table);
 
 // On a pipe it returns each row as soon as its line is complete.
@@ -38,6 +41,8 @@ bool table_is_missing(const Table *table, int column);
 // finite where it must be. Fails for other text, and for "1,234" where the file does not show
 // which mark is the decimal one.
 bool table_number(Table *table, int column, double *value, Error *error);
+// The same for `text`, which is the part of the cell that holds its number.
+bool table_number_in(Table *table, int column, const char *text, double *value, Error *error);
 
 // Raises the usage error "NAME: line N: MESSAGE" about the current row.
 void table_set_error(const Table *table, Error *error, const char *format, ...) PRINTF_LIKE(3);

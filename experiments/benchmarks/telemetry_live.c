@@ -34,6 +34,7 @@ int main(int argc, char **argv) {
                                               .duration = INTERVAL_SECONDS * MEASURED_INTERVALS},
                        1, &catalog, &warm_up, &measured, &error);
     if (ok) {
+        settings.bucket = recording_bucket(&warm_up, &settings);
         Monitor monitor = {.settings = &settings, .catalog = &catalog};
         feed(&monitor, &warm_up);
         double start = clock_cpu();

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "model/telemetry/alerts/state.h"
+#include "model/telemetry/input/description.h"
 #include "model/telemetry/input/inputs.h"
 #include "model/telemetry/learning/evaluation.h"
 #include "model/telemetry/learning/initial_fit.h"
@@ -49,6 +50,7 @@ static void split_rows(MonitorTrial *trial) {
     const TelemetryInputs *inputs = &trial->model->inputs;
     bool only_one = inputs->history.count == 0 || inputs->scored.count == 0;
     trial->node_count = inputs->catalog.nodes.count;
+    inputs_choose_bucket(inputs, &trial->settings);
     trial->history = recording_rows(&inputs->history, &trial->settings, trial->node_count);
     trial->scored = recording_rows(inputs->scored.count > 0 ? &inputs->scored : &inputs->history,
                                    &trial->settings, trial->node_count);
@@ -222,7 +224,8 @@ static uint64_t fingerprint(uint64_t hash, const Recording *recording, const Cat
         uint64_t own = hash_text(0, catalog->nodes.items[sample->node]);
         own = hash_text(own, catalog->features.items[sample->column]);
         own = hash_bytes(own, &sample->time, sizeof sample->time);
-        hash += hash_bytes(own, &sample->value, sizeof sample->value);
+        float value = (float)sample->value;
+        hash += hash_bytes(own, &value, sizeof value);
     }
     return rng_derive(hash, recording->count);
 }
@@ -284,6 +287,19 @@ static bool read_model(TelemetryModel *model, const Experiment *experiment, Erro
            error_usage(error, "data: set files, train or simulate");
 }
 
+static void note_reading(TelemetryModel *model, const Experiment *experiment) {
+    TelemetrySettings settings;
+    Error ignored;
+    cJSON *fixed = experiment_trial_settings(experiment, NULL);
+    if (!model->inputs.data.simulate && telemetry_settings_read(&settings, fixed, &ignored)) {
+        inputs_choose_bucket(&model->inputs, &settings);
+        char *description = describe_telemetry(&model->inputs.catalog, settings.bucket);
+        log_note("%s", description);
+        free(description);
+    }
+    cJSON_Delete(fixed);
+}
+
 static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummary *summary,
                             Error *error) {
     TelemetryModel *model = memory_new(1, sizeof *model);
@@ -295,6 +311,7 @@ static void *telemetry_open(const Experiment *experiment, bool quiet, DataSummar
     const TelemetryInputs *inputs = &model->inputs;
     const Catalog *catalog = &inputs->catalog;
     if (!quiet) {
+        note_reading(model, experiment);
         inputs_warn_of_mixing(inputs);
     }
     summary->fingerprint =

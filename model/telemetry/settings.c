@@ -2,10 +2,17 @@
 
 #include <math.h>
 
-enum { DEFAULT_INTERVAL_ROWS = 1440, MAX_INTERVAL_ROWS = 1000000 };
+enum {
+    DEFAULT_INTERVAL_SECONDS = 4 * 3600,
+    MIN_DEFAULT_INTERVAL_ROWS = 360,
+    MAX_DEFAULT_INTERVAL_ROWS = 1440,
+    MAX_INTERVAL_ROWS = 1000000,
+};
 
-static const TelemetrySettings presets[] = {
-    [TELEMETRY_PRESET_DEFAULT] = {.bucket = 10,
+static TelemetrySettings preset_settings(TelemetryPreset preset, int revision) {
+    TelemetrySettings settings = {.preset = preset,
+                                  .revision = preset == TELEMETRY_PRESET_V1 ? 1 : revision,
+                                  .bucket = 10,
                                   .hold = 12,
                                   .lateness = 2,
                                   .memory = 6,
@@ -22,35 +29,40 @@ static const TelemetrySettings presets[] = {
                                   .decision = DECISION_JOINT,
                                   .smoothing = 13,
                                   .quiet = 12,
-                                  .margin = 1.3},
-    // The paper gives no batch size or learning rate, so these are the defaults of its Keras.
-    [TELEMETRY_PRESET_PAPER] = {.bucket = 10,
-                                .hold = 12,
-                                .lateness = 2,
-                                .memory = 1,
-                                .scaler = SCALER_MINMAX,
-                                .window = 4,
-                                .hidden_size = 64,
-                                .depth = 3,
-                                .epochs = 50,
-                                .batch_size = 32,
-                                .learning_rate = 1e-3,
-                                .decision = DECISION_PER_FEATURE,
-                                .smoothing = 13,
-                                .quiet = 12,
-                                .margin = 1.3},
-};
+                                  .margin = 1.3};
+    if (preset == TELEMETRY_PRESET_PAPER) {
+        settings.memory = 1;
+        settings.scaler = SCALER_MINMAX;
+        settings.hidden_size = 64;
+        settings.depth = 3;
+        settings.epochs = 50;
+        // The paper gives no batch size or learning rate, so these are the defaults of its Keras.
+        settings.learning_rate = 1e-3;
+        settings.noise = 0;
+        settings.anneal = settings.robust = false;
+        settings.decision = DECISION_PER_FEATURE;
+    } else if (settings.revision > 1) {
+        settings.bucket = 0;
+    }
+    return settings;
+}
 
 #define MODEL(field, kind) SETTING(TelemetrySettings, field, kind)
 
 const Setting telemetry_settings[] = {
-    {MODEL(preset, SETTING_CHOICE), .choices = (const char *const[]){"default", "paper", NULL},
-     .help = "What unset settings are: default, or paper for the published method."},
+    {MODEL(preset, SETTING_CHOICE),
+     .choices = (const char *const[]){"default", "paper", "v1", NULL},
+     .help = "What unset settings are: default, paper for the published method, or v1 for the "
+             "default of version 0.1."},
+    {MODEL(revision, SETTING_INT), .low = 1, .high = TELEMETRY_REVISION,
+     .flags = SETTING_FIXED | SETTING_NEUTRAL,
+     .help = "1 reads and judges as version 0.1 did, under any preset. Its states and stores set "
+             "this themselves (2)."},
     {MODEL(bucket, SETTING_DURATION), .low = 1e-3, .high = 1e7,
-     .help = "Samples are averaged into one row for this long (10s)."},
+     .help = "Samples are averaged into one row for this long (their spacing)."},
     {MODEL(interval, SETTING_DURATION), .low = 0, .high = 1e9,
-     .help = "How much data passes between trainings; rows without a time column (1440 rows, "
-             "which is 4h)."},
+     .help = "How much data passes between trainings; rows without a time column (4h, but "
+             "from 360 to 1440 rows)."},
     {MODEL(hold, SETTING_INT), .low = 0, .high = 10000,
      .help = "The longest gap, in rows, over which a sensor keeps its last value (12)."},
     {MODEL(lateness, SETTING_INT), .low = 0, .high = 10000, .flags = SETTING_FIXED,
@@ -112,6 +124,10 @@ const Setting telemetry_data_settings[] = {
     {DATA(simulate, SETTING_OBJECT), .members = simulation_settings,
      .help = "Simulated nodes, in place of files."},
     {DATA(features, SETTING_TEXTS), .help = "The metrics to watch (all that are numbers)."},
+    {DATA(columns, SETTING_TEXTS), .help = "The names of the columns of files without a header."},
+    {DATA(counters, SETTING_TEXTS),
+     .help = "Metrics to read as rates, besides those that are recognised."},
+    {DATA(gauges, SETTING_TEXTS), .help = "Metrics never to read as rates."},
     {DATA(time, SETTING_TEXT), .help = "The column of times (found by name or content)."},
     {DATA(time_format, SETTING_TEXT),
      .help = "A strptime format for times that are neither ISO 8601 nor epoch numbers."},
@@ -119,7 +135,7 @@ const Setting telemetry_data_settings[] = {
     {DATA(node_pattern, SETTING_TEXT),
      .help = "A regular expression that finds the node in a metric's name or a file's path."},
     {DATA(metric, SETTING_TEXTS),
-     .help = "The columns that name the metric in a long table (found by name)."},
+     .help = "The columns that name the metric or its device (found by name or content)."},
     {DATA(label, SETTING_TEXT),
      .help = "The column that marks anomalies, for measuring only (anomaly or label)."},
     {DATA(validation, SETTING_FLOAT), .low = 0, .high = 1,
@@ -128,11 +144,11 @@ const Setting telemetry_data_settings[] = {
 };
 
 bool telemetry_settings_read(TelemetrySettings *settings, const cJSON *json, Error *error) {
-    *settings = (TelemetrySettings){0};
+    *settings = (TelemetrySettings){.revision = TELEMETRY_REVISION};
     if (!settings_read(telemetry_settings, json, "model", settings, error)) {
         return false;
     }
-    *settings = presets[settings->preset];
+    *settings = preset_settings(settings->preset, settings->revision);
     return settings_read(telemetry_settings, json, "model", settings, error);
 }
 
@@ -168,7 +184,10 @@ int telemetry_context(const TelemetrySettings *settings) {
 
 int telemetry_interval_rows(const TelemetrySettings *settings, bool timed) {
     if (settings->interval == 0) {
-        return DEFAULT_INTERVAL_ROWS;
+        bool follows_clock =
+            timed && settings->revision > 1 && settings->preset == TELEMETRY_PRESET_DEFAULT;
+        double rows = follows_clock ? round(DEFAULT_INTERVAL_SECONDS / settings->bucket) : INFINITY;
+        return (int)fmin(fmax(rows, MIN_DEFAULT_INTERVAL_ROWS), MAX_DEFAULT_INTERVAL_ROWS);
     }
     double rows = round(timed ? settings->interval / settings->bucket : settings->interval);
     return (int)fmin(fmax(rows, 1), MAX_INTERVAL_ROWS);

@@ -4,13 +4,21 @@
 #include "common/experiment/setting.h"
 #include "model/lstm/autoencoder.h"
 
-typedef enum { TELEMETRY_PRESET_DEFAULT, TELEMETRY_PRESET_PAPER } TelemetryPreset;
+// Revision 1 is version 0.1's way to read and judge telemetry, which its states and stores keep.
+enum { TELEMETRY_REVISION = 2 };
+
+typedef enum {
+    TELEMETRY_PRESET_DEFAULT,
+    TELEMETRY_PRESET_PAPER,
+    TELEMETRY_PRESET_V1
+} TelemetryPreset;
 typedef enum { SCALER_STANDARD, SCALER_MINMAX } ScalerKind;
 typedef enum { DECISION_JOINT, DECISION_PER_FEATURE } DecisionKind;
 
 typedef struct {
     TelemetryPreset preset;
-    double bucket, interval;
+    int revision;
+    double bucket, interval; // 0 to follow the samples
     int hold, lateness, memory;
     ScalerKind scaler;
     int window, hidden_size, depth, latent_size;
@@ -24,6 +32,7 @@ typedef struct {
 
 typedef struct {
     const cJSON *files, *train, *features, *metric, *simulate;
+    const cJSON *columns, *counters, *gauges;
     const char *time, *time_format, *node, *node_pattern, *label;
     double validation;
 } TelemetryData;

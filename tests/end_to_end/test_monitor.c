@@ -96,18 +96,20 @@ TEST(what_is_not_watched_is_named) {
     assert_contains(result.err, "n3 is new");
 }
 
-TEST(nodes_that_are_taken_for_one_bring_a_warning) {
-    static const char *const commands[] = {
-        "wfhps monitor e.json", "wfhps train e.json",
-        "cat today.csv | wfhps monitor e.json - --set data.train=one.csv"};
-    shell_ok("sed -i 1s/node/blade/ history.csv today.csv; grep -v n1 history.csv >one.csv");
-    for (int i = 0; i < COUNT_OF(commands); i++) {
-        assert_contains(shell_run("%s --set model.epochs=1", commands[i]).err, "data.node");
-    }
-    ShellResult named =
-        shell_run("wfhps monitor e.json --set model.epochs=1 --set data.node=blade");
-    assert_contains(named.err, "2 nodes");
-    assert_null(strstr(named.err, "warning"));
+TEST(nodes_under_an_unknown_name_are_told_apart_or_else_bring_a_warning) {
+    const char *monitor = "wfhps monitor e.json --set model.epochs=1 --scores --format csv";
+    shell_ok("%s >named; sed -i 1s/node/blade/ history.csv today.csv", monitor);
+    ShellResult found = shell_run("%s | cmp - named", monitor);
+    assert_int_equal(found.status, 0);
+    assert_contains(found.err, "Watching 2 nodes by 2 features: power, temp.\n"
+                               "A row covers 10s. Time comes from the column \"time\". Series are "
+                               "told apart by blade.\nLeft out: anomaly (the label).");
+    shell_ok("grep -v n1 history.csv >one.csv; cut -d, -f1,3,4 history.csv >mixed.csv");
+    ShellResult refused = shell_run("cat today.csv | %s - --set data.train=one.csv", monitor);
+    assert_int_equal(refused.status, 2);
+    assert_contains(refused.err, "\"blade\" tells several series apart here");
+    assert_contains(shell_run("%s mixed.csv --set data.train=mixed.csv", monitor).err,
+                    "second value at the same time");
 }
 
 TEST(a_live_alert_shows_while_it_lasts_and_survives_a_restart) {
@@ -198,7 +200,7 @@ int main(void) {
         monitor_test(scored_files_may_be_older_than_the_history),
         monitor_test(a_history_of_one_node_serves_any),
         monitor_test(what_is_not_watched_is_named),
-        monitor_test(nodes_that_are_taken_for_one_bring_a_warning),
+        monitor_test(nodes_under_an_unknown_name_are_told_apart_or_else_bring_a_warning),
         monitor_test(a_live_alert_shows_while_it_lasts_and_survives_a_restart),
         monitor_test(a_fast_pipe_without_history_is_scored_after_its_first_interval),
         monitor_test(mistakes_are_refused_and_damage_nothing),

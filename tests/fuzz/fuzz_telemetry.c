@@ -21,6 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
             harness_require(isfinite(sample->time) && isfinite(sample->value));
             harness_require(sample->node >= 0 && sample->node < catalog.nodes.count);
         }
+        settings.bucket = recording_bucket(&recording, &settings);
         Series *rows = recording_rows(&recording, &settings, catalog.nodes.count);
         series_free_all(rows, catalog.nodes.count);
     } else {

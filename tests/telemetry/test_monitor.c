@@ -74,6 +74,7 @@ static Fixture *fixture_create(const char *settings) {
     cJSON *json = test_json(settings);
     assert_ok(telemetry_settings_read(&fixture->settings, json, &error), &error);
     cJSON_Delete(json);
+    fixture->settings.bucket = 10;
     fixture->settings.interval = 10 * INTERVAL;
     fixture->settings.hidden_size = 16;
     start_monitor(fixture, 0);

@@ -1,47 +1,14 @@
-#include "common/base/text.h"
-#include "model/telemetry/input/recording.h"
-#include "model/telemetry/input/timestamp.h"
+#include "model/telemetry/formats/timestamp.h"
 #include "tests/support/testing.h"
+#include "tests/telemetry/samples.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <zlib.h>
-
-// "NODE/FEATURE@TIME=VALUE " for each sample of the files *.csv*, or else the error.
-static const char *read_files(const char *data_json) {
-    static Error result;
-    cJSON *json = test_json(data_json);
-    cJSON *patterns = test_json("['*.csv*']");
-    TelemetryData data;
-    assert_ok(telemetry_data_read(&data, json, &result), &result);
-    Catalog catalog;
-    Recording recording = {0};
-    if (catalog_init(&catalog, &data, &result) &&
-        recording_read_patterns(&recording, patterns, &catalog, &result)) {
-        FILE *out = fmemopen(result.message, sizeof result.message, "w");
-        for (size_t i = 0; i < recording.count; i++) {
-            const SensorSample *sample = &recording.samples[i];
-            fprintf(out, "%s%s/%s@%.12g=%g ", sample->first ? "|" : "",
-                    catalog.nodes.items[sample->node], catalog.features.items[sample->column],
-                    sample->time, sample->value);
-        }
-        fclose(out);
-    }
-    recording_free(&recording);
-    catalog_free(&catalog);
-    cJSON_Delete(patterns);
-    cJSON_Delete(json);
-    return result.message;
-}
-
-static const char *read_one(const char *text, const char *data_json) {
-    write_text("t.csv", text);
-    return read_files(data_json);
-}
 
 static const char expected[] = "n1/temp@1700000000=40.5 n1/power@1700000000=120 "
                                "n1/temp@1700000010=41 n1/power@1700000010=125 ";
 
-TEST(every_form_of_table_gives_the_same_samples) {
+TEST(every_format_gives_the_same_samples) {
     static const char *const forms[] = {
         "time,node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n",
         "time,Compute Node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n",
@@ -63,9 +30,91 @@ TEST(every_form_of_table_gives_the_same_samples) {
         "#datatype,string,long,dateTime:RFC3339,string,string,double\n#default,_result,,,,,\n"
         ",result,table,_time,_measurement,host,power\n"
         ",,2,2023-11-14T22:13:20Z,psu,n1,120\n,,2,2023-11-14T22:13:30Z,psu,n1,125\n",
+        "#Time,Time_usec,ProducerName,component_id,job_id,temp,power\n"
+        "1700000000.000000,0,n1,1,4000,40.5,120\n1700000010.000000,0,n1,1,4001,41,125\n",
+        "Time,host,temp,power\n2023-11-14 22:13:20,n1,40.5 \u00B0C,0.12 kW\n"
+        "2023-11-14 22:13:30,n1,41\u00B0C,125 W\n",
+        "n1;-1;2023-11-14 22:13:10 UTC;LINUX-RESTART\t(8 CPU)\n"
+        "# hostname;interval;timestamp;CPU;temp\nn1;10;2023-11-14 22:13:20 UTC;-1;40,5\n"
+        "n1;-1;2023-11-14 22:13:25 UTC;COM a;b\nn1;11;2023-11-14 22:13:30 UTC;-1;41\n"
+        "# hostname;interval;timestamp;power\nn1;10;2023-11-14 22:13:20 UTC;120\n"
+        "n1;11;2023-11-14 22:13:30 UTC;125\n",
+        "# a comment\ntemp,host=n1,room=a\\ b value=40.5,note=\"a, \\\"b\" 1700000000000000000\r\n"
+        "power,host=n1 value=120i 1700000000000000000\n\ntemp,host=n1,room=a\\ b value=41 "
+        "1700000010000\npower,host=n1 value=125u 1700000010\n",
+        "# HELP temp a, b\n# TYPE temp gauge\ntemp{instance=\"n1\",job=\"a\\\"}\"} 40.5 "
+        "1700000000000\n"
+        "power{instance=\"n1\",} 1.2e2 1700000000000\npower{instance=\"n1\"} NaN 1700000005000\n"
+        "temp{job=\"a\\\"}\",instance=\"n1\"} 41 1700000010\npower{instance=\"n1\"} 125 "
+        "1700000010\n",
+        "{\"status\":\"success\",\"data\":{\"resultType\":\"matrix\",\"result\":[\n"
+        "{\"metric\":{\"__name__\":\"temp\",\"instance\":\"n1\",\"job\":\"}\"},"
+        "\"values\":[[1700000000,\"40.5\"],[1700000010,\"41\"]]},"
+        "{\"metric\":{\"__name__\":\"power\",\"instance\":\"n1\"},"
+        "\"values\":[[1700000000,\"120\"],[1700000005,\"NaN\"]]}]}}\n"
+        "{\"data\":{\"result\":[{\"metric\":{\"__name__\":\"power\",\"instance\":\"n1\"},"
+        "\"value\":[1700000010,\"125\"]}]}}",
     };
     for (int i = 0; i < COUNT_OF(forms); i++) {
         assert_string_equal(read_one(forms[i], "{}"), expected);
+    }
+}
+
+TEST(a_header_may_come_from_the_experiment_or_from_beside_the_file) {
+    const char *columns = "{'columns': ['time', 'node', 'temp', 'power']}";
+    const char *rows = "1700000000;n1;40,5;120\n1700000010;n1;41;125\n";
+    assert_string_equal(read_one(rows, columns), expected);
+    assert_string_equal(
+        read_one("Time,Node,temp,power\n1700000000,n1,40.5,120\n1700000010,n1,41,125\n", columns),
+        expected);
+    write_text("meminfo.17", rows);
+    write_text("meminfo.HEADER.17", "#Time;ProducerName;temp;power\n");
+    assert_string_equal(read_matching("meminfo.17", "{}"), expected);
+}
+
+TEST(collectd_names_the_node_and_the_metric_by_folders) {
+    write_text("csv/n1/cpu-0/percent-user-2023-11-14", "epoch,value\n10,1\n");
+    write_text("csv/n1/cpu-0/percent-user-2023-11-15", "epoch,value\n20,2\n");
+    write_text("csv/n2/interface-eth0/if_octets-2023-11-14", "epoch,rx,tx\n10,3,nan\n");
+    assert_string_equal(read_matching("csv/*/*/*", "{}"),
+                        "n1/cpu-0/percent-user@10=1 n2/interface-eth0/if_octets.rx@10=3 "
+                        "n1/cpu-0/percent-user@20=2 ");
+}
+
+TEST(units_scale_their_numbers) {
+    static const char *const cells[][2] = {
+        {"1.5 GiB", "=1.61061e+09 "}, {"12 kB/s", "=12000 "},    {"18.9%", "=18.9 "},
+        {"250 ms", "=0.25 "},         {"2 mins", "=120 "},       {"1.2 K", "=1200 "},
+        {"3 Mil", "=3e+06 "},         {"1.5K req/s", "=1500 "},  {"-4 degrees C", "=-4 "},
+        {"7 widgets", "=7 "},         {"1e39", "=3.40282e+38 "}, {"\"2,5 kW\"", "=2500 "}};
+    for (int i = 0; i < COUNT_OF(cells); i++) {
+        char text[80];
+        snprintf(text, sizeof text, "time,a,b\n10,%s,1\n", cells[i][0]);
+        assert_contains(read_one(text, "{}"), cells[i][1]);
+    }
+    assert_string_equal(read_one("timestamp, name, pstate, memory.used [MiB], fan.speed [%]\n"
+                                 "10, GTX 1080 Ti, P0, 512 MiB, [N/A]\n"
+                                 "20, GTX 1080 Ti, P2, [Unknown Error], [N/A]\n",
+                                 "{}"),
+                        "node/memory.used [MiB]@10=512 ");
+}
+
+TEST(other_formats_are_named) {
+    static const char *const cases[][2] = {
+        {"Inlet Temp       | 21 degrees C      | ok\nFan 1  | 4200 RPM  | ok\n", "ipmitool"},
+        {"CPU Temp | 41.000 | degrees C | ok    | na | 95.000\n", "ipmitool"},
+        {"Linux 6.1.0 (n1) \t11/14/23 \t_x86_64_\t(8 CPU)\n", "sadf -d"},
+        {"# gpu   pwr gtemp\n# Idx     W     C\n    0    43    48\n", "dmon"},
+        {"<?xml version=\"1.0\"?>\n", "XML"},
+        {"n1.load 0.5 1700000000\n", "Graphite"},
+        {"{\"time\": 10, \"a\": 1}\n", "this is JSON"},
+        {"{\"status\":\"error\",\"error\":\"bad step\"}", "answered with an error: bad step"},
+        {"{\"status\":\"success\",\"data\":{", "cut short"},
+        {"# TYPE a gauge\na 1\n", "line 2: there is no timestamp"},
+        {"m a=1 10\nm a=x 20\n", "line 2: expected a field"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(read_one(cases[i][0], "{}"), cases[i][1]);
     }
 }
 
@@ -114,13 +163,14 @@ TEST(mistakes_name_their_cause) {
         {"time,a\n10,1\n", "{'node_pattern': '('}", "data.node_pattern"},
         {"time,note\n10,fine\n", "{}", "no column of numbers"},
         {"metric,value\na,1\n", "{}", "needs a time"},
-        {"_time,_measurement,cpu,_field,_value\n10,m,0,f,1\n10,m,1,f,1\n20,m,0,f,1\n", "{}",
-         "several measurements or tags"},
+        {"time,a\n10,1 W\n20,2 V\n", "{}", "line 3: a is \"2 V\", in another unit"},
+        {"1.5,2\n3.5,4\n", "{}", "data.columns"},
+        {"n1,1700000000,2.5\nn1,1700000010,3.5\n", "{}", "data.columns"},
+        {"time,a\n10,1\n", "{'counters': ['b']}", "data.counters: there is no feature \"b\""},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_contains(read_one(cases[i][0], cases[i][1]), cases[i][2]);
     }
-    assert_contains(read_files("{'metric': ['_field', 'cpu']}"), "node/f.0@10=1 node/f.1@10=1");
 }
 
 static double parse(const char *text, const char *format) {
@@ -154,7 +204,11 @@ TEST(times_are_read_in_every_unambiguous_spelling) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        scratch_test(every_form_of_table_gives_the_same_samples),
+        scratch_test(every_format_gives_the_same_samples),
+        scratch_test(a_header_may_come_from_the_experiment_or_from_beside_the_file),
+        scratch_test(collectd_names_the_node_and_the_metric_by_folders),
+        scratch_test(units_scale_their_numbers),
+        scratch_test(other_formats_are_named),
         scratch_test(metricq_files_are_joined_by_time_and_name_their_node),
         scratch_test(a_file_can_name_the_metric_and_the_node),
         scratch_test(without_times_each_row_is_a_step_and_each_file_a_run),

@@ -4,8 +4,9 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "model/telemetry/alerts/state.h"
+#include "model/telemetry/input/description.h"
 #include "model/telemetry/input/inputs.h"
-#include "model/telemetry/input/reader.h"
+#include "model/telemetry/input/stream.h"
 #include "model/telemetry/learning/initial_fit.h"
 
 #include <math.h>
@@ -13,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SAMPLES_BETWEEN_PAUSES = 4096, FEATURES_NAMED = 8 };
+enum { SAMPLES_BETWEEN_PAUSES = 4096, SURVEYED_ROUNDS = 120 };
 
 static const double CATCH_UP_SECONDS = 1;
 static const double SAVE_SECONDS = 10;
@@ -28,6 +29,8 @@ typedef struct {
     bool stopped, clashes_reported;
     long samples, samples_saved, late_reported;
     double next_catch_up, next_save;
+    char *description; // the latest that was logged
+    bool started;      // the stream is past its survey
 } MonitorRun;
 
 // Anything but a file: a pipe, a terminal or a socket.
@@ -65,6 +68,68 @@ static void report_clashes(MonitorRun *run) {
                             inputs_warn_of_clashes(run->monitor.clashing_samples, run->samples);
 }
 
+// Takes the description, and logs it unless it was the last one.
+static void note_description(MonitorRun *run, char *description) {
+    if (!run->description || !text_equal(run->description, description)) {
+        log_note("%s", description);
+    }
+    free(run->description);
+    run->description = description;
+}
+
+static void note_learning(const MonitorRun *run) {
+    bool timed = run->inputs.catalog.timing == TIMING_CLOCK;
+    int rows = telemetry_interval_rows(&run->settings, timed);
+    log_note(
+        "Without data.train, each node's first interval is learned from, not scored: %d rows%s%s.",
+        rows, timed ? ", or " : "",
+        timed ? clock_format_duration(rows * run->settings.bucket).text : "");
+}
+
+static bool has_profile(const Monitor *monitor) {
+    for (int node = 0; node < monitor->node_count; node++) {
+        if (monitor->nodes[node].profile) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void describe_start(MonitorRun *run, const Recording *first) {
+    note_description(run, describe_telemetry(&run->inputs.catalog, run->settings.bucket));
+    inputs_warn_of_stretching(first, &run->settings);
+    if (run->inputs.history.count == 0 && !has_profile(&run->monitor)) {
+        note_learning(run);
+    }
+}
+
+static void on_preview(void *context, const char *description) {
+    note_description(context, text_copy(description));
+    log_note("Nothing is scored yet: the first samples are held back to find any counters, and "
+             "without data.train each node's first interval is then learned from.");
+}
+
+static void on_stream_start(void *context, const Recording *first) {
+    MonitorRun *run = context;
+    run->started = true;
+    run->settings.bucket = recording_bucket(first, &run->settings);
+    describe_start(run, first);
+    run->clashes_reported =
+        run->clashes_reported || inputs_warn_of_clashes(recording_clashes(first), first->count);
+    if (first->count == 0 && run->inputs.catalog.features.count == 1) {
+        log_warning("nothing can be scored: the stream has no column of numbers to watch");
+    }
+}
+
+// Names what has newly been left out.
+static void review_stream(MonitorRun *run) {
+    char *left_out = describe_left_out(&run->inputs.catalog);
+    if (*left_out) {
+        log_note("%s", left_out + 1);
+    }
+    free(left_out);
+}
+
 static bool pause_feed(MonitorRun *run) {
     const Feed *feed = run->feed;
     run->stopped = !feed->on_pause(feed->sink.context, &run->monitor);
@@ -73,6 +138,9 @@ static bool pause_feed(MonitorRun *run) {
 
 static bool service_stream(void *context) {
     MonitorRun *run = context;
+    if (run->started) {
+        review_stream(run);
+    }
     monitor_catch_up(&run->monitor);
     monitor_close_silent(&run->monitor, clock_monotonic());
     monitor_announce(&run->monitor);
@@ -99,11 +167,17 @@ static bool take_live_sample(void *context, const SensorSample *sample) {
 }
 
 static bool follow_stream(MonitorRun *run, Error *error) {
-    SampleSink sink = {.on_sample = take_live_sample, .on_idle = service_stream, .context = run};
+    StreamSink sink = {on_stream_start, on_preview, take_live_sample, service_stream, run};
+    Catalog *catalog = &run->inputs.catalog;
+    // What a history or state has decided needs no second survey.
+    int rounds = catalog->features.count > 1 ? 0 : SURVEYED_ROUNDS;
+    if (run->settings.interval > 0 && run->settings.interval < rounds) {
+        rounds = (int)run->settings.interval;
+    }
     run->next_catch_up = clock_monotonic() + CATCH_UP_SECONDS;
-    bool ok = telemetry_read(run->feed->paths[0], &run->inputs.catalog, &sink, error);
+    bool ok = stream_read(run->feed->paths[0], catalog, &run->settings, rounds, &sink, error);
     report_clashes(run);
-    return ok || run->stopped;
+    return ok;
 }
 
 static void replay(MonitorRun *run) {
@@ -114,22 +188,6 @@ static void replay(MonitorRun *run) {
         }
         monitor_add_sample(&run->monitor, &scored->samples[i]);
     }
-}
-
-static void note_features(const Catalog *catalog) {
-    char *names = NULL;
-    size_t length = 0;
-    FILE *out = text_stream(&names, &length);
-    int count = catalog->features.count - 1;
-    for (int i = 0; i < count && i < FEATURES_NAMED; i++) {
-        fprintf(out, "%s%s", i > 0 ? ", " : "", catalog->features.items[LABEL_COLUMN + 1 + i]);
-    }
-    fclose(out);
-    log_note("Watching %d node%s%s by %d feature%s: %s%s.", catalog->nodes.count,
-             catalog->nodes.count == 1 ? "" : "s",
-             catalog->timing == TIMING_ROWS ? ", with no time column," : "", count,
-             count == 1 ? "" : "s", names, count > FEATURES_NAMED ? " and more" : "");
-    free(names);
 }
 
 static bool learn_history(MonitorRun *run, Error *error) {
@@ -196,17 +254,13 @@ static bool start(MonitorRun *run, Error *error) {
         !read_inputs(run, error)) {
         return false;
     }
-    if (inputs->catalog.nodes.count > 0) {
-        note_features(&inputs->catalog);
+    const Recording *first = inputs->scored.count > 0 ? &inputs->scored : &inputs->history;
+    if (first->count > 0) {
+        inputs_choose_bucket(inputs, &run->settings);
+        describe_start(run, first);
     }
     run->clashes_reported = inputs_warn_of_mixing(inputs);
-    if (inputs->history.count > 0 && !inputs->catalog.resumed) {
-        return learn_history(run, error);
-    }
-    if (!inputs->catalog.resumed) {
-        log_note("Without data.train, each node's first interval is learned from, not scored.");
-    }
-    return true;
+    return inputs->history.count == 0 || inputs->catalog.resumed || learn_history(run, error);
 }
 
 // Silence must not pass for health.
@@ -280,5 +334,6 @@ bool feed_run(const Feed *feed, Error *error) {
     bool ok = start(&run, error) && follow(&run, error);
     monitor_free(&run.monitor);
     inputs_free(&run.inputs);
+    free(run.description);
     return ok;
 }

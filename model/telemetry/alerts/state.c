@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const ModelKind state_kind = {.name = "telemetry monitor", .version = 1};
+static const ModelKind state_kind = {.name = "telemetry monitor", .version = 2};
 
 static const char *const structural_settings[] = {
-    "preset", "bucket",      "scaler",   "window",    "hidden_size",
+    "preset", "revision",    "bucket",   "scaler",    "window", "hidden_size",
     "depth",  "latent_size", "decision", "smoothing", NULL};
 
 typedef struct {
-    const cJSON *settings, *features, *nodes;
+    const cJSON *settings, *features, *nodes, *counters, *keys, *declared_keys;
     bool closed, shares_profile;
     Timing timing;
 } StateHeader;
@@ -28,6 +28,9 @@ static const Setting header_keys[] = {
     {SETTING(StateHeader, settings, SETTING_OBJECT), .flags = SETTING_REQUIRED},
     {SETTING(StateHeader, features, SETTING_ANY), .flags = SETTING_REQUIRED},
     {SETTING(StateHeader, nodes, SETTING_ANY), .flags = SETTING_REQUIRED},
+    {SETTING(StateHeader, counters, SETTING_TEXTS)},
+    {SETTING(StateHeader, keys, SETTING_TEXTS)},
+    {SETTING(StateHeader, declared_keys, SETTING_TEXTS)},
     {SETTING(StateHeader, closed, SETTING_BOOL)},
     {STORED_AS("lends", StateHeader, shares_profile, SETTING_BOOL)},
     {SETTING(StateHeader, timing, SETTING_CHOICE),
@@ -78,6 +81,7 @@ static const Setting node_keys[] = {
 enum {
     CELL_DOUBLES = sizeof(BucketCell) / sizeof(double),
     SENSOR_DOUBLES = sizeof(BucketSensor) / sizeof(double),
+    COUNTER_DOUBLES = sizeof(CounterMemory) / sizeof(double),
     FEATURE_FLOATS = sizeof(FeatureProfile) / sizeof(float),
 };
 
@@ -178,6 +182,21 @@ static bool load_buckets(NodeTensors *tensors, Buckets *buckets, int max_width, 
     return true;
 }
 
+static bool load_counters(NodeTensors *tensors, Catalog *catalog, Error *error) {
+    size_t width = count_rows(tensors, "counters");
+    if (width == 0) {
+        return true;
+    }
+    const CounterMemory *counters =
+        take(tensors, "counters", TENSOR_DOUBLE, width, COUNTER_DOUBLES, error);
+    if (!counters || width > (size_t)catalog->features.count) {
+        return refuse(tensors, "counters", error);
+    }
+    memcpy(catalog_memory(catalog, tensors->node, (int)width - 1)->counters, counters,
+           width * sizeof *counters);
+    return true;
+}
+
 static void save_profile(NodeTensors *tensors, const Profile *profile) {
     int count = autoencoder_parameter_count(&profile->shape);
     int *positions = autoencoder_positions(&profile->shape);
@@ -259,7 +278,7 @@ static cJSON *save_node(ModelFile *file, const Monitor *monitor, int node) {
                          .continues = state->buckets.continues,
                          .any_finished = state->buckets.any_finished,
                          .alerting = state->episode.open,
-                         .rows_read = (double)monitor->catalog->row_counters[node].rows,
+                         .rows_read = (double)monitor->catalog->memories[node].rows,
                          .front = (double)state->buckets.front,
                          .finished = (double)state->buckets.finished,
                          .gap_from = (double)state->buckets.gap_from,
@@ -270,6 +289,8 @@ static cJSON *save_node(ModelFile *file, const Monitor *monitor, int node) {
     NodeTensors tensors = {.file = file, .node = node};
     save_rows(&tensors, &state->rows);
     save_buckets(&tensors, &state->buckets);
+    const NodeMemory *memory = &monitor->catalog->memories[node];
+    put(&tensors, "counters", TENSOR_DOUBLE, memory->width, COUNTER_DOUBLES, memory->counters);
     put(&tensors, "evidence", TENSOR_FLOAT, state->episode.width, 1, state->episode.evidence);
     if (state->profile) {
         header.usual_distance = state->profile->usual_distance;
@@ -290,7 +311,7 @@ static bool load_node(ModelFile *file, Monitor *monitor, const cJSON *json, Erro
     if (tensors.node != monitor->node_count) {
         return error_usage(error, "the node \"%s\" is there twice", header.name);
     }
-    catalog->row_counters[tensors.node].rows = (int64_t)header.rows_read;
+    catalog->memories[tensors.node].rows = (int64_t)header.rows_read;
     NodeState *state = monitor_node(monitor, tensors.node);
     *state = (NodeState){.interval_start = header.interval_start,
                          .scored = header.scored,
@@ -304,6 +325,7 @@ static bool load_node(ModelFile *file, Monitor *monitor, const cJSON *json, Erro
                                      .gap_to = (int64_t)header.gap_to}};
     if (!load_rows(&tensors, &state->rows, header.width, error) ||
         !load_buckets(&tensors, &state->buckets, catalog->features.count, error) ||
+        !load_counters(&tensors, catalog, error) ||
         !load_episode(&tensors, &header, catalog->features.count, &state->episode, error) ||
         !load_profile(&tensors, monitor, &state->profile, error)) {
         return false;
@@ -316,19 +338,44 @@ static bool load_node(ModelFile *file, Monitor *monitor, const cJSON *json, Erro
            refuse(&tensors, "values", error);
 }
 
+// Then the state keeps to those features, even under an experiment that lists none.
+static bool is_selection_whole(const Catalog *catalog) {
+    int listed = cJSON_GetArraySize(catalog->data.features);
+    return listed > 0 && listed == catalog->features.count - 1 &&
+           !catalog_unmatched(catalog, catalog->data.features);
+}
+
+// How the telemetry is read, which a restart must not decide anew.
+static void save_reading(cJSON *saved, const Catalog *catalog) {
+    cJSON *features = cJSON_AddArrayToObject(saved, "features");
+    cJSON *counters = cJSON_AddArrayToObject(saved, "counters");
+    for (int column = LABEL_COLUMN + 1; column < catalog->features.count; column++) {
+        const char *name = catalog->features.items[column];
+        cJSON_AddItemToArray(features, cJSON_CreateString(name));
+        if (catalog->readings[column] == READING_COUNTER) {
+            cJSON_AddItemToArray(counters, cJSON_CreateString(name));
+        }
+    }
+    cJSON *keys[] = {[KEY_FOUND] = cJSON_AddArrayToObject(saved, "keys"),
+                     [KEY_DECLARED] = cJSON_AddArrayToObject(saved, "declared_keys")};
+    for (int source = 0; source < catalog->metrics.count; source++) {
+        if (catalog->sources[source].key >= KEY_FOUND) {
+            cJSON_AddItemToArray(keys[catalog->sources[source].key],
+                                 cJSON_CreateString(catalog->metrics.items[source]));
+        }
+    }
+}
+
 bool state_save(const Monitor *monitor, const char *path, Error *error) {
     const Catalog *catalog = monitor->catalog;
     ModelFile *file = model_file_new(&state_kind);
-    StateHeader header = {.closed = catalog->closed,
+    StateHeader header = {.closed = catalog->closed || is_selection_whole(catalog),
                           .shares_profile = monitor->shares_profile,
                           .timing = catalog->timing};
     cJSON *saved = settings_write(header_keys, &header);
     json_set(model_file_description(file), "monitor", saved);
     json_set(saved, "settings", settings_write(telemetry_settings, monitor->settings));
-    cJSON *features = cJSON_AddArrayToObject(saved, "features");
-    for (int column = LABEL_COLUMN + 1; column < catalog->features.count; column++) {
-        cJSON_AddItemToArray(features, cJSON_CreateString(catalog->features.items[column]));
-    }
+    save_reading(saved, catalog);
     cJSON *nodes = cJSON_AddArrayToObject(saved, "nodes");
     for (int node = 0; node < catalog->nodes.count; node++) {
         cJSON_AddItemToArray(nodes, save_node(file, monitor, node));
@@ -338,48 +385,83 @@ bool state_save(const Monitor *monitor, const char *path, Error *error) {
     return ok;
 }
 
-static bool load_settings(TelemetrySettings *settings, const cJSON *saved, const cJSON *model,
+static bool load_settings(TelemetrySettings *settings, const cJSON *stored, const cJSON *model,
                           Error *error) {
-    if (!telemetry_settings_read(settings, saved, error) ||
-        !settings_read(telemetry_settings, model, "model", settings, error)) {
-        return false;
+    cJSON *saved = memory_check(cJSON_Duplicate(stored, true));
+    if (!json_get(saved, "revision")) {
+        json_set(saved, "revision", cJSON_CreateNumber(1));
+    }
+    bool ok = telemetry_settings_read(settings, saved, error);
+    TelemetryPreset preset = settings->preset;
+    ok = ok && settings_read(telemetry_settings, model, "model", settings, error);
+    // Under revision 1 these two presets are the same.
+    if (settings->revision == 1 && preset != TELEMETRY_PRESET_PAPER &&
+        settings->preset != TELEMETRY_PRESET_PAPER) {
+        settings->preset = preset;
     }
     cJSON *merged = settings_write(telemetry_settings, settings);
     const char *const *key = structural_settings;
-    while (*key && json_get(saved, *key) &&
-           json_equal(json_get(saved, *key), json_get(merged, *key))) {
+    // A state that has seen no sample has no bucket yet.
+    while (*key &&
+           (json_get(saved, *key) ? json_equal(json_get(saved, *key), json_get(merged, *key))
+                                  : text_equal(*key, "bucket"))) {
         key++;
     }
     cJSON_Delete(merged);
-    return !*key || error_usage(error,
-                                "it was trained with another model.%s; undo the change, or start "
-                                "afresh with another state file",
-                                *key);
+    cJSON_Delete(saved);
+    return ok && (!*key || error_usage(error,
+                                       "it was trained with another model.%s; undo the change, or "
+                                       "start afresh with another state file",
+                                       *key));
 }
 
-// The saved order replaces that of data.features, since rows are stored by column.
 static bool load_features(Catalog *catalog, const StateHeader *header, Error *error) {
-    Names listed = catalog->features;
-    catalog->features = (Names){0};
-    catalog->closed = false;
-    names_add(&catalog->features, "");
     bool ok = true;
-    int column = 0;
     const cJSON *name = NULL;
     cJSON_ArrayForEach(name, header->features) {
         int expected = catalog->features.count;
+        int column = 0;
         ok = ok && cJSON_IsString(name) &&
              catalog_feature(catalog, name->valuestring, &column, error) && column == expected;
+        catalog->readings[ok ? column : LABEL_COLUMN] = READING_GAUGE;
     }
-    catalog->closed = true;
-    for (int i = LABEL_COLUMN + 1; i < listed.count; i++) {
-        ok = ok && listed.count == catalog->features.count &&
-             catalog_feature(catalog, listed.items[i], &column, error) && column > LABEL_COLUMN;
+    catalog->closed = header->closed;
+    return (ok && !(header->closed && catalog_unmatched(catalog, catalog->data.features))) ||
+           error_usage(error, "it watches other features than this experiment; undo the change, or "
+                              "start afresh with another state file");
+}
+
+static bool load_readings(Catalog *catalog, const cJSON *counters, Error *error) {
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach(name, counters) {
+        int column = catalog_find_feature(catalog, name->valuestring);
+        catalog->readings[column > 0 ? column : LABEL_COLUMN] = READING_COUNTER;
     }
-    catalog->closed = header->closed || listed.count > 1;
-    names_free(&listed);
-    return ok || error_usage(error, "it watches other features than this experiment; undo the "
-                                    "change, or start afresh with another state file");
+    for (int column = LABEL_COLUMN + 1; column < catalog->features.count; column++) {
+        const char *feature = catalog->features.items[column];
+        bool counts = catalog->readings[column] == READING_COUNTER;
+        bool is_listed_counter = catalog_listed(catalog, catalog->data.counters, feature);
+        if (counts ? !is_listed_counter && catalog_listed(catalog, catalog->data.gauges, feature)
+                   : is_listed_counter) {
+            return error_usage(error,
+                               "it reads \"%s\" as a %s; undo the change, or start afresh with "
+                               "another state file",
+                               feature, counts ? "counter" : "gauge");
+        }
+    }
+    return true;
+}
+
+static bool load_keys(Catalog *catalog, const cJSON *keys, KeyRole role, Error *error) {
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach(name, keys) {
+        int source = 0;
+        if (!catalog_source(catalog, name->valuestring, &source, error)) {
+            return false;
+        }
+        catalog->sources[source].key = role;
+    }
+    return true;
 }
 
 bool state_load(Monitor *monitor, TelemetrySettings *settings, const cJSON *model, const char *path,
@@ -391,8 +473,13 @@ bool state_load(Monitor *monitor, TelemetrySettings *settings, const cJSON *mode
     StateHeader header = {0};
     bool ok = settings_read(header_keys, json_get(model_file_description(file), "monitor"),
                             "monitor", &header, error) &&
-              load_settings(settings, header.settings, model, error) &&
-              load_features(monitor->catalog, &header, error);
+              load_settings(settings, header.settings, model, error);
+    Catalog *catalog = monitor->catalog;
+    catalog->literal = ok && settings->revision == 1;
+    ok = ok && load_features(catalog, &header, error) &&
+         load_readings(catalog, header.counters, error) &&
+         load_keys(catalog, header.keys, KEY_FOUND, error) &&
+         load_keys(catalog, header.declared_keys, KEY_DECLARED, error);
     const cJSON *node = NULL;
     cJSON_ArrayForEach(node, header.nodes) {
         ok = ok && load_node(file, monitor, node, error);

@@ -6,8 +6,8 @@
 #include "model/telemetry/input/series.h"
 
 typedef struct {
-    double time; // seconds since the epoch, or the row's number in a table without times
-    float value;
+    double time;  // seconds since the epoch, or the row's number in a table without times
+    double value; // as precise as a counter needs, until counters_convert rounds it to a float
     int node;
     int16_t column;
     bool first; // of a file that does not continue the one before it

@@ -25,15 +25,10 @@ bool catalog_init(Catalog *catalog, const TelemetryData *data, Error *error) {
     names_add(&catalog->features, "");
     const cJSON *feature = NULL;
     cJSON_ArrayForEach(feature, data->features) {
-        int column = 0;
         if (catalog_is_label(catalog, feature->valuestring)) {
             return error_usage(error, "data.features: \"%s\" is the label", feature->valuestring);
         }
-        if (!catalog_feature(catalog, feature->valuestring, &column, error)) {
-            return false;
-        }
     }
-    catalog->closed = catalog->features.count > 1;
     return !data->node_pattern || compile_pattern(catalog, data->node_pattern, error);
 }
 
@@ -46,11 +41,19 @@ void catalog_free(Catalog *catalog) {
         free(catalog->sources[i].feature);
         free(catalog->sources[i].text_error);
     }
+    for (int node = 0; node < catalog->nodes.count; node++) {
+        free(catalog->memories[node].counters);
+        free(catalog->memories[node].origins);
+    }
     names_free(&catalog->nodes);
     names_free(&catalog->features);
     names_free(&catalog->metrics);
+    names_free(&catalog->keyed);
+    names_free(&catalog->time_origins);
+    names_free(&catalog->node_origins);
     free(catalog->sources);
-    free(catalog->row_counters);
+    free(catalog->keyed_columns);
+    free(catalog->memories);
     *catalog = (Catalog){0};
 }
 
@@ -78,10 +81,23 @@ bool catalog_node(Catalog *catalog, const char *name, int *node, Error *error) {
         return false;
     }
     *node = names_add(&catalog->nodes, name);
-    catalog->row_counters = memory_reserve(catalog->row_counters, &catalog->row_counter_capacity,
-                                           *node + 1, sizeof *catalog->row_counters);
-    catalog->row_counters[*node] = (RowCounter){0};
+    catalog->memories = memory_reserve(catalog->memories, &catalog->memory_capacity, *node + 1,
+                                       sizeof *catalog->memories);
+    catalog->memories[*node] = (NodeMemory){0};
     return true;
+}
+
+NodeMemory *catalog_memory(Catalog *catalog, int node, int column) {
+    NodeMemory *memory = &catalog->memories[node];
+    if (column >= memory->width) {
+        memory->counters = memory_resize(memory->counters, column + 1, sizeof *memory->counters);
+        memory->origins = memory_resize(memory->origins, column + 1, sizeof *memory->origins);
+    }
+    for (; memory->width <= column; memory->width++) {
+        memory->counters[memory->width] = (CounterMemory){0};
+        memory->origins[memory->width] = (OriginMemory){0};
+    }
+    return memory;
 }
 
 bool catalog_is_label(const Catalog *catalog, const char *name) {
@@ -92,7 +108,7 @@ bool catalog_is_label(const Catalog *catalog, const char *name) {
            table_same_name(name, "is_anomaly");
 }
 
-static int find_feature(const Catalog *catalog, const char *name) {
+int catalog_find_feature(const Catalog *catalog, const char *name) {
     if (catalog_is_label(catalog, name)) {
         return LABEL_COLUMN;
     }
@@ -104,9 +120,63 @@ static int find_feature(const Catalog *catalog, const char *name) {
     return -1;
 }
 
+// Whether `part` is the whole name, or a stretch of it between dots.
+static bool is_part_of(const char *part, const char *name) {
+    size_t length = strlen(part);
+    bool found = table_same_name(part, name);
+    for (const char *at = name; !found && at; at = strchr(at, '.')) {
+        at += *at == '.';
+        found = strncasecmp(at, part, length) == 0 && (at[length] == '.' || at[length] == '\0');
+    }
+    return found;
+}
+
+static bool stands_for(const Catalog *catalog, const char *entry, const char *feature) {
+    // An entry that is some metric's whole name means that metric, and its devices.
+    int source = names_find(&catalog->metrics, entry);
+    if (catalog->literal || (source >= 0 && names_find(&catalog->metrics, feature) >= 0)) {
+        return table_same_name(entry, feature);
+    }
+    return is_part_of(entry, feature);
+}
+
+const char *catalog_listed(const Catalog *catalog, const cJSON *list, const char *feature) {
+    const char *found = NULL;
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach(entry, list) {
+        if (table_same_name(entry->valuestring, feature)) {
+            return entry->valuestring;
+        }
+        if (!found && stands_for(catalog, entry->valuestring, feature)) {
+            found = entry->valuestring;
+        }
+    }
+    return found;
+}
+
+const char *catalog_unmatched(const Catalog *catalog, const cJSON *list) {
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach(entry, list) {
+        int column = catalog->features.count - 1;
+        while (column > LABEL_COLUMN &&
+               !stands_for(catalog, entry->valuestring, catalog->features.items[column])) {
+            column--;
+        }
+        if (column == LABEL_COLUMN) {
+            return entry->valuestring;
+        }
+    }
+    return NULL;
+}
+
+static bool has_selection(const Catalog *catalog) {
+    return cJSON_GetArraySize(catalog->data.features) > 0;
+}
+
 bool catalog_feature(Catalog *catalog, const char *name, int *column, Error *error) {
-    *column = find_feature(catalog, name);
-    if (*column >= 0 || catalog->closed) {
+    *column = catalog_find_feature(catalog, name);
+    const char *entry = catalog_listed(catalog, catalog->data.features, name);
+    if (*column >= 0 || catalog->closed || (has_selection(catalog) && !entry)) {
         return true;
     }
     if (!check_room(name, catalog->features.count - 1, CATALOG_MAX_FEATURES,
@@ -116,8 +186,30 @@ bool catalog_feature(Catalog *catalog, const char *name, int *column, Error *err
         !check_product(catalog->nodes.count, catalog->features.count, error)) {
         return false;
     }
-    *column = names_add(&catalog->features, name);
+    *column = names_add(&catalog->features, entry && table_same_name(entry, name) ? entry : name);
     return true;
+}
+
+bool catalog_keyed_feature(Catalog *catalog, const char *name, int *column, Error *error) {
+    int number = names_find(&catalog->keyed, name);
+    if (number < 0) {
+        if (!check_room(name, catalog->keyed.count, CATALOG_MAX_METRICS, "series", error) ||
+            !catalog_feature(catalog, name, column, error)) {
+            return false;
+        }
+        number = names_add(&catalog->keyed, name);
+        catalog->keyed_columns = memory_reserve(catalog->keyed_columns, &catalog->keyed_capacity,
+                                                number + 1, sizeof *catalog->keyed_columns);
+        catalog->keyed_columns[number] = *column;
+    }
+    *column = catalog->keyed_columns[number];
+    return true;
+}
+
+void catalog_note_origin(Names *origins, const char *place, const char *name) {
+    char *origin = name ? text_format("%s \"%s\"", place, name) : text_copy(place);
+    names_intern(origins, origin);
+    free(origin);
 }
 
 bool catalog_match_node(Catalog *catalog, const char *text, int *node, char **rest, Error *error) {
@@ -130,12 +222,35 @@ bool catalog_match_node(Catalog *catalog, const char *text, int *node, char **re
     char *name = text_format("%.*s", (int)(group.rm_eo - group.rm_so), text + group.rm_so);
     bool ok = catalog_node(catalog, name, node, error);
     free(name);
+    catalog_note_origin(&catalog->node_origins, "data.node_pattern", NULL);
     if (ok && rest) {
         // One of the two marks that stood around the node is enough.
         const char *after = text + matches[0].rm_eo;
         *rest = text_format("%.*s%s", (int)matches[0].rm_so, text, after + strspn(after, "._/:"));
     }
     return ok;
+}
+
+static bool has_device(const char *metric, const char *feature) {
+    size_t length = strlen(metric);
+    return strncasecmp(feature, metric, length) == 0 && feature[length] == '.';
+}
+
+// Whether the metric, or any device of it, may be watched.
+static bool is_wanted(const Catalog *catalog, const char *metric) {
+    bool wanted = false;
+    if (catalog->closed) {
+        for (int column = LABEL_COLUMN + 1; column < catalog->features.count; column++) {
+            wanted = wanted || has_device(metric, catalog->features.items[column]);
+        }
+        return wanted;
+    }
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach(entry, catalog->data.features) {
+        wanted = wanted || has_device(metric, entry->valuestring);
+    }
+    return wanted || !has_selection(catalog) ||
+           catalog_listed(catalog, catalog->data.features, metric);
 }
 
 bool catalog_source(Catalog *catalog, const char *metric, int *source, Error *error) {
@@ -151,10 +266,13 @@ bool catalog_source(Catalog *catalog, const char *metric, int *source, Error *er
     if (!added.feature) {
         added.feature = text_copy(metric);
     }
-    added.column = find_feature(catalog, added.feature);
-    if (added.column < 0 && catalog->closed) {
-        free(added.feature);
-        added.feature = NULL;
+    added.column = catalog_find_feature(catalog, added.feature);
+    added.has_numbers = added.column > LABEL_COLUMN;
+    added.kind =
+        added.column >= 0 || is_wanted(catalog, added.feature) ? SOURCE_METRIC : SOURCE_UNWANTED;
+    const cJSON *entry = NULL;
+    cJSON_ArrayForEach(entry, catalog->data.metric) {
+        added.key = table_same_name(entry->valuestring, metric) ? KEY_DECLARED : added.key;
     }
     *source = names_add(&catalog->metrics, metric);
     catalog->sources = memory_reserve(catalog->sources, &catalog->source_capacity, *source + 1,
@@ -163,10 +281,38 @@ bool catalog_source(Catalog *catalog, const char *metric, int *source, Error *er
     return true;
 }
 
+static void copy_names(Names *copy, const Names *names) {
+    for (int i = 0; i < names->count; i++) {
+        names_intern(copy, names->items[i]);
+    }
+}
+
+bool catalog_copy_sources(Catalog *copy, const Catalog *catalog, Error *error) {
+    bool ok = catalog_init(copy, &catalog->data, error);
+    copy->literal = catalog->literal;
+    copy->timing = catalog->timing;
+    copy_names(&copy->time_origins, &catalog->time_origins);
+    copy_names(&copy->node_origins, &catalog->node_origins);
+    for (int i = 0, number = 0; ok && i < catalog->metrics.count; i++) {
+        ok = catalog_source(copy, catalog->metrics.items[i], &number, error);
+        if (ok) {
+            MetricSource *source = &copy->sources[number];
+            MetricSource own = *source;
+            *source = catalog->sources[i];
+            source->feature = own.feature;
+            source->node = own.node;
+            source->column = own.column;
+            source->text_error = source->text_error ? text_copy(source->text_error) : NULL;
+        }
+    }
+    return ok;
+}
+
 void catalog_restart_clock(Catalog *catalog) {
     catalog->timing = TIMING_UNKNOWN;
     for (int node = 0; node < catalog->nodes.count; node++) {
-        catalog->row_counters[node].rows = 0;
+        catalog->memories[node].rows = 0;
+        catalog->memories[node].width = 0;
     }
 }
 

@@ -14,7 +14,13 @@ bool inputs_init(TelemetryInputs *inputs, const Experiment *experiment, Error *e
     if (data->simulate && (data->files || data->train)) {
         return error_usage(error, "data: give either simulate, or files and train");
     }
-    return catalog_init(&inputs->catalog, data, error);
+    cJSON *model = experiment_trial_settings(experiment, NULL);
+    TelemetrySettings settings;
+    bool ok = telemetry_settings_read(&settings, model, error) &&
+              catalog_init(&inputs->catalog, data, error);
+    inputs->catalog.literal = ok && settings.revision == 1;
+    cJSON_Delete(model);
+    return ok;
 }
 
 void inputs_free(TelemetryInputs *inputs) {
@@ -45,6 +51,23 @@ bool inputs_read_scored(TelemetryInputs *inputs, const Experiment *experiment, E
     return !inputs->data.files ||
            recording_read_patterns(&inputs->scored, inputs->data.files, &inputs->catalog, error) ||
            error_context(error, "data.files");
+}
+
+void inputs_choose_bucket(const TelemetryInputs *inputs, TelemetrySettings *settings) {
+    settings->bucket =
+        recording_bucket(inputs->history.count > 0 ? &inputs->history : &inputs->scored, settings);
+}
+
+void inputs_warn_of_stretching(const Recording *recording, const TelemetrySettings *settings) {
+    double spacing = recording->timed ? recording_spacing(recording) : 0;
+    if (spacing >= 1.8 * settings->bucket) {
+        log_warning("samples are about %gs apart but model.bucket is %gs, so %s; set model.bucket "
+                    "to their spacing, with a new state file if there is one",
+                    spacing, settings->bucket,
+                    spacing > settings->bucket * (settings->hold + 1)
+                        ? "nothing can be learned or scored"
+                        : "each is repeated over several rows");
+    }
 }
 
 void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *settings,

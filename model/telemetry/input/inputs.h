@@ -20,6 +20,12 @@ bool inputs_read_history(TelemetryInputs *inputs, Error *error);
 // From data.files, if it is set, or both recordings from data.simulate.
 bool inputs_read_scored(TelemetryInputs *inputs, const Experiment *experiment, Error *error);
 
+// Gives the settings the bucket that suits the history, or else the scored files, unless they have
+// one.
+void inputs_choose_bucket(const TelemetryInputs *inputs, TelemetrySettings *settings);
+// Warns if the samples are much further apart than the rows.
+void inputs_warn_of_stretching(const Recording *recording, const TelemetrySettings *settings);
+
 // Adds to an error about missing rows the likely cause, if the recording shows one.
 void inputs_explain_gaps(const Recording *recording, const TelemetrySettings *settings,
                          Error *error);

@@ -42,3 +42,8 @@ int names_add(Names *names, const char *name) {
     *slot_of(names, name) = names->count;
     return names->count - 1;
 }
+
+int names_intern(Names *names, const char *name) {
+    int number = names_find(names, name);
+    return number >= 0 ? number : names_add(names, name);
+}

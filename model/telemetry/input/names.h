@@ -15,5 +15,7 @@ typedef struct {
 void names_free(Names *names);
 // -1 if absent.
 int names_find(const Names *names, const char *name);
+// Finds it, or else adds it.
+int names_intern(Names *names, const char *name);
 // Copies a name that is not yet there.
 int names_add(Names *names, const char *name);

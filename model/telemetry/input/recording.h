@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "model/telemetry/input/buckets.h"
 #include "model/telemetry/input/catalog.h"
+#include "model/telemetry/input/point.h"
 
 enum { RECORDING_MAX_SAMPLES = 500000000 };
 
@@ -16,6 +17,10 @@ typedef struct {
 
 void recording_free(Recording *recording);
 void recording_add(Recording *recording, const SensorSample *sample);
+
+// Surveys the points, which came from `paths`, and adds their samples.
+bool recording_from_points(Recording *recording, const PointLog *log, const char *const *paths,
+                           Catalog *catalog, Error *error);
 
 // Fails if the files hold no feature, or lack one of a closed catalog. Free the recording even
 // after a failure.
@@ -32,7 +37,9 @@ ALLOCATES Series *recording_rows(const Recording *recording, const TelemetrySett
                                  int node_count);
 void series_free_all(Series *series, int count);
 
-// The usual time between a sensor's samples.
+// The usual time between a sensor's samples, or 0 if none has two.
 double recording_spacing(const Recording *recording);
-// The samples that have the time, node and feature of the one before, but another value.
+// The bucket of the settings, or where they leave it open the one that suits the spacing.
+double recording_bucket(const Recording *recording, const TelemetrySettings *settings);
+// The samples that come together with another value of their node and feature.
 size_t recording_clashes(const Recording *recording);

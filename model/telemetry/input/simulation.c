@@ -76,17 +76,15 @@ static NodeCondition condition_at(const TelemetrySimulation *simulation, Simulat
 static bool name_everything(const TelemetrySimulation *simulation, Catalog *catalog, int *columns,
                             int *numbers, Error *error) {
     bool ok = true;
-    int found = 0;
     for (int sensor = 0; ok && sensor < SENSOR_COUNT; sensor++) {
         ok = catalog_feature(catalog, sensor_names[sensor], &columns[sensor], error);
-        found += columns[sensor] > LABEL_COLUMN;
     }
     for (int i = 0; ok && i < simulation->nodes; i++) {
         char name[32];
         snprintf(name, sizeof name, "sim%02d", i + 1);
         ok = catalog_node(catalog, name, &numbers[i], error);
     }
-    return ok && (found == catalog->features.count - 1 ||
+    return ok && (!catalog_unmatched(catalog, catalog->data.features) ||
                   error_usage(error, "simulated nodes have only the features cpu0_power, "
                                      "cpu1_power, cpu0_temp, cpu1_temp and node_power"));
 }

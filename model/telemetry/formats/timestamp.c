@@ -1,4 +1,4 @@
-#include "model/telemetry/input/timestamp.h"
+#include "model/telemetry/formats/timestamp.h"
 
 #include "common/base/memory.h"
 

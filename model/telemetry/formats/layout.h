@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/table/table.h"
-#include "model/telemetry/input/catalog.h"
+#include "model/telemetry/formats/point_reader.h"
 
 enum { LAYOUT_MAX_METRIC_COLUMNS = 8 };
 
@@ -15,9 +15,12 @@ typedef struct {
     int metric[LAYOUT_MAX_METRIC_COLUMNS];
     int metric_count;
     int measurement; // InfluxDB's
-    int *sources;    // for each column, its Source in the catalog, or -1 if it holds no metric
+    int device;      // sadf's
+    char *host;      // collectd's, from the path; else NULL
+    int *sources;    // for each column, its source in the catalog, or -1 if it is one of the above
+    uint64_t shape;  // of a wide table's points
 } TableLayout;
 
 // The table must be at the first row below a header. Free the layout even after a failure.
-bool layout_find(TableLayout *layout, const Table *table, Catalog *catalog, Error *error);
+bool layout_find(TableLayout *layout, const Table *table, const PointReader *reader, Error *error);
 void layout_free(TableLayout *layout);
