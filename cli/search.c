@@ -8,6 +8,7 @@
 #include "transport/mpi/ranks.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MAX_LOCAL_WORKERS = 4096, UNSET = INT_MIN };
@@ -20,7 +21,8 @@ static const struct poptOption options[] = {
     {"store", '\0', POPT_ARG_STRING, &store_option, 0,
      "where the results go, and are resumed from (default: NAME.db)", "FILE"},
     {"workers", '\0', POPT_ARG_INT, &workers_option, 0,
-     "how many local workers to run without mpirun (default: one a core)", "N"},
+     "how many local workers to run without mpirun (default: one a core, or as search.gpus allows)",
+     "N"},
     {"join", '\0', POPT_ARG_NONE, &join_option, 0,
      "add these workers to the search that holds the store, and take over when it goes", NULL},
     POPT_TABLEEND};
@@ -36,6 +38,10 @@ static Transport *open_transport(const Experiment *experiment, Error *error) {
         Placement here = placement_here();
         int threads = experiment->search.threads > 0 ? experiment->search.threads : 1;
         workers_option = CPU_COUNT(&here.cores) > threads ? CPU_COUNT(&here.cores) / threads : 1;
+        if (experiment->search.gpus > 0) {
+            int capacity = gpus_capacity(here.gpus.count, experiment->search.gpus);
+            workers_option = (int)fmax(1, fmin(capacity, MAX_LOCAL_WORKERS));
+        }
     }
     if (workers_option < 1 || workers_option > MAX_LOCAL_WORKERS) {
         error_set(error, ERROR_USAGE, "--workers must be from 1 to %d", MAX_LOCAL_WORKERS);
@@ -58,6 +64,11 @@ static bool search(const Invocation *invocation, SearchRequest *request, Error *
     request->joins = join_option;
     Transport *transport = open_transport(request->experiment, error);
     if (transport == NULL) {
+        return false;
+    }
+    if (!placement_check_gpus(transport->places, transport->worker_count,
+                              request->experiment->search.gpus, error)) {
+        transport->close(transport);
         return false;
     }
     char *default_store = text_format("%s.db", request->experiment->name);

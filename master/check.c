@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/experiment/partial.h"
+#include "common/experiment/trial_folder.h"
 #include "common/os/signals.h"
 #include "master/exchange/warm_start.h"
 #include "master/pool/process_pool.h"
@@ -13,11 +14,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 // A trial is cut short after the first if its length can be told from its steps, else the second.
 #define SHORTEST_SECONDS 2.0
 #define LONGEST_SECONDS 30.0
+#define GRACE_SECONDS 1.0
 
 typedef struct {
     int planned_steps; // 0 if unknown
@@ -26,6 +30,8 @@ typedef struct {
     Metrics metrics; // the latest
     bool cut_short;
     double seconds; // that it ran for
+    char *folder;
+    bool has_folder;
 } CheckTrial;
 
 // The first of search.initial, or else the middle of the space.
@@ -65,13 +71,48 @@ static bool check_result(const Experiment *experiment, const PoolEvent *result, 
     return false;
 }
 
+// NAME.check-trials holds the folders of all checks, so none finds what another has left.
+static char *choose_folder(const char *stem) {
+    for (int number = 1;; number++) {
+        char *folder = trial_folder_path(stem, number);
+        if (access(folder, F_OK) != 0) {
+            return folder;
+        }
+        free(folder);
+    }
+}
+
+static bool take_result(const Experiment *experiment, const PoolEvent *result, CheckTrial *trial,
+                        Error *error) {
+    for (const char *line = result->warning; line != NULL && *line != '\0';) {
+        int length = (int)strcspn(line, "\n");
+        log_warning("trial 1: %.*s", length, line);
+        line += length + (line[length] == '\n');
+    }
+    trial->has_folder = result->has_folder;
+    trial->cut_short = result->interrupted;
+    if (!result->interrupted) {
+        trial->metrics = result->metrics;
+        return check_result(experiment, result, error);
+    }
+    Error reason;
+    if (!result_is_complete(&experiment->goals, &trial->metrics, &reason)) {
+        log_warning("the trial was cut short before it reported a result, so that is unchecked");
+    }
+    return true;
+}
+
 static bool run_trial(Pool *pool, const Experiment *experiment, const cJSON *parameters,
                       CheckTrial *trial, Error *error) {
     double started = pool->now(pool);
-    while (!has_seen_enough(trial)) {
+    while (true) {
+        if (!trial->cut_short && has_seen_enough(trial)) {
+            trial->cut_short = true;
+            pool->interrupt(pool, 0, GRACE_SECONDS);
+        }
         PoolEvent event;
         bool happened = pool->wait(pool, 0.1, &event);
-        trial->seconds = pool->now(pool) - started;
+        trial->seconds = trial->cut_short ? trial->seconds : pool->now(pool) - started;
         if (signals_request() == REQUEST_STOP) {
             return error_fail(error, "stopped by a signal");
         }
@@ -82,23 +123,19 @@ static bool run_trial(Pool *pool, const Experiment *experiment, const cJSON *par
             return error_fail(error, "the worker %s", event.failure);
         }
         if (event.type == POOL_JOINED) {
-            pool->submit(pool, 0, &(TrialRequest){.trial = 1, .parameters = parameters});
+            pool->submit(
+                pool, 0,
+                &(TrialRequest){.trial = 1, .parameters = parameters, .folder = trial->folder});
             continue;
         }
-        trial->metrics = event.metrics;
         if (event.type == POOL_RESULT) {
-            return check_result(experiment, &event, error);
+            return take_result(experiment, &event, trial, error);
         }
+        trial->metrics = event.metrics;
         if (trial->steps++ == 0) {
             trial->first_step_seconds = metrics_get(&event.metrics, "seconds");
         }
     }
-    trial->cut_short = true;
-    Error reason;
-    if (!result_is_complete(&experiment->goals, &trial->metrics, &reason)) {
-        log_warning("the trial was cut short before it reported a result, so that is unchecked");
-    }
-    return true;
 }
 
 // NaN if it is unknown.
@@ -171,6 +208,9 @@ static void print_findings(const Experiment *experiment, const DataSummary *data
     free(configuration);
     add_row(rows, "trial", "%s, after %d steps", trial->cut_short ? "cut short" : "complete",
             trial->steps);
+    if (trial->has_folder) {
+        add_row(rows, "folder", "%s", trial->folder);
+    }
     add_metrics(rows, experiment, data, trial);
     add_estimates(rows, experiment, trial);
 }
@@ -191,20 +231,27 @@ bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error 
     }
     // As in a search with a worker on every core.
     CPU_ZERO(&transport->places[0].cores);
-    DataSummary data;
-    bool succeeded =
-        search_summarise_data(experiment, &data, error) && check_warm_start(experiment, error);
+    experiment_log_warnings(experiment);
+    DataSummary data = {0};
+    bool succeeded = placement_check_gpus(transport->places, 1, experiment->search.gpus, error) &&
+                     search_summarise_data(experiment, &data, error) &&
+                     check_warm_start(experiment, error);
     Pool *pool = process_pool_create(transport, experiment, &data);
     cJSON *parameters = choose_parameters(experiment);
-    CheckTrial trial = {.planned_steps = planned_steps(experiment, parameters)};
+    char *stem = text_format("%s.check", experiment->name);
+    CheckTrial trial = {.planned_steps = planned_steps(experiment, parameters),
+                        .folder = choose_folder(stem)};
     succeeded = succeeded && run_trial(pool, experiment, parameters, &trial, error);
     pool->close(pool);
+    trial_folder_remove_empty_groups(stem);
     if (succeeded) {
         static const char *const columns[] = {"item", "value"};
         Rows *rows = rows_open(out, format, columns, COUNT_OF(columns));
         print_findings(experiment, &data, parameters, &trial, rows);
         rows_close(rows);
     }
+    free(trial.folder);
+    free(stem);
     cJSON_Delete(parameters);
     return succeeded;
 }

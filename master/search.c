@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/experiment/trial_folder.h"
 #include "common/os/inbox.h"
 #include "common/os/signals.h"
 #include "master/job/slurm.h"
@@ -170,5 +171,6 @@ bool search_run(const SearchRequest *request, Transport *transport, Error *error
     rmdir(inbox);
     free(inbox);
     plan.pool->close(plan.pool);
+    trial_folder_remove_empty_groups(request->store_path);
     return succeeded;
 }

@@ -1,16 +1,21 @@
 #include "model/command.h"
 
 #include "common/base/json.h"
-#include "common/base/text.h"
 #include "common/experiment/experiment.h"
-#include "common/experiment/value_text.h"
 
-#include <stdlib.h>
-#include <string.h>
+#define DEFAULT_STOP_TIME 5.0
+
+static const char *const pass_names[] = {"none", "options", "overrides", NULL};
 
 static const Setting settings[] = {
     {SETTING(CommandSettings, run, SETTING_TEXTS), .flags = SETTING_REQUIRED,
-     .help = "The program and its arguments, in which {name} becomes that parameter's value."},
+     .help = "The program and its arguments, in which {name} becomes that parameter's value, and "
+             "{trial.dir}, {trial.number}, {trial.seed} and {trial.config} the trial's."},
+    {SETTING(CommandSettings, pass, SETTING_CHOICE), .choices = pass_names, .flags = SETTING_FIXED,
+     .help = "Append each active parameter as --name=value (options) or, for Hydra, as name=value "
+             "(overrides) (default: none)."},
+    {SETTING(CommandSettings, env, SETTING_OBJECT),
+     .help = "Variables for the program, whose values may hold placeholders."},
     {SETTING(CommandSettings, persistent, SETTING_BOOL), .flags = SETTING_FIXED | SETTING_NEUTRAL,
      .help = "Start it once a worker, and send it trials on standard input (default: false)."},
     {SETTING(CommandSettings, resumes, SETTING_BOOL), .flags = SETTING_FIXED | SETTING_NEUTRAL,
@@ -22,106 +27,17 @@ static const Setting settings[] = {
 static const Setting no_data[] = {{0}};
 
 CommandSettings command_settings(const cJSON *model) {
+    const char *pass = cJSON_GetStringValue(json_get(model, "pass"));
+    // Only a model that is built on this one has it.
+    const cJSON *stop_time = json_get(model, "stop_time");
     return (CommandSettings){
         .run = json_get(model, "run"),
+        .env = json_get(model, "env"),
+        .pass = pass ? (PassStyle)text_find(pass_names, pass) : PASS_NONE,
         .persistent = cJSON_IsTrue(json_get(model, "persistent")),
         .resumes = cJSON_IsTrue(json_get(model, "resumes")),
+        .stop_time = stop_time ? stop_time->valuedouble : DEFAULT_STOP_TIME,
     };
-}
-
-// The parameter whose {name} the text starts with, or NULL.
-static const Parameter *placeholder_at(const char *text, const Space *space) {
-    for (int i = 0; text[0] == '{' && i < space->count; i++) {
-        const char *name = space->parameters[i].name;
-        if (text_starts_with(text + 1, name) && text[1 + strlen(name)] == '}') {
-            return &space->parameters[i];
-        }
-    }
-    return NULL;
-}
-
-static void write_value(FILE *out, const cJSON *value) {
-    if (value != NULL) {
-        char *text = value_argument(value);
-        fputs(text, out);
-        free(text);
-    }
-}
-
-char *command_expand(const char *argument, const Experiment *experiment, const cJSON *parameters) {
-    char *expanded;
-    size_t length;
-    FILE *out = text_stream(&expanded, &length);
-    while (*argument != '\0') {
-        const Parameter *parameter = placeholder_at(argument, &experiment->space);
-        if (parameter != NULL) {
-            write_value(out, json_get(parameters, parameter->name));
-            argument += strlen(parameter->name) + strlen("{}");
-        } else {
-            fputc(*argument++, out);
-        }
-    }
-    fclose(out);
-    return expanded;
-}
-
-static bool has_placeholder(const char *argument, const Space *space) {
-    for (; *argument != '\0'; argument++) {
-        if (placeholder_at(argument, space) != NULL) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// Scripts are full of braces, so only "{word}" alone or after "=" is taken for a misspelling.
-static bool check_spelling(const char *argument, const Space *space, Error *error) {
-    const char *open = strrchr(argument, '{');
-    if (open == NULL || strchr(argument, ' ') != NULL || (open > argument && open[-1] != '=') ||
-        placeholder_at(open, space) != NULL) {
-        return true;
-    }
-    size_t length = strspn(open + 1, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_");
-    length += strspn(open + 1 + length, "0123456789");
-    if (length == 0 || !text_equal(open + 1 + length, "}")) {
-        return true;
-    }
-    const char *names[SPACE_MAX_PARAMETERS + 1] = {0};
-    for (int i = 0; i < space->count; i++) {
-        names[i] = space->parameters[i].name;
-    }
-    char *name = text_format("%.*s", (int)length, open + 1);
-    text_unknown("parameter", name, names, error);
-    free(name);
-    return error_context(error, "model.run");
-}
-
-static bool validate(const Experiment *experiment, Error *error) {
-    CommandSettings command = command_settings(experiment->model);
-    if (cJSON_GetArraySize(command.run) == 0 || command.run->child->valuestring[0] == '\0') {
-        return error_usage(error, "model.run: expected a program and its arguments");
-    }
-    const char *program = command.run->child->valuestring;
-    const char *space = strchr(program, ' ');
-    if (space != NULL && strchr(program, '/') == NULL) {
-        return error_usage(error,
-                           "model.run: no shell splits \"%s\"; list the program and each argument "
-                           "apart, as in [\"python3\", \"train.py\"]",
-                           program);
-    }
-    const cJSON *argument;
-    cJSON_ArrayForEach(argument, command.run) {
-        if (command.persistent && has_placeholder(argument->valuestring, &experiment->space)) {
-            return error_usage(error,
-                               "model.run: \"%s\" names a parameter, but a persistent command "
-                               "starts only once and reads its parameters from standard input",
-                               argument->valuestring);
-        }
-        if (!check_spelling(argument->valuestring, &experiment->space, error)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 static cJSON *copy_model(const Experiment *experiment) {
@@ -133,6 +49,7 @@ const ModelType command_model = {
     .settings = settings,
     .data = no_data,
     .takes_any_parameter = true,
-    .validate = validate,
+    .validate = command_validate,
+    .log_warnings = command_log_warnings,
     .command = copy_model,
 };

@@ -37,6 +37,7 @@ typedef struct {
     int trial;
     int step;
     CpuShare cpu_share;           // SETUP
+    int gpu_position;             // SETUP
     double master_timeout;        // SETUP: the silence after which the master counts as gone
     uint64_t fingerprint;         // SETUP: of the master's data
     EarlierAttempts earlier;      // TRIAL

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 Placement placement_here(void) {
-    Placement place = {0};
+    Placement place = {.gpus = gpus_here()};
     gethostname(place.host, sizeof place.host - 1);
     sched_getaffinity(0, sizeof place.cores, &place.cores);
     return place;
@@ -25,4 +25,34 @@ CpuShare placement_cpu_share(const Placement *places, int count, int worker) {
     }
     int threads = CPU_COUNT(&own->cores) / sharers;
     return (CpuShare){.local_rank = local_rank, .threads = threads > 1 ? threads : 1};
+}
+
+static int count_gpu_sharers(const Placement *places, int count, const Placement *own) {
+    int sharers = 0;
+    for (int other = 0; other < count; other++) {
+        sharers += places[other].gpus.identity == own->gpus.identity &&
+                   text_equal(places[other].host, own->host);
+    }
+    return sharers;
+}
+
+int placement_gpu_position(const Placement *places, int worker) {
+    return count_gpu_sharers(places, worker, &places[worker]);
+}
+
+bool placement_check_gpus(const Placement *places, int count, double share, Error *error) {
+    for (const Placement *own = places; share > 0 && own < places + count; own++) {
+        int sharers = count_gpu_sharers(places, count, own);
+        int capacity = gpus_capacity(own->gpus.count, share);
+        if (sharers > capacity) {
+            return error_usage(
+                error,
+                "search.gpus is %g, but this job has %d GPU%s on %s, enough for %d of its %d "
+                "worker%s there; ask for more GPUs, %sor lower search.gpus (the devices are those "
+                "of CUDA_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES, if set)",
+                share, own->gpus.count, own->gpus.count == 1 ? "" : "s", own->host, capacity,
+                sharers, sharers == 1 ? "" : "s", capacity > 0 ? "start fewer workers " : "");
+        }
+    }
+    return true;
 }

@@ -2,16 +2,12 @@
 
 #include "common/base/file.h"
 #include "common/base/json.h"
-#include "common/base/text.h"
-#include "common/experiment/trial.h"
 #include "common/os/process.h"
-#include "model/command.h"
-#include "transport/launcher.h"
 #include "worker/evaluator.h"
+#include "worker/program_environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,98 +16,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// A NULL-terminated list that owns its texts.
-typedef struct {
-    char **items;
-    size_t count, capacity;
-} StringList;
-
-static void string_list_add(StringList *list, char *string) {
-    list->items = memory_reserve(list->items, &list->capacity, list->count + 2, sizeof(char *));
-    list->items[list->count++] = string;
-    list->items[list->count] = NULL;
+Program program_make(const WorkerConfig *worker_config) {
+    const Experiment *experiment = worker_config->experiment;
+    Program program = {.worker_config = worker_config, .input = -1, .output = -1, .errors = -1};
+    program.command = experiment->type->command ? experiment->type->command(experiment) : NULL;
+    program.settings = command_settings(program.command);
+    program.settings.persistent |= program.command == NULL;
+    return program;
 }
 
-static void string_list_free(StringList *list) {
-    for (size_t i = 0; i < list->count; i++) {
-        free(list->items[i]);
-    }
-    free(list->items);
-}
-
-static bool is_built_in(const Experiment *experiment) {
-    return experiment->type->command == NULL;
-}
-
-bool program_is_persistent(const Experiment *experiment) {
-    if (is_built_in(experiment)) {
-        return true;
-    }
-    cJSON *command = experiment->type->command(experiment);
-    bool persistent = command_settings(command).persistent;
-    cJSON_Delete(command);
-    return persistent;
-}
-
-static StringList make_arguments(const Experiment *experiment, const cJSON *parameters) {
-    StringList arguments = {0};
-    if (is_built_in(experiment)) {
-        string_list_add(&arguments, text_copy("wfhps"));
-        string_list_add(&arguments, text_copy("evaluate"));
-        return arguments;
-    }
-    cJSON *command = experiment->type->command(experiment);
-    const cJSON *run = command_settings(command).run;
-    const cJSON *argument = run->child;
-    do {
-        string_list_add(&arguments, command_expand(argument->valuestring, experiment, parameters));
-    } while ((argument = argument->next) != NULL);
-    cJSON_Delete(command);
-    return arguments;
-}
-
-static bool defines_same_variable(const StringList *environment, size_t count, const char *entry) {
-    size_t name_length = strcspn(entry, "=") + 1;
-    for (size_t i = 0; i < count; i++) {
-        if (strncmp(environment->items[i], entry, name_length) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static StringList make_environment(const WorkerConfig *worker_config, int trial,
-                                   const cJSON *parameters) {
-    StringList environment = {0};
-    string_list_add(&environment,
-                    text_format("WFHPS_LOCAL_RANK=%d", worker_config->cpu_share.local_rank));
-    string_list_add(&environment,
-                    text_format("WFHPS_THREADS=%d", worker_config->cpu_share.threads));
-    if (!program_is_persistent(worker_config->experiment)) {
-        char *text = json_print(parameters);
-        uint32_t seed = trial_seed(worker_config->experiment->seed, trial);
-        string_list_add(&environment, text_format("WFHPS_PARAMS=%s", text));
-        string_list_add(&environment, text_format("WFHPS_TRIAL=%d", trial));
-        string_list_add(&environment, text_format("WFHPS_SEED=%u", seed));
-        free(text);
-    }
-    // Numerical libraries would otherwise each take every core of the host.
-    if (getenv("OMP_NUM_THREADS") == NULL) {
-        string_list_add(&environment,
-                        text_format("OMP_NUM_THREADS=%d", worker_config->cpu_share.threads));
-    }
-    // Python would otherwise hold its reports back until it exits.
-    if (getenv("PYTHONUNBUFFERED") == NULL) {
-        string_list_add(&environment, text_copy("PYTHONUNBUFFERED=1"));
-    }
-    size_t own_count = environment.count;
-    for (char **entry = environ; *entry != NULL; entry++) {
-        if (!launcher_owns_variable(*entry) &&
-            !defines_same_variable(&environment, own_count, *entry)) {
-            string_list_add(&environment, text_copy(*entry));
-        }
-    }
-    return environment;
+void program_free(Program *program) {
+    program_kill(program);
+    program_close_streams(program);
+    cJSON_Delete(program->command);
 }
 
 // `our_end` is 0 if we read from the pipe, and 1 if we write to it.
@@ -126,18 +43,28 @@ static bool make_pipe(int our_end, int *ours, int *theirs, Error *error) {
     return true;
 }
 
-static bool make_descriptors(Program *program, const WorkerConfig *worker_config, int *theirs,
-                             Error *error) {
-    if (is_built_in(worker_config->experiment)) {
-        theirs[EVALUATOR_CONFIG] = worker_config_write_file(worker_config, error);
+static bool make_descriptors(Program *program, int *theirs, Error *error) {
+    if (program->command == NULL) {
+        theirs[EVALUATOR_CONFIG] = worker_config_write_file(program->worker_config, error);
         if (theirs[EVALUATOR_CONFIG] < 0) {
             return false;
         }
     }
-    return (!program_is_persistent(worker_config->experiment) ||
-            make_pipe(1, &program->input, &theirs[STDIN_FILENO], error)) &&
-           make_pipe(0, &program->output, &theirs[STDOUT_FILENO], error) &&
-           make_pipe(0, &program->errors, &theirs[STDERR_FILENO], error);
+    if (program->settings.persistent) {
+        if (!make_pipe(1, &program->input, &theirs[STDIN_FILENO], error)) {
+            return false;
+        }
+        // A pipe of one page is writable only while it is empty.
+        fcntl(program->input, F_SETPIPE_SZ, 1);
+    }
+    if (!make_pipe(0, &program->output, &theirs[STDOUT_FILENO], error)) {
+        return false;
+    }
+    // Packet mode keeps writes apart. A socket would too, but cannot be opened as /dev/stdout.
+    if (program->command != NULL) {
+        fcntl(theirs[STDOUT_FILENO], F_SETFL, O_DIRECT);
+    }
+    return make_pipe(0, &program->errors, &theirs[STDERR_FILENO], error);
 }
 
 static void close_descriptor(int *descriptor) {
@@ -168,23 +95,30 @@ static void explain_failed_start(const char *name, const char *folder, Error *er
     free(path);
 }
 
-bool program_start(Program *program, const WorkerConfig *worker_config, int trial,
-                   const cJSON *parameters, Error *error) {
-    const Experiment *experiment = worker_config->experiment;
-    StringList arguments = make_arguments(experiment, parameters);
-    StringList environment = make_environment(worker_config, trial, parameters);
+bool program_start(Program *program, const TrialValues *trial, const char *report_path,
+                   Error *error) {
+    const Experiment *experiment = program->worker_config->experiment;
+    bool is_built_in = program->command == NULL;
+    trial = program->settings.persistent ? NULL : trial;
+    StringList arguments = {0};
+    if (is_built_in) {
+        string_list_add(&arguments, text_copy("wfhps"));
+        string_list_add(&arguments, text_copy("evaluate"));
+    } else {
+        command_add_arguments(&program->settings, &experiment->space, trial, &arguments);
+    }
+    StringList environment =
+        program_environment(program->worker_config, &program->settings, trial, report_path);
     ProcessPlan plan = {
-        .program = is_built_in(experiment) ? PROCESS_OWN_PROGRAM : arguments.items[0],
+        .program = is_built_in ? PROCESS_OWN_PROGRAM : arguments.items[0],
         .arguments = (const char *const *)arguments.items,
         .environment = (const char *const *)environment.items,
-        .folder = is_built_in(experiment) ? NULL : experiment->folder,
+        .folder = is_built_in ? NULL : experiment->folder,
         .descriptors = {-1, -1, -1, -1},
         .dies_with_parent = true,
     };
-    *program = PROGRAM_NONE;
-    pid_t process = make_descriptors(program, worker_config, plan.descriptors, error)
-                        ? process_start(&plan, error)
-                        : -1;
+    pid_t process =
+        make_descriptors(program, plan.descriptors, error) ? process_start(&plan, error) : -1;
     if (process < 0 && plan.folder != NULL && (errno == ENOENT || errno == EACCES)) {
         explain_failed_start(plan.program, plan.folder, error);
     }
@@ -198,24 +132,46 @@ bool program_start(Program *program, const WorkerConfig *worker_config, int tria
         return false;
     }
     program->process = process;
+    program->was_terminated = false;
     return true;
 }
 
-void program_request(const Program *program, const WorkerConfig *worker_config, int trial,
-                     const cJSON *parameters) {
-    char *text = json_print(parameters);
-    char *line = text_format("{\"trial\": %d, \"seed\": %u, \"params\": %s}\n", trial,
-                             trial_seed(worker_config->experiment->seed, trial), text);
-    size_t length = strlen(line);
-    // The pipe is empty, so the line goes in at once if it fits.
-    if (length > PIPE_BUF) {
-        fcntl(program->input, F_SETPIPE_SZ, (int)length);
+static void send_bytes(Program *program, size_t limit) {
+    const char *rest = program->request + program->request_sent;
+    ssize_t count = write(program->input, rest, strnlen(rest, limit));
+    if (count < 0 && errno == EAGAIN) {
+        return;
     }
-    if (write(program->input, line, length) != (ssize_t)length) {
+    if (count < 0) {
         program_terminate(program);
     }
-    free(line);
-    free(text);
+    program->request_sent += count > 0 ? count : 0;
+    if (count < 0 || rest[count] == '\0') {
+        free(program->request);
+        program->request = NULL;
+    }
+}
+
+void program_offer(Program *program, const TrialValues *trial) {
+    cJSON *dir = trial->dir ? cJSON_CreateString(trial->dir) : cJSON_CreateNull();
+    char *dir_text = json_print(dir);
+    char *parameters = json_print(trial->parameters);
+    free(program->request);
+    // Shell scripts count on the number coming first, and the parameters last.
+    program->request = text_format("{\"trial\": %d, \"seed\": %u, \"dir\": %s, \"params\": %s}\n",
+                                   trial->number, trial->seed, dir_text, parameters);
+    program->request_sent = 0;
+    free(parameters);
+    free(dir_text);
+    cJSON_Delete(dir);
+    // A built-in model prints nothing between trials.
+    send_bytes(program, program->command != NULL ? 1 : SIZE_MAX);
+}
+
+void program_send_request(Program *program) {
+    if (program->request != NULL) {
+        send_bytes(program, SIZE_MAX);
+    }
 }
 
 bool program_has_unread_request(const Program *program) {
@@ -223,31 +179,53 @@ bool program_has_unread_request(const Program *program) {
     return program->input >= 0 && ioctl(program->input, FIONREAD, &unread) == 0 && unread > 0;
 }
 
+bool program_has_exited(Program *program) {
+    int status;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == program->process) {
+            program->has_exited = true;
+            program->status = status;
+        }
+    }
+    return program->has_exited;
+}
+
+bool program_group_is_alive(const Program *program) {
+    return kill(-program->process, 0) == 0;
+}
+
 void program_interrupt(const Program *program) {
     kill(program->process, SIGUSR2);
 }
 
-void program_terminate(const Program *program) {
-    kill(-program->process, SIGTERM);
+void program_terminate(Program *program) {
+    if (program->process != 0 && !program->was_terminated) {
+        kill(-program->process, SIGTERM);
+        program->was_terminated = true;
+    }
 }
 
 int program_kill(Program *program) {
-    int status = 0;
     if (program->process != 0) {
-        kill(-program->process, SIGKILL);
-        waitpid(program->process, &status, 0);
+        if (!program->has_exited) {
+            kill(-program->process, SIGKILL);
+            waitpid(program->process, &program->status, 0);
+        }
         program->process = 0;
+        program->has_exited = false;
         process_kill_descendants(NULL, 0);
     }
-    return status;
+    return program->status;
 }
 
 void program_close_input(Program *program) {
     close_descriptor(&program->input);
+    free(program->request);
+    program->request = NULL;
 }
 
 void program_close_streams(Program *program) {
-    close_descriptor(&program->input);
+    program_close_input(program);
     close_descriptor(&program->output);
     close_descriptor(&program->errors);
 }

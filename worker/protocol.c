@@ -10,27 +10,21 @@
 #include <string.h>
 #include <strings.h>
 
-#define MARKER "wfhps:"
-
-static const char *skip_spaces(const char *text, const char *end) {
-    while (text < end && isspace((unsigned char)*text)) {
-        text++;
-    }
-    return text;
-}
-
-// Where the report's object starts, or NULL. The marker may follow other text, such as a progress
-// bar that ends without a line break, but not a quote, as in a traceback that shows the source.
-static const char *find_object(const char *line, const char *end) {
-    const char *marker = line;
-    while ((marker = memmem(marker, end - marker, MARKER, strlen(MARKER))) != NULL) {
-        bool quoted = marker > line && (marker[-1] == '"' || marker[-1] == '\'');
-        marker = skip_spaces(marker + strlen(MARKER), end);
-        if (!quoted && marker < end && *marker == '{') {
-            return marker;
+size_t protocol_object_length(const char *text, size_t length) {
+    int depth = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            i += text[i] == '\\';
+        } else if (text[i] == '{') {
+            depth++;
+        } else if (text[i] == '}' && --depth == 0) {
+            return i + 1;
         }
     }
-    return NULL;
+    return 0;
 }
 
 // If the text starts with a word for NaN or infinity, writes it in JSON and returns its length.
@@ -66,12 +60,11 @@ static cJSON *parse_object(const char *text, size_t length) {
         fputc(text[i++], out);
     }
     fclose(out);
-    cJSON *object = strlen(json) == size ? cJSON_ParseWithOpts(json, NULL, true) : NULL;
+    cJSON *object = strlen(json) == size ? json_restore(json) : NULL;
     free(json);
     return object;
 }
 
-// Members that are neither numbers nor booleans are left out.
 static bool read_member(const cJSON *member, Report *report, Error *error) {
     if (text_equal(member->string, "step")) {
         double step = cJSON_GetNumberValue(member);
@@ -89,43 +82,55 @@ static bool read_member(const cJSON *member, Report *report, Error *error) {
             return error_fail(error, "it may hold %d metrics, with names of up to %d bytes",
                               METRICS_MAX - 1, METRIC_NAME_SIZE - 1);
         }
+    } else if (text_equal(member->string, "wfhps") && cJSON_IsObject(member)) {
+        cJSON_Delete(report->notes);
+        report->notes = memory_check(cJSON_Duplicate(member, true));
+    } else {
+        if (report->attributes == NULL) {
+            report->attributes = memory_check(cJSON_CreateObject());
+        }
+        json_set(report->attributes, member->string, cJSON_Duplicate(member, true));
     }
     return true;
 }
 
-static bool read_report(const char *text, size_t length, Report *report, Error *error) {
-    cJSON *object = parse_object(text, length);
+bool protocol_refuse(const char *text, size_t length, const char *cause, Error *error) {
+    while (length > 0 && isspace((unsigned char)text[length - 1])) {
+        length--;
+    }
+    return error_fail(error, "malformed report %.*s: %s", length < 80 ? (int)length : 80, text,
+                      cause);
+}
+
+bool protocol_parse(const char *text, size_t length, Report *report, Error *error) {
+    if (length >= PROTOCOL_MAX_REPORT) {
+        return protocol_refuse(text, length, "it must be under 64 KiB", error);
+    }
+    bool is_object = length > 0 && text[0] == '{' && protocol_object_length(text, length) == length;
+    cJSON *object = is_object ? parse_object(text, length) : NULL;
     if (object == NULL) {
-        return error_fail(error, "expected one JSON object");
+        return protocol_refuse(text, length, "expected one JSON object", error);
     }
     report->step = NO_STEP;
     report->metrics.count = 0;
     report->failure[0] = '\0';
+    report->attributes = report->notes = NULL;
+    Error cause;
     bool valid = true;
     for (const cJSON *member = object->child; member != NULL && valid; member = member->next) {
-        valid = read_member(member, report, error);
+        valid = read_member(member, report, &cause);
     }
     cJSON_Delete(object);
-    return valid;
+    if (!valid) {
+        protocol_free(report);
+    }
+    return valid || protocol_refuse(text, length, cause.message, error);
 }
 
-LineKind protocol_parse_line(const char *line, size_t length, Report *report, Error *error) {
-    const char *object = find_object(line, line + length);
-    if (object == NULL) {
-        return LINE_LOG;
-    }
-    size_t object_length = line + length - object;
-    while (isspace((unsigned char)object[object_length - 1])) {
-        object_length--;
-    }
-    if (object_length >= PROTOCOL_MAX_LINE) {
-        error_set(error, ERROR_FAILURE, "it must be under %d bytes", PROTOCOL_MAX_LINE);
-    } else if (read_report(object, object_length, report, error)) {
-        return LINE_REPORT;
-    }
-    error_prepend(error, "malformed report %.*s", object_length < 80 ? (int)object_length : 80,
-                  object);
-    return LINE_MALFORMED;
+void protocol_free(Report *report) {
+    cJSON_Delete(report->attributes);
+    cJSON_Delete(report->notes);
+    report->attributes = report->notes = NULL;
 }
 
 void protocol_print(FILE *out, const Report *report) {
@@ -137,7 +142,7 @@ void protocol_print(FILE *out, const Report *report) {
         json_set(object, "error", cJSON_CreateString(report->failure));
     }
     char *text = json_print(object);
-    fprintf(out, MARKER " %s\n", text);
+    fprintf(out, PROTOCOL_MARKER " %s\n", text);
     fflush(out);
     free(text);
     cJSON_Delete(object);

@@ -1,88 +1,73 @@
-#include "worker/supervisor.h"
-
 #include "common/base/clock.h"
 #include "common/base/json.h"
-#include "common/base/utf8.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
-#include "worker/program.h"
-#include "worker/protocol.h"
-#include "worker/trial_log.h"
+#include "worker/awake_clock.h"
+#include "worker/supervisor_state.h"
 
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-// Between asking a program to stop and killing it.
+// Between asking a program to stop and killing it, when it has nothing to save.
 #define TERMINATE_SECONDS 1.0
-#define INTERRUPT_SECONDS 5.0
 #define CLOSING_SECONDS 0.3
-// A persistent program has this long, or trial_time if that is longer, to read its first trial.
+// What makes the master interrupt may be a signal to the whole job, which should stay the only one.
+#define JOB_SIGNAL_SECONDS 0.1
+// A persistent program has this long, or trial_time if that is longer, to read a trial.
 #define STARTUP_SECONDS 60.0
-#define STARTUP_POLL_SECONDS 0.005
 
-// Of a longer curve every second step is passed on, then every third, and so on.
-enum { STEPS_PER_STRIDE = 2000 };
-
-typedef struct {
-    int trial; // 0 when there is none
-    cJSON *parameters;
-    double started;
-    bool starting_up; // a new persistent program has yet to read the trial, which is not timed
-    bool reused;      // the program has served a trial before
-    bool answered;    // a persistent program has printed the result
-    bool interrupted;
-    double kill_time; // infinite until it is asked to stop
-    long step_count;
-    Metrics metrics;
-    bool has_reported;
-    Error failure;   // the first cause, if `kind` is set
-    Error malformed; // likewise, if the last report was
-} RunningAttempt;
-
-struct Supervisor {
-    const WorkerConfig *worker_config;
-    Channel *master;
-    bool persistent;
-    Program program;
-    RunningAttempt attempt;
-    TrialLog log;
-    char line[2 * PROTOCOL_MAX_LINE];
-    size_t line_length;
-};
+enum { POLLED_OUTPUT, POLLED_ERRORS, POLLED_INPUT, POLLED_REPORTS };
 
 Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master) {
+    awake_clock_start();
     Supervisor *supervisor = memory_new(1, sizeof *supervisor);
-    supervisor->worker_config = worker_config;
+    supervisor->experiment = worker_config->experiment;
     supervisor->master = master;
-    supervisor->persistent = program_is_persistent(worker_config->experiment);
-    supervisor->program = PROGRAM_NONE;
+    supervisor->program = program_make(worker_config);
+    supervisor->output = output_reader_create(&supervisor->experiment->goals,
+                                              supervisor_listener(supervisor, FROM_OUTPUT));
     return supervisor;
+}
+
+bool supervisor_is_busy(const Supervisor *supervisor) {
+    return supervisor->attempt.phase != PHASE_IDLE;
+}
+
+// A signal that has reached us has reached the program too, unless that would have killed it.
+static void terminate_once(Program *program) {
+    if (signals_request() == REQUEST_STOP && job_signal_is_caught_by(program->process)) {
+        program->was_terminated = true;
+    }
+    program_terminate(program);
 }
 
 void supervisor_free(Supervisor *supervisor) {
     Program *program = &supervisor->program;
-    if (program->process != 0) {
-        // An idle program learns from the end of its input that there are no more trials.
-        if (supervisor->attempt.trial != 0) {
-            program_terminate(program);
+    RunningAttempt *attempt = &supervisor->attempt;
+    // An idle program learns from the end of its input that there are no more trials.
+    if (supervisor_is_busy(supervisor)) {
+        terminate_once(program);
+    }
+    program_close_input(program);
+    attempt->phase = PHASE_IDLE;
+    double deadline = clock_monotonic() + CLOSING_SECONDS;
+    while (program->process != 0 && !program_has_exited(program) && clock_monotonic() < deadline) {
+        if (!supervisor_read_streams(supervisor)) {
+            clock_sleep(0.002);
         }
-        program_close_input(program);
-        process_await(program->process, CLOSING_SECONDS);
-        program_kill(program);
     }
-    program_close_streams(program);
-    cJSON_Delete(supervisor->attempt.parameters);
+    program_kill(program);
+    supervisor_read_all(supervisor);
+    output_reader_finish(supervisor->output);
+    program_free(program);
+    trial_files_free(&supervisor->files);
+    output_reader_free(supervisor->output);
+    attempt_reports_free(&attempt->reports);
+    cJSON_Delete(attempt->parameters);
     free(supervisor);
-}
-
-static void fail(RunningAttempt *attempt, const char *reason) {
-    if (attempt->failure.kind == ERROR_NONE) {
-        error_set(&attempt->failure, ERROR_FAILURE, "%s", reason);
-    }
 }
 
 static bool is_stopping(const RunningAttempt *attempt) {
@@ -91,173 +76,94 @@ static bool is_stopping(const RunningAttempt *attempt) {
 
 static void terminate(Supervisor *supervisor) {
     program_terminate(&supervisor->program);
-    supervisor->attempt.kill_time = clock_monotonic() + TERMINATE_SECONDS;
-}
-
-static void send_metrics(Supervisor *supervisor, Message *message) {
-    const RunningAttempt *attempt = &supervisor->attempt;
-    message->trial = attempt->trial;
-    message->metrics = attempt->metrics;
-    for (int i = 0; i < message->metrics.count; i++) {
-        char *name = message->metrics.items[i].name;
-        utf8_repair(name, strlen(name));
-    }
-    metrics_set(&message->metrics, "seconds", clock_monotonic() - attempt->started);
-    channel_send(supervisor->master, message);
-}
-
-static void take_report(Supervisor *supervisor, const Report *report) {
-    RunningAttempt *attempt = &supervisor->attempt;
-    attempt->malformed.kind = ERROR_NONE;
-    attempt->has_reported = true;
-    if (report->failure[0] != '\0') {
-        fail(attempt, report->failure);
-    }
-    // An empty report lets the last step stand as the result.
-    if (report->metrics.count > 0) {
-        attempt->metrics = report->metrics;
-    }
-    if (report->step == NO_STEP) {
-        attempt->answered = supervisor->persistent;
-        return;
-    }
-    long stride = 1 + attempt->step_count / STEPS_PER_STRIDE;
-    if (attempt->step_count++ % stride == 0 && (!is_stopping(attempt) || attempt->interrupted)) {
-        send_metrics(supervisor, &(Message){.type = MESSAGE_STEP, .step = report->step});
-    }
-}
-
-static void take_malformed_report(Supervisor *supervisor, const Error *fault) {
-    RunningAttempt *attempt = &supervisor->attempt;
-    attempt->malformed = *fault;
-    // It may have been the result, after which the program would wait for us for ever.
-    if (supervisor->persistent && supervisor->program.process != 0 && !is_stopping(attempt)) {
-        fail(attempt, fault->message);
-        terminate(supervisor);
-    }
-}
-
-// Takes the first `length` bytes of the line.
-static void take_line(Supervisor *supervisor, size_t length) {
-    RunningAttempt *attempt = &supervisor->attempt;
-    Report report;
-    Error fault;
-    LineKind kind = protocol_parse_line(supervisor->line, length, &report, &fault);
-    // What a persistent program prints between two trials belongs to neither.
-    if (kind != LINE_LOG &&
-        (attempt->answered || program_has_unread_request(&supervisor->program))) {
-        kind = LINE_LOG;
-    }
-    if (kind == LINE_REPORT) {
-        take_report(supervisor, &report);
-    } else {
-        trial_log_add(&supervisor->log, supervisor->line, length);
-    }
-    if (kind == LINE_MALFORMED) {
-        take_malformed_report(supervisor, &fault);
-    }
-    supervisor->line_length -= length;
-    memmove(supervisor->line, supervisor->line + length, supervisor->line_length);
-}
-
-static void take_output(Supervisor *supervisor, const char *bytes, size_t size) {
-    while (size > 0) {
-        size_t room = sizeof supervisor->line - supervisor->line_length;
-        size_t count = size < room ? size : room;
-        const char *line_break = memchr(bytes, '\n', count);
-        count = line_break ? (size_t)(line_break + 1 - bytes) : count;
-        memcpy(supervisor->line + supervisor->line_length, bytes, count);
-        supervisor->line_length += count;
-        if (line_break != NULL) {
-            take_line(supervisor, supervisor->line_length);
-        } else if (count == room) {
-            // The second half may hold the start of a report, after a long progress bar.
-            take_line(supervisor, PROTOCOL_MAX_LINE);
-        }
-        bytes += count;
-        size -= count;
-    }
-}
-
-// False if there was nothing to read.
-static bool read_stream(Supervisor *supervisor, int *stream) {
-    char bytes[65536];
-    ssize_t count = *stream >= 0 ? read(*stream, bytes, sizeof bytes) : -1;
-    if (count == 0) {
-        close(*stream);
-        *stream = -1;
-    } else if (count > 0 && stream == &supervisor->program.output) {
-        take_output(supervisor, bytes, count);
-    } else if (count > 0) {
-        trial_log_add(&supervisor->log, bytes, count);
-    }
-    return count > 0;
-}
-
-static bool read_streams(Supervisor *supervisor) {
-    bool had_output = read_stream(supervisor, &supervisor->program.output);
-    return read_stream(supervisor, &supervisor->program.errors) || had_output;
-}
-
-static void send_result(Supervisor *supervisor) {
-    RunningAttempt *attempt = &supervisor->attempt;
-    if (attempt->malformed.kind != ERROR_NONE) {
-        fail(attempt, attempt->malformed.message);
-    }
-    if (!attempt->has_reported) {
-        fail(attempt, "no result: its standard output has no line such as wfhps: {\"loss\": 0.5}");
-    }
-    utf8_repair(attempt->failure.message, strlen(attempt->failure.message));
-    char *log = trial_log_text(&supervisor->log);
-    Message result = {
-        .type = MESSAGE_RESULT,
-        .text = log,
-        .interrupted = attempt->interrupted,
-        .failure = attempt->failure.kind != ERROR_NONE && !attempt->interrupted
-                       ? attempt->failure.message
-                       : NULL,
-    };
-    // When a whole job is told to stop, how its trials end is no fault of theirs.
-    if (signals_request() != REQUEST_STOP) {
-        send_metrics(supervisor, &result);
-    }
-    free(log);
-    cJSON_Delete(attempt->parameters);
-    *attempt = (RunningAttempt){0};
+    supervisor->attempt.kill_time = awake_clock_now() + TERMINATE_SECONDS;
 }
 
 static void launch(Supervisor *supervisor) {
     RunningAttempt *attempt = &supervisor->attempt;
     Program *program = &supervisor->program;
-    attempt->started = clock_monotonic();
+    if (program->process != 0 && program_has_exited(program)) {
+        program_kill(program);
+        program_close_streams(program);
+    }
+    attempt->started = awake_clock_now();
+    attempt->next_tick = attempt->started + AWAKE_CLOCK_PERIOD;
     attempt->reused = program->process != 0;
-    attempt->starting_up = supervisor->persistent && !attempt->reused;
-    if (!attempt->reused && !program_start(program, supervisor->worker_config, attempt->trial,
-                                           attempt->parameters, &attempt->failure)) {
-        send_result(supervisor);
-    } else if (supervisor->persistent) {
-        program_request(program, supervisor->worker_config, attempt->trial, attempt->parameters);
+    ReportFile *reports = supervisor->files.reports;
+    if (reports != NULL && !attempt->reused) {
+        report_file_read(reports, true);
+        report_file_clear(reports);
+    }
+    const char *report_path = reports ? report_file_path(reports) : NULL;
+    if (!attempt->reused &&
+        !program_start(program, &attempt->trial, report_path, &attempt->reports.failure)) {
+        supervisor_send_result(supervisor);
+        return;
+    }
+    bool is_known_to_read = !program->settings.persistent || (attempt->reused && !program->command);
+    attempt->phase = is_known_to_read ? PHASE_RUNNING : PHASE_OFFERED;
+    if (program->settings.persistent) {
+        program_offer(program, &attempt->trial);
     }
 }
 
-void supervisor_start(Supervisor *supervisor, int trial, const char *parameters) {
-    supervisor->attempt = (RunningAttempt){
-        .trial = trial,
-        .parameters = memory_check(json_restore(parameters)),
+static bool prepare_files(Supervisor *supervisor, const Message *request) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    TrialFiles *files = &supervisor->files;
+    Error *failure = &attempt->reports.failure;
+    Error cause;
+    bool prepared = trial_files_begin(files, supervisor->program.command ? request->folder : NULL,
+                                      request->earlier.count > 0,
+                                      supervisor_listener(supervisor, FROM_FILE), &cause) &&
+                    (!command_uses(&supervisor->program.settings, "trial.config") ||
+                     trial_files_write_config(files, attempt->parameters, &cause));
+    if (!prepared) {
+        *failure = cause;
+    }
+    attempt->trial.dir = files->folder;
+    attempt->trial.config = files->config_path;
+    if (files->temporary != NULL) {
+        attempt_reports_warn(&attempt->reports,
+                             "its host cannot write beside the store, so trials' "
+                             "folders there are in TMPDIR and are not continued");
+    }
+    return prepared;
+}
+
+void supervisor_start(Supervisor *supervisor, const Message *request) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    cJSON *parameters = memory_check(json_restore(request->text));
+    *attempt = (RunningAttempt){
+        .trial = {.number = request->trial,
+                  .seed = trial_seed(supervisor->experiment->seed, request->trial),
+                  .parameters = parameters},
+        .parameters = parameters,
+        .started = awake_clock_now(),
+        .ended = INFINITY,
+        .settle_time = INFINITY,
+        .terminate_time = INFINITY,
         .kill_time = INFINITY,
     };
-    supervisor->log.size = 0;
-    launch(supervisor);
+    attempt_reports_begin(&attempt->reports, supervisor->experiment, request->earlier);
+    if (prepare_files(supervisor, request)) {
+        launch(supervisor);
+    } else {
+        supervisor_send_result(supervisor);
+    }
 }
 
 void supervisor_cancel(Supervisor *supervisor, int trial) {
     RunningAttempt *attempt = &supervisor->attempt;
-    if (attempt->trial != trial || is_stopping(attempt)) {
+    if (!supervisor_is_busy(supervisor) || attempt->trial.number != trial) {
         return;
     }
-    if (supervisor->persistent) {
+    attempt->cancelled = true;
+    if (attempt->phase == PHASE_HELD || is_stopping(attempt)) {
+        return;
+    }
+    if (supervisor->program.settings.persistent && attempt->phase == PHASE_RUNNING) {
         program_interrupt(&supervisor->program);
-        attempt->kill_time = clock_monotonic() + INTERRUPT_SECONDS;
+        attempt->kill_time = awake_clock_now() + supervisor->program.settings.stop_time;
     } else {
         terminate(supervisor);
     }
@@ -265,101 +171,232 @@ void supervisor_cancel(Supervisor *supervisor, int trial) {
 
 void supervisor_interrupt(Supervisor *supervisor, int trial, double grace) {
     RunningAttempt *attempt = &supervisor->attempt;
-    if (attempt->trial != trial) {
+    if (!supervisor_is_busy(supervisor) || attempt->trial.number != trial) {
         return;
     }
+    if (attempt->phase == PHASE_HELD) {
+        attempt->interrupted |= signals_request() == REQUEST_STOP ||
+                                job_signal_is_suspected(&supervisor->habits, &attempt->ending);
+        return;
+    }
+    double now = awake_clock_now();
+    // A program that has not read its trial has nothing to save.
+    grace = attempt->phase == PHASE_OFFERED ? 0 : grace;
     if (!is_stopping(attempt)) {
         attempt->interrupted = true;
-        program_terminate(&supervisor->program);
+        attempt->terminate_time = now + fmin(JOB_SIGNAL_SECONDS, grace / 10);
     }
-    attempt->kill_time = fmin(attempt->kill_time, clock_monotonic() + grace);
+    attempt->kill_time = fmin(attempt->kill_time, now + grace);
 }
 
-static void explain_status(RunningAttempt *attempt, int status) {
-    char reason[128];
+static void explain_status(AttemptReports *reports, int status) {
     if (WIFSIGNALED(status)) {
-        snprintf(reason, sizeof reason, "crashed with signal %d (%s)%s", WTERMSIG(status),
-                 strsignal(WTERMSIG(status)),
-                 WTERMSIG(status) == SIGKILL ? ", perhaps out of memory" : "");
-        fail(attempt, reason);
+        attempt_reports_fail(reports, "crashed with signal %d (%s)%s", WTERMSIG(status),
+                             strsignal(WTERMSIG(status)),
+                             WTERMSIG(status) == SIGKILL ? ", perhaps out of memory" : "");
     } else if (WEXITSTATUS(status) != 0) {
-        snprintf(reason, sizeof reason, "exited with status %d", WEXITSTATUS(status));
-        fail(attempt, reason);
+        attempt_reports_fail(reports, "exited with status %d", WEXITSTATUS(status));
     }
 }
 
-// A batch system signals every process of a job, and may reach the program before it reaches us.
-static void await_own_signal(const RunningAttempt *attempt, int status) {
-    bool terminated =
-        WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM : WEXITSTATUS(status) == 128 + SIGTERM;
-    if (terminated && !is_stopping(attempt) && signals_request() != REQUEST_STOP) {
-        clock_sleep(0.25);
+// `status` is 0 for a persistent program that has answered.
+static void end_attempt(Supervisor *supervisor, int status) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    AttemptReports *reports = &attempt->reports;
+    attempt->ended = fmin(attempt->ended, awake_clock_now());
+    explain_status(reports, status);
+    if (!attempt->interrupted) {
+        char *log = trial_log_text(&supervisor->files.log);
+        attempt_reports_conclude(reports, log);
+        free(log);
     }
+    attempt->ending = (ProgramEnding){
+        .died_of_sigterm = WIFSIGNALED(status) ? WTERMSIG(status) == SIGTERM
+                                               : WEXITSTATUS(status) == 128 + SIGTERM,
+        .failed = reports->failure.kind != ERROR_NONE,
+        .last_step = reports->last_step,
+        .seconds = attempt->ended - attempt->started,
+    };
+    bool is_explained = attempt->interrupted || attempt->cancelled || attempt->timed_out;
+    attempt->phase = PHASE_HELD;
+    attempt->release_time =
+        attempt->ended +
+        (is_explained ? 0 : job_signal_delay(&supervisor->habits, &attempt->ending));
 }
 
 static void finish_program(Supervisor *supervisor) {
     RunningAttempt *attempt = &supervisor->attempt;
-    int status = program_kill(&supervisor->program);
-    while (read_streams(supervisor)) {
-    }
-    take_line(supervisor, supervisor->line_length);
-    bool never_began = attempt->reused && program_has_unread_request(&supervisor->program);
-    program_close_streams(&supervisor->program);
+    Program *program = &supervisor->program;
+    bool never_began =
+        attempt->reused && (attempt->phase == PHASE_OFFERED || program_has_unread_request(program));
+    int status = program_kill(program);
+    supervisor_read_all(supervisor);
+    output_reader_finish(supervisor->output);
+    program_close_streams(program);
     if (never_began && !is_stopping(attempt)) {
+        attempt->phase = PHASE_OFFERED;
         launch(supervisor);
-        return;
+    } else {
+        end_attempt(supervisor,
+                    program->settings.persistent && attempt->reports.has_ended ? 0 : status);
     }
-    if (!attempt->answered) {
-        await_own_signal(attempt, status);
-        explain_status(attempt, status);
-    }
-    send_result(supervisor);
 }
 
-static double time_limit(const Supervisor *supervisor) {
-    double limit = supervisor->worker_config->experiment->search.trial_time;
-    if (limit == 0) {
+// A persistent program has ended its trial.
+static void take_answer(Supervisor *supervisor) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    Program *program = &supervisor->program;
+    attempt->ended = awake_clock_now();
+    if (program->command != NULL) {
+        supervisor_read_all(supervisor);
+    }
+    // An error, such as one on a GPU, may have left the process unable to train.
+    if (program->command != NULL && attempt->reports.failure.kind != ERROR_NONE) {
+        program_close_input(program);
+        attempt->kill_time = attempt->ended + CLOSING_SECONDS;
+    } else {
+        end_attempt(supervisor, 0);
+    }
+}
+
+// The program has read the first byte of its trial.
+static void begin_request(Supervisor *supervisor) {
+    if (supervisor->program.command != NULL) {
+        supervisor_read_all(supervisor);
+        output_reader_finish(supervisor->output);
+    }
+    if (supervisor->files.reports != NULL) {
+        report_file_read(supervisor->files.reports, true);
+        report_file_clear(supervisor->files.reports);
+    }
+    supervisor->attempt.phase = PHASE_RUNNING;
+    supervisor->attempt.started = awake_clock_now();
+}
+
+// When the attempt runs out of search.trial_time.
+static double time_limit(const Supervisor *supervisor, double *limit) {
+    const RunningAttempt *attempt = &supervisor->attempt;
+    *limit = supervisor->experiment->search.trial_time;
+    if (*limit == 0 || is_stopping(attempt)) {
         return INFINITY;
     }
-    return supervisor->attempt.starting_up ? fmax(limit, STARTUP_SECONDS) : limit;
+    if (attempt->phase == PHASE_OFFERED) {
+        *limit = fmax(*limit, STARTUP_SECONDS);
+    } else if (experiment_resumes(supervisor->experiment)) {
+        return attempt->started + *limit - attempt->reports.earlier.seconds;
+    }
+    return attempt->started + *limit;
 }
 
 double supervisor_prepare_poll(const Supervisor *supervisor, struct pollfd *polled) {
     const RunningAttempt *attempt = &supervisor->attempt;
-    bool running = attempt->trial != 0;
-    polled[0] = (struct pollfd){.fd = running ? supervisor->program.output : -1, .events = POLLIN};
-    polled[1] = (struct pollfd){.fd = running ? supervisor->program.errors : -1, .events = POLLIN};
-    if (!running) {
-        return INFINITY;
+    const Program *program = &supervisor->program;
+    for (int i = 0; i < SUPERVISOR_POLL_COUNT; i++) {
+        polled[i] = (struct pollfd){.fd = -1, .events = i == POLLED_INPUT ? POLLOUT : POLLIN};
     }
-    if (attempt->starting_up) {
-        return STARTUP_POLL_SECONDS;
+    if (attempt->phase == PHASE_IDLE || attempt->phase == PHASE_HELD) {
+        return attempt->phase == PHASE_HELD ? attempt->release_time - awake_clock_now() : INFINITY;
     }
-    double due =
-        is_stopping(attempt) ? attempt->kill_time : attempt->started + time_limit(supervisor);
-    return due - clock_monotonic();
+    polled[POLLED_OUTPUT].fd = program->output;
+    polled[POLLED_ERRORS].fd = program->errors;
+    if (program->request != NULL || (attempt->phase == PHASE_OFFERED && !program->was_terminated)) {
+        polled[POLLED_INPUT].fd = program->input;
+    }
+    if (supervisor->files.reports != NULL) {
+        polled[POLLED_REPORTS].fd = report_file_descriptor(supervisor->files.reports);
+    }
+    double limit;
+    double due = fmin(fmin(attempt->next_tick, time_limit(supervisor, &limit)),
+                      fmin(attempt->terminate_time, attempt->kill_time));
+    return (is_stopping(attempt) ? due : fmin(due, attempt->settle_time)) - awake_clock_now();
 }
 
-void supervisor_advance(Supervisor *supervisor) {
+static void tick(Supervisor *supervisor, double now) {
     RunningAttempt *attempt = &supervisor->attempt;
-    if (attempt->trial == 0) {
+    attempt->next_tick = now + AWAKE_CLOCK_PERIOD;
+    if (supervisor->program.command == NULL) {
         return;
     }
-    double now = clock_monotonic();
-    if (attempt->starting_up && !program_has_unread_request(&supervisor->program)) {
-        attempt->starting_up = false;
-        attempt->started = fmax(attempt->started, now - STARTUP_POLL_SECONDS);
+    trial_log_flush(&supervisor->files.log);
+    // Handlers are installed early, if at all.
+    if (attempt->tick_count++ < 16 || attempt->tick_count % 8 == 0) {
+        job_signal_inspect(&supervisor->habits, supervisor->program.process);
     }
-    read_streams(supervisor);
-    if (process_await(supervisor->program.process, 0) || now >= attempt->kill_time) {
+}
+
+static void exchange(Supervisor *supervisor, const struct pollfd *polled, double now) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    Program *program = &supervisor->program;
+    if (polled[POLLED_INPUT].revents & POLLERR) {
+        // It has closed its input, so it can take no trial.
+        program_close_input(program);
+        program_terminate(program);
+    } else if (polled[POLLED_INPUT].revents != 0 && !program_has_unread_request(program)) {
+        if (attempt->phase == PHASE_OFFERED) {
+            begin_request(supervisor);
+        }
+        program_send_request(program);
+    }
+    if (polled[POLLED_OUTPUT].revents != 0 || polled[POLLED_ERRORS].revents != 0) {
+        supervisor_read_streams(supervisor);
+    }
+    bool is_due = now >= attempt->next_tick;
+    if (supervisor->files.reports != NULL && (is_due || polled[POLLED_REPORTS].revents != 0)) {
+        report_file_read(supervisor->files.reports, false);
+    }
+    if (is_due) {
+        tick(supervisor, now);
+    }
+}
+
+static void advance_program(Supervisor *supervisor, double now) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    Program *program = &supervisor->program;
+    if (now >= attempt->terminate_time) {
+        attempt->terminate_time = INFINITY;
+        terminate_once(program);
+        program_close_input(program);
+    }
+    bool is_leaving = program->was_terminated || program->input < 0 || attempt->interrupted;
+    bool is_settled = !isfinite(attempt->settle_time) || now >= attempt->settle_time;
+    double limit;
+    // A wrapper script dies at once, while the program that it started is still saving.
+    bool has_ended =
+        program_has_exited(program) && !(attempt->interrupted && program_group_is_alive(program));
+    if (has_ended || now >= attempt->kill_time) {
         finish_program(supervisor);
-    } else if (attempt->answered) {
-        send_result(supervisor);
-    } else if (!is_stopping(attempt) && now >= attempt->started + time_limit(supervisor)) {
-        char reason[128];
-        snprintf(reason, sizeof reason, "timed out after %s (search.trial_time)",
-                 clock_format_duration(time_limit(supervisor)).text);
-        fail(attempt, reason);
+    } else if (attempt->reports.has_ended && is_settled && !is_leaving) {
+        take_answer(supervisor);
+    } else if (now >= attempt->settle_time && !is_stopping(attempt)) {
+        attempt_reports_conclude(&attempt->reports, "");
+        attempt->timed_out = true;
         terminate(supervisor);
+    } else if (now >= time_limit(supervisor, &limit)) {
+        attempt_reports_fail(&attempt->reports, "timed out after %s (search.trial_time)",
+                             clock_format_duration(limit).text);
+        attempt->timed_out = true;
+        terminate(supervisor);
+    }
+}
+
+void supervisor_advance(Supervisor *supervisor, const struct pollfd *polled) {
+    RunningAttempt *attempt = &supervisor->attempt;
+    if (signals_request() == REQUEST_STOP) {
+        supervisor_interrupt(supervisor, attempt->trial.number,
+                             supervisor->experiment->search.grace);
+    }
+    if (attempt->phase == PHASE_OFFERED || attempt->phase == PHASE_RUNNING) {
+        exchange(supervisor, polled, awake_clock_now());
+        advance_program(supervisor, awake_clock_now());
+    }
+    if (attempt->phase != PHASE_HELD) {
+        return;
+    }
+    attempt->interrupted |= signals_request() == REQUEST_STOP && !is_stopping(attempt);
+    if (attempt->interrupted || awake_clock_now() >= attempt->release_time) {
+        if (!attempt->interrupted && !attempt->cancelled) {
+            job_signal_learn(&supervisor->habits, &attempt->ending);
+        }
+        supervisor_send_result(supervisor);
     }
 }

@@ -15,6 +15,7 @@ typedef struct {
     WorkerConfig worker_config;
     Supervisor *supervisor; // NULL until the setup arrives
     double next_heartbeat;
+    struct pollfd polled[2 + SUPERVISOR_POLL_COUNT];
 } WorkerProcess;
 
 static bool handle_message(WorkerProcess *worker, const Message *message, Error *error) {
@@ -28,7 +29,7 @@ static bool handle_message(WorkerProcess *worker, const Message *message, Error 
         }
         worker->supervisor = supervisor_create(&worker->worker_config, &worker->master);
     } else if (message->type == MESSAGE_TRIAL) {
-        supervisor_start(worker->supervisor, message->trial, message->text);
+        supervisor_start(worker->supervisor, message);
     } else if (message->type == MESSAGE_CANCEL) {
         supervisor_cancel(worker->supervisor, message->trial);
     } else if (message->type == MESSAGE_INTERRUPT) {
@@ -38,17 +39,16 @@ static bool handle_message(WorkerProcess *worker, const Message *message, Error 
 }
 
 // Returns whether the master's side has something for us.
-static bool wait_for_events(const WorkerProcess *worker) {
-    struct pollfd polled[2 + SUPERVISOR_POLL_COUNT] = {
-        {.fd = worker->master.socket, .events = POLLIN},
-        {.fd = signals_descriptor(), .events = POLLIN},
-    };
+static bool wait_for_events(WorkerProcess *worker) {
+    struct pollfd *polled = worker->polled;
+    polled[0] = (struct pollfd){.fd = worker->master.socket, .events = POLLIN};
+    polled[1] = (struct pollfd){.fd = signals_descriptor(), .events = POLLIN};
     if (worker->supervisor == NULL) {
         process_poll(polled, 2, INFINITY);
     } else {
         double seconds = supervisor_prepare_poll(worker->supervisor, polled + 2);
         seconds = fmin(seconds, worker->next_heartbeat - clock_monotonic());
-        process_poll(polled, COUNT_OF(polled), seconds);
+        process_poll(polled, COUNT_OF(worker->polled), seconds);
     }
     if (polled[1].revents != 0) {
         signals_acknowledge();
@@ -58,7 +58,9 @@ static bool wait_for_events(const WorkerProcess *worker) {
 
 static bool serve(WorkerProcess *worker, Error *error) {
     channel_send(&worker->master, &(Message){.type = MESSAGE_HELLO});
-    while (signals_request() != REQUEST_STOP) {
+    // After a signal to stop, a running trial still has its time to save.
+    while (signals_request() != REQUEST_STOP ||
+           (worker->supervisor != NULL && supervisor_is_busy(worker->supervisor))) {
         if (wait_for_events(worker) && !channel_read(&worker->master)) {
             break;
         }
@@ -71,7 +73,7 @@ static bool serve(WorkerProcess *worker, Error *error) {
         if (worker->supervisor == NULL) {
             continue;
         }
-        supervisor_advance(worker->supervisor);
+        supervisor_advance(worker->supervisor, worker->polled + 2);
         if (clock_monotonic() >= worker->next_heartbeat) {
             channel_send(&worker->master, &(Message){.type = MESSAGE_HEARTBEAT});
             worker->next_heartbeat = clock_monotonic() + HEARTBEAT_SECONDS;

@@ -13,6 +13,7 @@ bool worker_config_read(WorkerConfig *worker_config, const Message *setup, Error
         .experiment = experiment_restore(setup->text, model_types, error),
         .fingerprint = setup->fingerprint,
         .cpu_share = setup->cpu_share,
+        .gpu_position = setup->gpu_position,
     };
     return worker_config->experiment != NULL;
 }

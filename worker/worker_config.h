@@ -8,6 +8,7 @@ typedef struct {
     Experiment *experiment; // for the owner to free
     uint64_t fingerprint;   // of the master's data
     CpuShare cpu_share;
+    int gpu_position; // among the workers that see the same GPUs
 } WorkerConfig;
 
 bool worker_config_read(WorkerConfig *worker_config, const Message *setup, Error *error);

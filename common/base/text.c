@@ -73,6 +73,19 @@ char *text_shell_word(const char *text) {
     return word;
 }
 
+void string_list_add(StringList *list, char *text) {
+    list->items = memory_reserve(list->items, &list->capacity, list->count + 2, sizeof(char *));
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+}
+
+void string_list_free(StringList *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i]);
+    }
+    free(list->items);
+}
+
 bool text_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
@@ -125,7 +138,7 @@ static int edit_distance(const char *a, const char *b) {
     return row[b_length];
 }
 
-static const char *nearest_name(const char *name, const char *const *known) {
+const char *text_nearest(const char *name, const char *const *known) {
     const char *nearest = NULL;
     int bound = strlen(name) < 4 ? 2 : 2 + (int)(strnlen(name, LONGEST_COMPARED) + 1) / 5;
     for (; *known; known++) {
@@ -139,7 +152,7 @@ static const char *nearest_name(const char *name, const char *const *known) {
 }
 
 bool text_unknown(const char *what, const char *name, const char *const *known, Error *error) {
-    const char *nearest = nearest_name(name, known);
+    const char *nearest = text_nearest(name, known);
     if (nearest) {
         return error_usage(error, "unknown %s \"%.200s\"; did you mean \"%s\"?", what, name,
                            nearest);

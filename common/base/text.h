@@ -22,6 +22,16 @@ ALLOCATES char *text_shell_word(const char *text);
 // A stream that writes to a growing string: *text is valid, and the caller's, after fclose().
 ALLOCATES FILE *text_stream(char **text, size_t *length);
 
+// A NULL-terminated list that owns its texts. Start from {0}.
+typedef struct {
+    char **items;
+    size_t count, capacity;
+} StringList;
+
+// Takes ownership of the text.
+void string_list_add(StringList *list, char *text);
+void string_list_free(StringList *list);
+
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
@@ -31,6 +41,9 @@ int text_find(const char *const *names, const char *name);
 
 // The same, in any letter case.
 int text_find_any_case(const char *const *names, const char *name);
+
+// Of the NULL-terminated `known` names, the one that `name` could be a misspelling of, or NULL.
+const char *text_nearest(const char *name, const char *const *known);
 
 // Raises the usage error `unknown WHAT "NAME"`, with the nearest of the NULL-terminated `known`
 // names if one is near, and else all of them. Returns false.

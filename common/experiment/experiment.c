@@ -188,6 +188,13 @@ static bool read_search(Experiment *experiment, Error *error) {
     if (!settings_read(search_settings, search, "search", &experiment->search, error)) {
         return false;
     }
+    double gpus = experiment->search.gpus;
+    if (gpus > 1 && gpus != (int)gpus) {
+        return error_usage(error,
+                           "search.gpus: expected a whole number, or a share of one GPU such "
+                           "as 0.25, not %g",
+                           gpus);
+    }
     if (experiment->search.trials == 0 && experiment->search.time == 0) {
         experiment->search.trials = DEFAULT_TRIALS;
     }

@@ -178,6 +178,9 @@ void experiment_log_warnings(const Experiment *experiment) {
     if (!experiment_learns_space(experiment)) {
         warn_of_repeats(&experiment->space, experiment->search.initial);
     }
+    if (experiment->type && experiment->type->log_warnings) {
+        experiment->type->log_warnings(experiment);
+    }
     for (int i = 0; experiment->type && experiment->type->command && i < experiment->space.count;
          i++) {
         warn_of_integer_one(&experiment->space.parameters[i]);

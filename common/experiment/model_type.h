@@ -52,6 +52,8 @@ typedef struct {
 
     // Checks that the tables cannot express. Reads no data.
     bool (*validate)(const Experiment *experiment, Error *error);
+    // Of what is valid but probably not meant.
+    void (*log_warnings)(const Experiment *experiment);
     // Loads the data and fills the zeroed summary. The experiment outlives the result. Warnings
     // about the data are logged unless `quiet`, so that many workers do not repeat them.
     void *(*open)(const Experiment *experiment, bool quiet, DataSummary *summary, Error *error);

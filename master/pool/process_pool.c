@@ -89,6 +89,7 @@ static void send_setup(ProcessPool *processes, int worker) {
     Message setup = {
         .type = MESSAGE_SETUP,
         .cpu_share = placement_cpu_share(transport->places, transport->worker_count, worker),
+        .gpu_position = placement_gpu_position(transport->places, worker),
         .master_timeout = 2 * processes->settings->heartbeat_timeout,
         .grace = processes->settings->grace,
         .fingerprint = processes->fingerprint,

@@ -289,6 +289,10 @@ UnfinishedTrial store_unfinished_trial(const Store *store, int number) {
     return (UnfinishedTrial){0};
 }
 
+int store_last_number(const Store *store) {
+    return store->progress.last_number;
+}
+
 int store_take_number(Store *store) {
     return ++store->progress.last_number;
 }

@@ -43,6 +43,8 @@ UnfinishedTrial store_unfinished_trial(const Store *store, int number);
 
 // The number for a new trial. No number is given twice in a store's life.
 int store_take_number(Store *store);
+// The highest that has been given, or 0.
+int store_last_number(const Store *store);
 
 // Each event is stamped with the time of the call. Arguments are copied.
 void store_worker_joined(Store *store, int worker, const char *host);

@@ -12,6 +12,7 @@ static const double *config_of(const Study *study, const TrialAttempt *attempt) 
 
 bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
     *attempt = (TrialAttempt){0};
+    study_trim_folders(study);
     if (!trial_queue_take(study->queue, waiting, &attempt->queued)) {
         return false;
     }

@@ -1,11 +1,23 @@
 #include "master/study/study.h"
 
+#include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/experiment/trial_folder.h"
 #include "master/exchange/warm_start.h"
 #include "master/study/learning.h"
 #include "master/study/stop.h"
 
 #include <stdlib.h>
+
+// They are those of an earlier store of the same name.
+static void set_old_folders_aside(const char *store_path) {
+    char *root = trial_folder_root(store_path);
+    Error error;
+    if (!trial_folder_set_aside(root, &error)) {
+        log_warning("%s", error.message);
+    }
+    free(root);
+}
 
 static bool load_history(Study *study, const DataSummary *data, const char *store_path,
                          Error *error) {
@@ -16,7 +28,13 @@ static bool load_history(Study *study, const DataSummary *data, const char *stor
         return true;
     }
     study->store = store_open(store_path, study->experiment, data, &study->history, error);
-    return study->store != NULL;
+    if (study->store == NULL) {
+        return false;
+    }
+    if (store_last_number(study->store) == 0) {
+        set_old_folders_aside(store_path);
+    }
+    return true;
 }
 
 Study *study_open(const Experiment *experiment, const DataSummary *data, const char *store_path,
@@ -42,6 +60,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
         return study;
     }
     const StoreTally *tally = store_tally(study->store);
+    study->kept_folders = kept_folders_create(experiment, store_path);
     study->finished = tally->complete + tally->pruned + tally->failed;
     if (!learning_restore(study, store_path, error) ||
         !pruner_restore(study->pruner, study->store, &study->history, error)) {
@@ -52,7 +71,22 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     return study;
 }
 
+void study_trim_folders(Study *study) {
+    if (study->kept_folders == NULL) {
+        return;
+    }
+    const StoreTally *saved = store_tally(study->store);
+    int unsaved = study->finished - (saved->complete + saved->pruned + saved->failed);
+    Error error;
+    if (!kept_folders_update(study->kept_folders, &study->history, unsaved > 0 ? unsaved : 0,
+                             study->store, &error)) {
+        study_warn(study, "%s", error.message);
+    }
+}
+
 bool study_close(Study *study, const char *reason, double timeout, Error *error) {
+    study_trim_folders(study);
+    kept_folders_free(study->kept_folders);
     bool closed = study->store == NULL || store_close(study->store, reason, timeout, error);
     convergence_free(&study->convergence);
     pruner_free(study->pruner);

@@ -7,6 +7,7 @@
 #include "master/store/store.h"
 #include "master/study/convergence.h"
 #include "master/study/durations.h"
+#include "master/study/kept_folders.h"
 #include "master/study/pruner.h"
 #include "master/study/trial_queue.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     Discovery *discovery; // NULL unless the space is learned
     TrialQueue *queue;
     Pruner *pruner;
+    KeptFolders *kept_folders;
     Durations durations;
     Convergence convergence;
     int running;
@@ -87,5 +89,8 @@ void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptRe
 void study_tell_lost(Study *study, TrialAttempt *attempt);
 // This run is ending, and a later one will start the trial again.
 void study_abandon(Study *study, TrialAttempt *attempt);
+
+// Deletes the folders that search.keep_folders no longer keeps. study_ask and study_close call it.
+void study_trim_folders(Study *study);
 
 void study_warn(const Study *study, const char *format, ...) PRINTF_LIKE(2);

@@ -1,3 +1,4 @@
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "tests/support/testing.h"
 #include "worker/protocol.h"
@@ -10,31 +11,28 @@
 static Report report;
 static Error error;
 
-static LineKind parse(const char *line) {
-    return protocol_parse_line(line, strlen(line), &report, &error);
+static bool parse(const char *text) {
+    protocol_free(&report);
+    return protocol_parse(text, strlen(text), &report, &error);
 }
 
-TEST(a_report_has_a_step_and_numbers) {
-    assert_int_equal(parse("wfhps: {\"step\": 3.0, \"a\": 0.1, \"ok\": true, \"note\": \"nan\"}\r"),
-                     LINE_REPORT);
+TEST(a_report_has_a_step_numbers_and_attributes) {
+    assert_true(
+        parse("{\"step\": 3.0, \"a\": 0.1, \"ok\": true, \"note\": \"nan}\", \"l\": [1.0]}"));
     assert_int_equal(report.step, 3);
     assert_int_equal(report.metrics.count, 2);
     assert_true(metrics_get(&report.metrics, "a") == 0.1);
     assert_true(metrics_get(&report.metrics, "ok") == 1);
-    assert_int_equal(parse("50%|#####     |wfhps:{\"a\": 1}"), LINE_REPORT);
+    char *attributes = json_print(report.attributes);
+    assert_string_equal(attributes, "{\"note\":\"nan}\",\"l\":[1.0]}");
+    free(attributes);
+    assert_true(parse("{\"a\": 1}"));
     assert_int_equal(report.step, NO_STEP);
 }
 
-TEST(other_lines_are_the_log) {
-    assert_int_equal(parse(""), LINE_LOG);
-    assert_int_equal(parse("wfhps: warning: {something}"), LINE_LOG);
-    assert_int_equal(parse("    print('wfhps: {\"a\": %f}' % a)"), LINE_LOG);
-}
-
 TEST(nan_and_infinity_are_read_in_every_spelling) {
-    assert_int_equal(parse("wfhps: {\"a\": NaN, \"b\": -nan, \"c\": null, \"d\": Infinity,"
-                           " \"e\": -inf, \"f\": 1e999, \"\\\"inf\\\\\": -Inf}"),
-                     LINE_REPORT);
+    assert_true(parse("{\"a\": NaN, \"b\": -nan, \"c\": null, \"d\": Infinity,"
+                      " \"e\": -inf, \"f\": 1e999, \"\\\"inf\\\\\": -Inf}"));
     assert_int_equal(report.metrics.count, 7);
     for (int i = 0; i < 7; i++) {
         double value = report.metrics.items[i].value;
@@ -44,13 +42,13 @@ TEST(nan_and_infinity_are_read_in_every_spelling) {
 }
 
 TEST(a_malformed_report_is_quoted_with_its_fault) {
-    assert_int_equal(parse("wfhps: {'a': 1}\n"), LINE_MALFORMED);
+    assert_false(parse("{'a': 1}"));
     assert_string_equal(error.message, "malformed report {'a': 1}: expected one JSON object");
-    assert_int_equal(parse("wfhps: {\"a\": 1} and more"), LINE_MALFORMED);
+    assert_false(parse("{\"a\": 1} and more"));
     static const char *const steps[] = {"-1", "0.5", "1e30", "\"1\"", "NaN"};
     for (int i = 0; i < COUNT_OF(steps); i++) {
-        char *line = text_format("wfhps: {\"step\": %s}", steps[i]);
-        assert_int_equal(parse(line), LINE_MALFORMED);
+        char *line = text_format("{\"step\": %s}", steps[i]);
+        assert_false(parse(line));
         assert_contains(error.message, "whole number");
         free(line);
     }
@@ -67,7 +65,8 @@ TEST(what_is_printed_reads_back_exactly) {
         FILE *out = text_stream(&line, &length);
         protocol_print(out, &sent);
         fclose(out);
-        assert_int_equal(parse(line), LINE_REPORT);
+        line[length - 1] = '\0';
+        assert_true(parse(line + strlen("wfhps: ")));
         assert_int_equal(report.step, sent.step);
         assert_true(metrics_get(&report.metrics, "value") == value);
         assert_string_equal(report.failure, sent.failure);
@@ -86,7 +85,7 @@ TEST(a_log_keeps_its_beginning_and_its_end) {
     static const int sizes[] = {0, 1, LOG_HEAD_SIZE, KEPT - 1, KEPT, KEPT + 1, 4 * KEPT};
     for (int i = 0; i < COUNT_OF(sizes); i++) {
         int size = sizes[i];
-        log.size = 0;
+        trial_log_begin(&log, NULL, false);
         for (int added = 0, piece; added < size; added += piece) {
             piece = 1 + rng_below(&rng, size - added);
             trial_log_add(&log, written + added, piece);
@@ -113,8 +112,7 @@ TEST(a_log_is_valid_text) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_report_has_a_step_and_numbers),
-        cmocka_unit_test(other_lines_are_the_log),
+        cmocka_unit_test(a_report_has_a_step_numbers_and_attributes),
         cmocka_unit_test(nan_and_infinity_are_read_in_every_spelling),
         cmocka_unit_test(a_malformed_report_is_quoted_with_its_fault),
         cmocka_unit_test(what_is_printed_reads_back_exactly),

@@ -185,7 +185,7 @@ TEST(a_persistent_command_is_started_again_only_when_it_must_be) {
     assert_string_equal(query("select trial, substr(reason, 1, 7) from failures"),
                         "2,too big;3,exited ;4,timed o;5,malform");
     assert_string_equal(query("select trial from results where loss = x"), "1;6;7;8");
-    assert_string_equal(shell_ok("wc -l <starts"), "5\n");
+    assert_string_equal(shell_ok("wc -l <starts"), "6\n");
 }
 
 TEST(pruning_stops_a_command) {
