@@ -78,7 +78,8 @@ static void describe_outcome(const SearchRequest *request, const SearchOutcome *
                    outcome->reason == STOP_PATIENCE;
     if (outcome->reason == STOP_TRIALS && outcome->started == 0) {
         log_note("To search on, raise the budget: --set search.trials=%ld", 2L * finished);
-    } else if (!is_done && (budget == 0 || finished < budget)) {
+    } else if (!is_done && access(request->store_path, F_OK) == 0 &&
+               (budget == 0 || finished < budget)) {
         log_note("To resume: %s", request->resume_command);
     }
 }

@@ -8,20 +8,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Database *open_with(const char *file, const char *name, int access) {
+static Database *open_with(const char *file, const char *name, int access, const char *vfs) {
     Database *database = memory_new(1, sizeof *database);
     database->name = text_copy(name);
     int flags = access | SQLITE_OPEN_NOMUTEX;
-    database_note(database, sqlite3_open_v2(file, &database->handle, flags, NULL));
+    database_note(database, sqlite3_open_v2(file, &database->handle, flags, vfs));
     return database;
 }
 
 Database *database_open(const char *file, const char *name) {
-    return open_with(file, name, SQLITE_OPEN_READWRITE);
+    return open_with(file, name, SQLITE_OPEN_READWRITE, NULL);
 }
 
 Database *database_open_read_only(const char *file, const char *name) {
-    return open_with(file, name, SQLITE_OPEN_READONLY);
+    return open_with(file, name, SQLITE_OPEN_READONLY, NULL);
+}
+
+Database *database_open_through(const char *vfs, const char *file, const char *name) {
+    return open_with(file, name, SQLITE_OPEN_READWRITE, vfs);
 }
 
 void database_close(Database *database) {
@@ -73,6 +77,8 @@ bool database_check(const Database *database, Error *error) {
     case SQLITE_BUSY:
         return error_fail(error, "%s is locked by another program; try again when it is done",
                           name);
+    case SQLITE_IOERR_DATA:
+        return error_fail(error, "%s changed while it was being read; try again", name);
     case SQLITE_READONLY_DBMOVED:
         return error_fail(error, "%s was moved or deleted while in use", name);
     case SQLITE_READONLY:

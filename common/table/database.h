@@ -21,6 +21,8 @@ typedef struct {
 ALLOCATES Database *database_open(const char *file, const char *name);
 // The same, for a connection that never writes to the file, not even to recover it.
 ALLOCATES Database *database_open_read_only(const char *file, const char *name);
+// As database_open, through the VFS of that name.
+ALLOCATES Database *database_open_through(const char *vfs, const char *file, const char *name);
 // Rolls back an open transaction.
 void database_close(Database *database);
 

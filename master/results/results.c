@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/table/query.h"
 #include "master/results/snapshot.h"
@@ -31,7 +32,7 @@ static bool load_latest_run(Results *results, Error *error) {
     sqlite3_stmt *row = database_prepare(
         database,
         "SELECT run, host, process, started, heartbeat, reason, data, fingerprint, baseline, "
-        "identity, experiment, arguments FROM _runs ORDER BY run DESC",
+        "identity, experiment, arguments, id, drain_ordered FROM _runs ORDER BY run DESC",
         NULL);
     if (!database_step(database, row)) {
         return database_check(database, error) &&
@@ -44,6 +45,8 @@ static bool load_latest_run(Results *results, Error *error) {
     run->started = column_number(row, 3);
     run->heartbeat = column_number(row, 4);
     snprintf(run->reason, sizeof run->reason, "%s", column_text(row, 5));
+    snprintf(run->id, sizeof run->id, "%s", column_text(row, 12));
+    run->drain_ordered = sqlite3_column_int(row, 13);
 
     DataSummary *data = &results->data;
     snprintf(data->description, sizeof data->description, "%s", column_text(row, 6));
@@ -71,10 +74,11 @@ static bool load_learned_space(Results *results, Error *error) {
     return ok;
 }
 
-Results *results_open(const char *path, Error *error) {
-    bool locked = lock_is_held(path);
+static Results *open_results(const char *path, bool locked, Error *error) {
     Results *results = memory_new(1, sizeof *results);
-    results->database = snapshot_open(path, error);
+    Snapshot snapshot = snapshot_open(path, locked, error);
+    results->database = snapshot.database;
+    results->spool = snapshot.spool;
     if (results->database) {
         fields_load(&results->fields, results->database);
     }
@@ -83,10 +87,37 @@ Results *results_open(const char *path, Error *error) {
         results_close(results);
         return NULL;
     }
-    results->run.state = classify_run(&results->run, locked);
+    results->run.state =
+        snapshot.master_is_stalled ? RUN_SILENT : classify_run(&results->run, locked);
     results->created_format = results_created_format(results);
     if (results->created_format == 1) {
         space_respell_as_released(&results->experiment->space);
+    }
+    return results;
+}
+
+Results *results_open_to_write(const char *path, Error *error) {
+    return open_results(path, false, error);
+}
+
+// A live master has said it already, and may be moving the lines of its spool.
+static void warn_of_spool(const Results *results) {
+    static bool warned;
+    char *path = spool_path(results_path(results));
+    char *trouble = spool_describe_findings(&results->spool, path);
+    if (trouble && !warned && !results_has_master(results)) {
+        log_warning("%s", trouble);
+        warned = true;
+    }
+    free(trouble);
+    free(path);
+}
+
+Results *results_open(const char *path, Error *error) {
+    bool locked = lock_is_held(path);
+    Results *results = open_results(path, locked, error);
+    if (results && !locked) {
+        warn_of_spool(results);
     }
     return results;
 }

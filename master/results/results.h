@@ -24,7 +24,8 @@ int results_budget(Results *results);
 
 typedef enum {
     RUN_LIVE,
-    RUN_SILENT,  // its master holds the lock, but has stopped recording heartbeats
+    RUN_SILENT,  // its master holds the lock, but has stopped recording heartbeats or is stalled in
+                 // a commit
     RUN_STOPPED, // and recorded why
     RUN_DEAD,
 } RunState;
@@ -35,11 +36,13 @@ extern const char *const run_state_names[];
 // One start of a master.
 typedef struct {
     int number;
+    char id[32]; // random; empty in format 1
     RunState state;
     char host[256];
     int process;
     double started, heartbeat; // since the Unix epoch
     char reason[256];
+    bool drain_ordered; // by `wfhps stop`
 } StoredRun;
 
 const StoredRun *results_latest_run(const Results *results);

@@ -3,16 +3,21 @@
 
 #include "master/results/results.h"
 #include "master/store/fields.h"
+#include "master/store/spool.h"
 
 struct Results {
-    Database *database; // in a read transaction, or a private copy
+    Database *database; // in a read transaction
     Fields fields;
     Experiment *experiment;
     cJSON *identity;
     DataSummary data;
     StoredRun run;
+    SpoolFindings spool;
     int created_format;
 };
+
+// For the holder of the lock: with all of the spool, synced or not, and no warning about it.
+Results *results_open_to_write(const char *path, Error *error);
 
 // Whether the latest run's master still exists.
 bool results_has_master(const Results *results);

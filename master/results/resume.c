@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "master/results/results_private.h"
 #include "master/store/format.h"
+#include "master/store/lock.h"
 #include "master/store/tally.h"
 
 #include <inttypes.h>
@@ -223,6 +224,20 @@ static void keep_released_spellings(Results *results, const Experiment *experime
     }
 }
 
+// See store_take_number.
+static void skip_reserved_numbers(Results *results, Resumption *resumption) {
+    bool is_damaged = results->spool.damaged_lines > 0 || results->spool.missing_batches > 0;
+    sqlite3_stmt *row = database_prepare(
+        results->database, "SELECT max(reserved) FROM _runs WHERE ? OR boot ISNULL OR boot != ?",
+        NULL);
+    sqlite3_bind_int(row, 1, is_damaged);
+    sqlite3_bind_text(row, 2, lock_boot().text, -1, SQLITE_TRANSIENT);
+    if (database_step(results->database, row)) {
+        resumption->last_number = (int)fmax(resumption->last_number, column_number(row, 0));
+    }
+    sqlite3_reset(row);
+}
+
 bool resume_load(Results *results, const Experiment *experiment, const DataSummary *data,
                  History *history, Resumption *resumption, Error *error) {
     Error difference;
@@ -246,6 +261,7 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         !results_each_trial(results, load_trial, &loader, error)) {
         return false;
     }
+    skip_reserved_numbers(results, resumption);
     if (loader.left_out > 0) {
         log_note("stored trials that no longer guide the search: %d (they have a choice that was "
                  "removed, or lack a parameter or metric that was added)",

@@ -7,7 +7,7 @@ typedef struct {
     int created_format;
     int budget;
     StoreTally tally;
-    int last_number;
+    int last_number;             // that a trial has, or may have had
     UnfinishedTrial *unfinished; // those that the history has as pending
     int unfinished_count;
     size_t unfinished_capacity;

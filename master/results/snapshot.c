@@ -1,124 +1,120 @@
 #include "master/results/snapshot.h"
 
-#include "common/base/file.h"
-#include "common/base/text.h"
+#include "common/base/clock.h"
+#include "master/results/overlay.h"
 #include "master/store/format.h"
-#include "master/store/spool.h"
+#include "master/store/lock.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-enum { COMMIT_WAIT_MILLISECONDS = 30000 };
+static const double LOCK_WAIT_SECONDS = 30;
+// A commit that has written nothing for this long is not waited for.
+static const double STALLED_SECONDS = 4;
 
-static Database *begin_reading(Database *database) {
-    sqlite3_busy_timeout(database->handle, COMMIT_WAIT_MILLISECONDS);
-    database_run(database, "BEGIN; SELECT count(*) FROM sqlite_master");
-    return database;
-}
+enum { TRY_MILLISECONDS = 100 };
 
-static bool copy_file(const char *from, const char *to, Error *error) {
-    int in = open(from, O_RDONLY | O_CLOEXEC);
-    int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t sent = -1;
-    while (out >= 0 && (sent = sendfile(out, in, NULL, 1 << 30)) > 0) {
+// Another program may have switched the file to WAL, which the overlay cannot read. The next master
+// switches it back.
+static Database *copy_to_memory(const char *file, const char *name) {
+    Database *source = database_open_read_only(file, name);
+    database_run(source, "BEGIN; SELECT count(*) FROM sqlite_master");
+    if (source->failure) {
+        return source;
     }
-    bool ok = sent == 0 || error_fail(error, "cannot copy %s to %s: %s", from, to, strerror(errno));
-    if (in >= 0) {
-        close(in);
-    }
-    if (out >= 0) {
-        close(out);
-    }
-    return ok;
-}
-
-// An unfinished commit is rolled back in a copy, never in the store: where locks do not reach other
-// hosts, a live master's commit looks the same as a killed one's.
-static Database *begin_reading_recovered(const char *file, const char *name, Error *error) {
-    const char *temporary = getenv("TMPDIR");
-    char *folder = text_format("%s/wfhps-XXXXXX", temporary ? temporary : P_tmpdir);
-    if (!mkdtemp(folder)) {
-        error_set(error, ERROR_FAILURE, "cannot create %s: %s", folder, strerror(errno));
-        free(folder);
-        return NULL;
-    }
-    char *journal = text_format("%s-journal", file);
-    char *copy = text_format("%s/store", folder);
-    char *journal_copy = text_format("%s-journal", copy);
-    bool copied = copy_file(journal, journal_copy, error) && copy_file(file, copy, error);
-    Database *database = copied ? begin_reading(database_open(copy, name)) : NULL;
-    unlink(journal_copy);
-    unlink(copy);
-    rmdir(folder);
-    free(journal_copy);
-    free(copy);
-    free(journal);
-    free(folder);
-    return database;
-}
-
-// The caller's read transaction keeps the master from emptying the spool meanwhile.
-static Database *copy_up_to_date(Database *source, const Spool *spool, Error *error) {
-    Database *copy = database_open("", source->name);
+    Database *copy = database_open(":memory:", name);
     sqlite3_backup *backup = sqlite3_backup_init(copy->handle, "main", source->handle, "main");
     sqlite3_backup_step(memory_check(backup), -1);
     database_note(copy, sqlite3_backup_finish(backup));
+    database_close(source);
     database_run(copy, "BEGIN");
-    EventApplier *applier = event_applier_open(copy, error);
-    bool ok = applier && spool_replay(spool, applier, error);
-    event_applier_close(applier);
-    if (!ok) {
-        database_close(copy);
-        return NULL;
-    }
     return copy;
 }
 
-static Database *open_file(const char *file, const char *name, Error *error) {
-    Database *database = begin_reading(database_open_read_only(file, name));
-    if (database->failure == SQLITE_READONLY_ROLLBACK) {
+// An unfinished commit is rolled back in memory, never in the store: where locks do not reach other
+// hosts, a live master's commit looks the same as a killed one's.
+static Database *try_reading(const char *file, const char *name, OverlayLocking locking) {
+    Database *database = overlay_open(file, name, locking);
+    sqlite3_busy_timeout(database->handle, TRY_MILLISECONDS);
+    database_run(database, "BEGIN; SELECT count(*) FROM sqlite_master");
+    if (database->failure == SQLITE_CANTOPEN) {
         database_close(database);
-        database = begin_reading_recovered(file, name, error);
+        return copy_to_memory(file, name);
     }
-    FormatAge age;
-    bool ok =
-        database && format_inspect(database, &age, error) &&
-        (age != FORMAT_EMPTY || error_fail(error, "%s is empty: not yet a wfhps store", name));
-    if (!ok) {
-        database_close(database);
-        return NULL;
-    }
-    Spool spool = spool_make(file);
-    if (age == FORMAT_OLDER || !spool_is_empty(&spool)) {
-        Database *copy = copy_up_to_date(database, &spool, error);
-        database_close(database);
-        database = copy;
-    }
-    spool_free(&spool);
     return database;
 }
 
-Database *snapshot_open(const char *path, Error *error) {
+static void begin_reading(Snapshot *snapshot, const char *file, const char *name) {
+    double start = clock_monotonic();
+    double last_change = start;
+    for (uint64_t state = 0;; database_close(snapshot->database)) {
+        snapshot->database = try_reading(file, name, OVERLAY_LOCKED);
+        double now = clock_monotonic();
+        if (snapshot->database->failure != SQLITE_BUSY || now - start > LOCK_WAIT_SECONDS) {
+            return;
+        }
+        uint64_t before = state;
+        state = overlay_file_state(file);
+        if (state != before || !lock_is_committing(file)) {
+            last_change = now;
+        } else if (now - last_change > STALLED_SECONDS) {
+            database_close(snapshot->database);
+            snapshot->database = try_reading(file, name, OVERLAY_UNLOCKED);
+            snapshot->master_is_stalled = overlay_file_state(file) == state;
+            if (snapshot->master_is_stalled) {
+                return;
+            }
+        }
+    }
+}
+
+// The read transaction keeps the master from folding the spool meanwhile.
+static bool bring_up_to_date(Snapshot *snapshot, const char *file, FormatAge age, bool only_synced,
+                             Error *error) {
+    char *path = spool_path(file);
+    FILE *spool = fopen(path, "re");
+    bool ok =
+        spool || errno == ENOENT || error_fail(error, "cannot read %s: %s", path, strerror(errno));
+    bool has_batches = spool && ungetc(getc(spool), spool) != EOF;
+    if (ok && (age == FORMAT_OLDER || has_batches)) {
+        EventApplier *applier = event_applier_open(snapshot->database, error);
+        ok =
+            applier && (!has_batches || spool_replay(spool, (SpoolPart){.only_synced = only_synced},
+                                                     applier, &snapshot->spool, error));
+        event_applier_close(applier);
+    }
+    if (spool) {
+        fclose(spool);
+    }
+    free(path);
+    return ok;
+}
+
+Snapshot snapshot_open(const char *path, bool only_synced, Error *error) {
+    Snapshot snapshot = {0};
     struct stat status;
     char *file = stat(path, &status) == 0 ? realpath(path, NULL) : NULL;
     if (!file) {
         error_set(error, ERROR_FAILURE, "cannot open the store %s: %s", path, strerror(errno));
-        return NULL;
+        return snapshot;
     }
-    Database *database = NULL;
-    if (S_ISREG(status.st_mode)) {
-        database = open_file(file, path, error);
-    } else {
+    if (!S_ISREG(status.st_mode)) {
         error_set(error, ERROR_FAILURE, "%s is not a file, so not a wfhps store", path);
+        free(file);
+        return snapshot;
     }
-    if (database) {
-        database_run(database, "PRAGMA query_only = 1");
+    begin_reading(&snapshot, file, path);
+    FormatAge age;
+    if (format_inspect(snapshot.database, &age, error) &&
+        (age != FORMAT_EMPTY || error_fail(error, "%s is empty: not yet a wfhps store", path)) &&
+        bring_up_to_date(&snapshot, file, age, only_synced, error)) {
+        database_run(snapshot.database, "PRAGMA query_only = 1");
+    } else {
+        database_close(snapshot.database);
+        snapshot.database = NULL;
     }
     free(file);
-    return database;
+    return snapshot;
 }

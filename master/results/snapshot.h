@@ -1,9 +1,14 @@
 // Opens a consistent, read-only view of a store.
 #pragma once
 
-#include "common/table/database.h"
+#include "master/store/spool.h"
 
-// The store itself in a read transaction, where that shows everything. Otherwise a temporary copy,
-// with the format upgraded, the spool applied, or an unfinished commit rolled back. The result is
-// in the current format, and refuses changes.
-Database *snapshot_open(const char *path, Error *error);
+typedef struct {
+    Database *database; // NULL after a failure
+    SpoolFindings spool;
+    bool master_is_stalled; // in the middle of a commit, which the view leaves out
+} Snapshot;
+
+// The store in a read transaction, with its format upgraded, its spool applied and an unfinished
+// commit rolled back, all in memory. `only_synced` leaves out what a live master has not synced.
+Snapshot snapshot_open(const char *path, bool only_synced, Error *error);

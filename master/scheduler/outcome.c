@@ -46,6 +46,7 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
             study_abandon(study, &slot->attempt);
         }
     }
+    store_workers_released(study->store);
     if (outcome->reason != STOP_ERROR && !store_commit(study->store, error)) {
         outcome->reason = STOP_ERROR;
     }

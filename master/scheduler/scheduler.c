@@ -123,9 +123,9 @@ static StopReason run_loop(Scheduler *scheduler, Error *error) {
         had_events |= scheduler_serve_jobs(scheduler);
         // A lone worker's proposals must not depend on how long the master was idle.
         has_refining |= had_events && (scheduler->pool->worker_count > 1 || scheduler->own->next);
-        // A worker's result is safe before it gets more work, so a crash costs it one trial at
+        // A worker's result is written before it gets more work, so a kill costs it one trial at
         // most.
-        if (store_commit_delay(store) <= 0 && !store_commit(store, error)) {
+        if (store_commit_delay(store) <= 0 && !store_commit_in_background(store, error)) {
             return STOP_ERROR;
         }
         enforce_limits(scheduler);

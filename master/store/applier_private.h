@@ -9,6 +9,7 @@ struct EventApplier {
     Database *database;
     char *store_id;
     int64_t batch;
+    char run_id[32];        // of that batch
     Experiment *experiment; // of the latest run; NULL before the first
     Fields fields;
     char *writes[FIELD_KINDS]; // the SQL that writes each kind's fields, made when first needed

@@ -85,9 +85,11 @@ static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
     applier->experiment = experiment;
 
     applier_interrupt_running(applier, event);
+    applier_execute(applier, "UPDATE _runs SET reserved = 0 WHERE boot = :boot", event);
     applier_execute(applier,
                     "INSERT INTO _runs VALUES (NULL, :host, :process, :version, :at, :at, NULL, "
-                    ":arguments, :experiment, :identity, :data, :fingerprint, :baseline, 0, :boot)",
+                    ":arguments, :experiment, :identity, :data, :fingerprint, :baseline, 0, :boot, "
+                    "NULL, NULL, 0)",
                     event);
     add_experiment_fields(applier);
     parameter_columns_fill_defaults(applier->database, &applier->fields, &experiment->space);
@@ -100,7 +102,9 @@ static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
 
 static void stop_run(EventApplier *applier, const cJSON *event) {
     applier_execute(
-        applier, "UPDATE _runs SET reason = :reason, heartbeat = :at WHERE run = " THIS_RUN, event);
+        applier,
+        "UPDATE _runs SET reason = :reason, heartbeat = :at, reserved = 0 WHERE run = " THIS_RUN,
+        event);
     applier_interrupt_running(applier, event);
 }
 
@@ -114,6 +118,13 @@ static void lose_worker(EventApplier *applier, const cJSON *event) {
         applier,
         "UPDATE _worker_periods SET departed = :at WHERE departed ISNULL AND worker = :worker "
         "AND run = " THIS_RUN,
+        event);
+}
+
+static void release_workers(EventApplier *applier, const cJSON *event) {
+    applier_execute(
+        applier,
+        "UPDATE _worker_periods SET departed = :at WHERE departed ISNULL AND run = " THIS_RUN,
         event);
 }
 
@@ -152,11 +163,17 @@ static const struct {
     const char *name;
     void (*apply)(EventApplier *applier, const cJSON *event);
 } event_kinds[] = {
-    {"join", join_worker},         {"leave", lose_worker},
-    {"outdate", outdate_failures}, {"stop", stop_run},
-    {"extend", extend_budget},     {"reserve", reserve_numbers},
-    {"order", record_order},       {"request", add_request},
-    {"take", take_request},        {"space", applier_learn_space},
+    {"join", join_worker},
+    {"release", release_workers},
+    {"leave", lose_worker},
+    {"outdate", outdate_failures},
+    {"stop", stop_run},
+    {"extend", extend_budget},
+    {"reserve", reserve_numbers},
+    {"order", record_order},
+    {"request", add_request},
+    {"take", take_request},
+    {"space", applier_learn_space},
 };
 
 static bool apply_event(EventApplier *applier, const cJSON *event, Error *error) {
@@ -177,12 +194,35 @@ static bool apply_event(EventApplier *applier, const cJSON *event, Error *error)
                       applier->database->name);
 }
 
-bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error) {
-    const char *id = cJSON_GetStringValue(json_get(batch, "store"));
-    double number = cJSON_GetNumberValue(json_get(batch, "batch"));
-    if (!id || !text_equal(id, applier->store_id) || number != (double)(applier->batch + 1)) {
-        return true;
+static const char *text_member(const cJSON *object, const char *key) {
+    const char *text = cJSON_GetStringValue(json_get(object, key));
+    return text ? text : "";
+}
+
+static bool query_holds(EventApplier *applier, const char *sql, const cJSON *values) {
+    sqlite3_stmt *query = database_prepare(applier->database, sql, values);
+    bool found = database_step(applier->database, query);
+    sqlite3_reset(query);
+    return found;
+}
+
+BatchPlace event_applier_place(EventApplier *applier, const cJSON *batch) {
+    const char *run = text_member(batch, "run");
+    if (!text_equal(text_member(batch, "store"), applier->store_id)) {
+        return BATCH_STRAY;
     }
+    if (cJSON_GetNumberValue(json_get(batch, "batch")) <= (double)applier->batch) {
+        bool held =
+            !run[0] ||
+            query_holds(applier, "SELECT 1 FROM _runs WHERE id = :run AND batch >= :batch", batch);
+        return held ? BATCH_HELD : BATCH_STRAY;
+    }
+    bool follows = text_equal(run, applier->run_id) ||
+                   (run[0] && text_equal(text_member(batch, "after"), applier->run_id));
+    return follows ? BATCH_NEW : BATCH_STRAY;
+}
+
+bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error) {
     const cJSON *event;
     cJSON_ArrayForEach(event, json_get(batch, "events")) {
         if (!apply_event(applier, event, error)) {
@@ -198,9 +238,13 @@ bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error) 
         views_create(applier->database, &applier->fields, &applier->experiment->goals);
         applier->views_outdated = false;
     }
-    applier->batch++;
+    applier->batch = llrint(cJSON_GetNumberValue(json_get(batch, "batch")));
+    snprintf(applier->run_id, sizeof applier->run_id, "%s", text_member(batch, "run"));
     applier_execute(applier, "UPDATE _store SET batch = :batch", batch);
-    applier_execute(applier, "UPDATE _runs SET heartbeat = :at WHERE run = " THIS_RUN, batch);
+    applier_execute(applier,
+                    "UPDATE _runs SET heartbeat = coalesce(:at, heartbeat), id = :run, "
+                    "batch = :batch WHERE run = " THIS_RUN,
+                    batch);
     return database_check(applier->database, error);
 }
 
@@ -209,6 +253,9 @@ static bool load(EventApplier *applier, Error *error) {
     bool upgraded = format_upgrade(database);
     applier->store_id = database_text(database, "SELECT id FROM _store");
     applier->batch = llrint(database_number(database, "SELECT batch FROM _store"));
+    char *run_id = database_text(database, "SELECT id FROM _runs ORDER BY run DESC");
+    snprintf(applier->run_id, sizeof applier->run_id, "%s", run_id ? run_id : "");
+    free(run_id);
     fields_load(&applier->fields, database);
     char *saved = database_text(database, "SELECT experiment FROM _runs ORDER BY run DESC");
     if (saved) {

@@ -9,6 +9,10 @@ ALTER TABLE _store ADD COLUMN budget INTEGER;
 -- wrote it, with the same `boot`, is sure to see that they did.
 ALTER TABLE _runs ADD COLUMN reserved INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE _runs ADD COLUMN boot TEXT;
+-- The run's random name and its last batch, which tell a spool of a copy of this store from its own.
+ALTER TABLE _runs ADD COLUMN id TEXT;
+ALTER TABLE _runs ADD COLUMN batch INTEGER;
+ALTER TABLE _runs ADD COLUMN drain_ordered INTEGER NOT NULL DEFAULT 0;
 
 -- The seconds of earlier attempts that the latest attempt builds on, and those with its own.
 ALTER TABLE _trials ADD COLUMN earlier_seconds REAL NOT NULL DEFAULT 0;

@@ -19,9 +19,15 @@ typedef struct Store Store;
 Store *store_open(const char *path, const Experiment *experiment, const DataSummary *data,
                   History *history, Error *error);
 
+// Locks a store that no search holds, to write to it without starting a run. Others wait for one
+// that is opened `briefly`, and are refused otherwise. If a search holds it, this fails and sets
+// *has_master, which may be NULL.
+Store *store_open_idle(const char *path, bool briefly, bool *has_master, Error *error);
+
 // Marks the trials that still run as interrupted, records why this run stopped, commits, and frees
 // the store whether or not that worked. If a reader is in the way it waits for up to `max_wait`
 // seconds, or until a signal arrives, and then leaves the results in the spool, with a warning.
+// An idle store has no run, and ignores `reason`.
 bool store_close(Store *store, const char *reason, double max_wait, Error *error);
 
 // The format that the store was created in, which an upgrade does not change.
@@ -50,6 +56,8 @@ int store_last_number(const Store *store);
 void store_worker_joined(Store *store, int worker, const char *host);
 // Only for a worker that is lost before the run ends.
 void store_worker_left(Store *store, int worker);
+// The run has no more work for any of them.
+void store_workers_released(Store *store);
 // Also for another attempt at a trial, which keeps the steps and the log so far, and adds its own
 // time to `earlier_seconds`.
 void store_trial_started(Store *store, int number, int worker, const double *config,
@@ -81,22 +89,32 @@ void store_trial_finished(Store *store, int number, TrialState state, const Metr
 // The attempt ended without a result (a retry, a lost worker), and the trial waits for another.
 void store_trial_interrupted(Store *store, int number, const AttemptEnd *end);
 
+// One run of `wfhps confirm`, which replaces any earlier one of that trial and repeat. `failure`
+// may be NULL.
+void store_trial_confirmed(Store *store, int number, int repeat, uint32_t seed, TrialState state,
+                           const Metrics *metrics, const char *failure);
+
 // After success every event so far survives a crash: it is in the tables, or in a synced spool file
 // that a later commit or resumption folds in (see writer.h). It also records a heartbeat. A
 // failure, such as a full disk, harms nothing that was committed, and ends the search.
 bool store_commit(Store *store, Error *error);
-
-// Stands for the events so far, to ask later whether they would all survive a crash.
-typedef int64_t StoreMark;
-StoreMark store_mark(const Store *store);
-bool store_is_durable(const Store *store, StoreMark mark);
+// The same without waiting for the disk. The events survive a kill at once, but are shown only when
+// they are synced. A failure may be reported by a later commit.
+bool store_commit_in_background(Store *store, Error *error);
 
 // Of this run, from 1.
 int store_run_number(const Store *store);
 
-// Seconds until store_commit should next be called: 0 as soon as a trial has finished, and never
-// more than a few, because of the heartbeat.
+// Seconds until the next commit is due: 0 as soon as a trial has finished, and never more than a
+// few, because of the heartbeat.
 double store_commit_delay(const Store *store);
+
+// Stands for every event so far.
+typedef int64_t StoreMark;
+
+StoreMark store_mark(const Store *store);
+// Whether those events are synced, which needs a commit after the mark was taken.
+bool store_is_durable(const Store *store, StoreMark mark);
 
 // Finished trials over all runs. `history` may hold fewer, such as after a choice was removed.
 typedef struct {
@@ -108,11 +126,11 @@ typedef struct {
     } best[GOALS_MAX_OBJECTIVES];
 } StoreTally;
 
-// As of the last commit. Valid until store_close.
-const StoreTally *store_tally(const Store *store);
+// Of what is synced. Valid until store_close, and brought up to date by each call.
+const StoreTally *store_tally(Store *store);
 // The one to show. It lags by up to a second, so that a plain sqlite3 shell finds every trial that
 // it counts, unless a reader is keeping them in the spool.
-const StoreTally *store_visible_tally(const Store *store);
+const StoreTally *store_visible_tally(Store *store);
 
 typedef void CurveVisitor(void *context, int number, int step, double value);
 

@@ -39,6 +39,11 @@ static char *make_write(const FieldList *list, FieldKind kind) {
                 columns);
     } else if (kind == FIELD_CURVE) {
         fprintf(out, "REPLACE INTO _steps (trial, step%s) VALUES (:trial, :step", columns);
+    } else if (kind == FIELD_CONFIRMATION) {
+        fprintf(out,
+                "REPLACE INTO _confirmations (trial, repeat, seed, state, seconds, error%s) VALUES "
+                "(:trial, :repeat, :seed, :state, :seconds, :error",
+                columns);
     } else {
         fprintf(out,
                 "UPDATE _trials SET (state, finished, reason, busy, finished_waiting, run%s) = "
@@ -191,32 +196,63 @@ static void exclude_trial(EventApplier *applier, const cJSON *event) {
     applier->front_outdated = true;
 }
 
+static void record_confirmation(EventApplier *applier, const cJSON *event) {
+    const cJSON *metrics = json_get(event, "metrics");
+    add_reported_fields(applier, FIELD_CONFIRMATION, metrics);
+    database_step(applier->database, prepare_write(applier, FIELD_CONFIRMATION, event, metrics));
+}
+
+// A result never changes, but what is said about it may.
+typedef enum {
+    TRIAL_IS_NEW = 1,
+    TRIAL_IS_UNFINISHED = 2,
+    TRIAL_IS_FINISHED = 4,
+    NEW_OR_UNFINISHED = TRIAL_IS_NEW | TRIAL_IS_UNFINISHED,
+    ANY_TRIAL = NEW_OR_UNFINISHED | TRIAL_IS_FINISHED,
+} TrialNeed;
+
 static const struct {
     const char *name;
     void (*apply)(EventApplier *applier, const cJSON *event);
-    bool once_finished; // a result never changes, but what is said about it may
+    unsigned needs;
 } event_kinds[] = {
-    {"step", record_step, false},          {"attempt", begin_attempt, false},
-    {"finish", finish_trial, false},       {"interrupt", interrupt_trial, false},
-    {"rewind", rewind_curve, false},       {"adopt", adopt_trial, false},
-    {"start", start_afresh, false},        {"discard", discard_trial, false},
-    {"learn", applier_learn_trial, false}, {"attribute", set_attribute, true},
-    {"exclude", exclude_trial, true},
+    {"step", record_step, NEW_OR_UNFINISHED},
+    {"attempt", begin_attempt, NEW_OR_UNFINISHED},
+    {"finish", finish_trial, TRIAL_IS_UNFINISHED},
+    {"interrupt", interrupt_trial, TRIAL_IS_UNFINISHED},
+    {"rewind", rewind_curve, TRIAL_IS_UNFINISHED},
+    {"adopt", adopt_trial, TRIAL_IS_UNFINISHED},
+    {"start", start_afresh, NEW_OR_UNFINISHED},
+    {"discard", discard_trial, TRIAL_IS_UNFINISHED},
+    {"attribute", set_attribute, ANY_TRIAL},
+    {"exclude", exclude_trial, ANY_TRIAL},
+    {"confirm", record_confirmation, TRIAL_IS_FINISHED},
+    {"learn", applier_learn_trial, TRIAL_IS_UNFINISHED},
 };
 
-static bool concerns_finished_trial(EventApplier *applier, const cJSON *event) {
-    sqlite3_stmt *query =
-        database_prepare(applier->database,
-                         "SELECT 1 FROM _trials WHERE trial = :trial AND finished NOTNULL", event);
+static TrialNeed find_trial(EventApplier *applier, const cJSON *event) {
+    sqlite3_stmt *query = database_prepare(
+        applier->database, "SELECT finished NOTNULL FROM _trials WHERE trial = :trial", event);
     bool found = database_step(applier->database, query);
+    bool finished = found && sqlite3_column_int(query, 0);
     sqlite3_reset(query);
-    return found;
+    return finished ? TRIAL_IS_FINISHED : found ? TRIAL_IS_UNFINISHED : TRIAL_IS_NEW;
+}
+
+// A trial is missing if its start was in a damaged line of the spool. Its end makes up for that.
+static bool is_applicable(EventApplier *applier, const cJSON *event, unsigned needs) {
+    TrialNeed found = find_trial(applier, event);
+    if (found == TRIAL_IS_NEW && json_get(event, "attempt")) {
+        begin_attempt(applier, json_get(event, "attempt"));
+        return true;
+    }
+    return needs & found;
 }
 
 bool applier_apply_trial_event(EventApplier *applier, const char *name, const cJSON *event) {
     for (int i = 0; i < COUNT_OF(event_kinds); i++) {
         if (text_equal(name, event_kinds[i].name)) {
-            if (event_kinds[i].once_finished || !concerns_finished_trial(applier, event)) {
+            if (is_applicable(applier, event, event_kinds[i].needs)) {
                 event_kinds[i].apply(applier, event);
             }
             return true;

@@ -1,30 +1,50 @@
-// Puts batches of events on disk. They go to the tables when a reader is not in the way and the
-// last transaction was not just now, and otherwise to the spool. So every batch is durable at once,
-// while the file is seldom locked against a plain sqlite3 shell, which does not wait.
+// Puts batches of events on disk, in three stages. A batch is written to the spool at once, and
+// from then on survives a kill. Syncing makes it survive a power cut, and only then do readers see
+// it. Folding moves it to the tables, when no reader is in the way and the last transaction was not
+// just now, so that the file is seldom locked against a plain sqlite3 shell, which does not wait.
+// A thread can do the last two, so that a slow disk holds up no worker.
 //
 // The journal is always a rollback journal: WAL needs shared memory, so it fails across hosts.
 #pragma once
 
 #include "master/store/format.h"
+#include "master/store/store.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct StoreWriter StoreWriter;
 
-// The caller holds the lock. Writes nothing yet.
-StoreWriter *writer_open(const char *path, FormatAge *age, Error *error);
+// Where the batches go on from. The texts are copied.
+typedef struct {
+    const char *store_id; // NULL for a store that is yet to be created
+    int64_t batch;        // the last one, counting those in the spool
+    off_t spool_end;
+    const char *run_id, *previous_run_id; // see event_apply.h; either may be empty
+} WriterStart;
+
+typedef struct {
+    int64_t written, synced; // batches
+    bool is_behind;          // some are not in the tables
+    bool failed;
+    // As of the last batch that is synced, and the last that a plain sqlite3 shell can see, unless
+    // a reader is keeping it in the spool.
+    StoreTally synced_tally, visible_tally;
+} WriterProgress;
+
+// `lock` is from lock_take. Writes nothing yet.
+StoreWriter *writer_open(const char *path, int lock, FormatAge *age, Error *error);
+void writer_start(StoreWriter *writer, const WriterStart *start);
 void writer_close(StoreWriter *writer);
 
-// For a store that exists: continues after its last batch, counting those in the spool.
-void writer_continue(StoreWriter *writer, const char *store_id, int64_t batch);
+// Takes ownership of `events`, an array that may be empty. `tally` is as it stands after them. A
+// failure of this or of the thread is reported by each later call of the two below.
+void writer_append(StoreWriter *writer, cJSON *events, bool is_heartbeat, const StoreTally *tally);
+// Syncs, and folds if that is due. `eagerly` folds however recent the last transaction was.
+bool writer_flush(StoreWriter *writer, bool eagerly, Error *error);
+bool writer_flush_in_background(StoreWriter *writer, Error *error);
 
-// Takes ownership of `events`, an array that may be empty. `eagerly` tries the tables however
-// recent the last transaction was. After a failure the writer can only be closed.
-bool writer_commit(StoreWriter *writer, cJSON *events, bool eagerly, Error *error);
+// Stops all writing, for this reason.
+void writer_fail(StoreWriter *writer, const Error *reason);
 
-// Whether there are batches in the spool.
-bool writer_is_behind(const StoreWriter *writer);
-// Whether a reader was in the way of the last transaction.
-bool writer_is_blocked(const StoreWriter *writer);
-// When a commit will next try the tables, on the monotonic clock.
-double writer_next_transaction(const StoreWriter *writer);
+WriterProgress writer_progress(StoreWriter *writer);

@@ -1,8 +1,10 @@
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "master/store/lock.h"
 #include "tests/master/store/staged_search.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -174,13 +176,13 @@ TEST(a_full_disk_harms_nothing) {
     make_store_of_one_trial();
     StagedSearch search;
     staged_open(&search, STAGED_EXPERIMENT);
-    for (int i = 0; i < 2000; i++) {
-        staged_trial(&search, "{'x': 0.1, 'kind': 'a'}", TRIAL_FAILED, "{}");
-    }
     struct rlimit normal;
     getrlimit(RLIMIT_FSIZE, &normal);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, normal.rlim_max});
+    for (int i = 0; i < 2000; i++) {
+        staged_trial(&search, "{'x': 0.1, 'kind': 'a'}", TRIAL_FAILED, "{}");
+    }
     bool closed = store_close(search.store, "done", 0, &search.error);
     setrlimit(RLIMIT_FSIZE, &normal);
     assert_false(closed);
@@ -188,8 +190,8 @@ TEST(a_full_disk_harms_nothing) {
     search.store = NULL;
     staged_close(&search);
     make_store_of_one_trial();
-    assert_string_equal(staged_plain_sql("PRAGMA integrity_check; SELECT trial FROM results"),
-                        "ok;1;2");
+    assert_string_equal(staged_plain_sql("PRAGMA integrity_check; SELECT count(*) FROM pareto"),
+                        "ok;2");
 }
 
 TEST(a_read_only_folder_is_explained) {
@@ -270,6 +272,79 @@ TEST(other_files_are_refused_unharmed) {
     assert_refused_unharmed("damaged");
 }
 
+TEST(a_result_is_shown_only_once_it_is_synced) {
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    staged_trial(&search, "{'x': 0.1, 'kind': 'a'}", TRIAL_COMPLETE, "{'loss': 2}");
+    // Starting a trial writes all that went before.
+    staged_start(&search, "{'x': 0.2, 'kind': 'a'}");
+    StoreMark mark = store_mark(search.store);
+    char *spooled = read_text(SPOOL);
+    assert_contains(spooled, "\"finish\"");
+    free(spooled);
+    assert_false(store_is_durable(search.store, mark));
+    assert_string_equal(staged_query("SELECT count(*) FROM best"), "0");
+    assert_ok(store_commit_in_background(search.store, &search.error), &search.error);
+    while (store_visible_tally(search.store)->complete == 0) {
+        clock_sleep(0.01);
+    }
+    assert_true(store_is_durable(search.store, mark));
+    assert_string_equal(staged_query("SELECT trial FROM best"), "1");
+    staged_close(&search);
+}
+
+TEST(a_second_reader_leaves_the_first_its_lock) {
+    make_store_of_one_trial();
+    Error error;
+    Results *first = results_open(STAGED_STORE, &error);
+    results_close(results_open(STAGED_STORE, &error));
+    make_store_of_one_trial();
+    pid_t child = fork();
+    if (child == 0) {
+        struct flock readers = {.l_type = F_WRLCK, .l_start = 0x40000002, .l_len = 510};
+        _exit(fcntl(open(STAGED_STORE, O_RDWR), F_GETLK, &readers) != 0 ||
+              readers.l_type != F_RDLCK);
+    }
+    int status = 1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+    results_close(first);
+}
+
+TEST(a_master_that_stalls_in_a_commit_is_read_as_silent) {
+    StagedSearch search;
+    staged_open(&search, STAGED_EXPERIMENT);
+    run_one_trial(&search);
+    staged_close(&search);
+    int lock;
+    assert_int_equal(lock_take(STAGED_STORE, LOCK_AS_MASTER, &lock, &search.error), LOCK_TAKEN);
+    lock_mark_commit(lock, true);
+    pid_t master = start_holder("PRAGMA cache_size = 1; BEGIN; DELETE FROM _trials;"
+                                "INSERT INTO _logs VALUES (9, zeroblob(1000000))");
+    Results *results = results_open(STAGED_STORE, &search.error);
+    assert_ok(results, &search.error);
+    assert_int_equal(results_latest_run(results)->state, RUN_SILENT);
+    int best;
+    assert_int_equal(results_top(results, &best, 1, &search.error), 1);
+    // It wakes up.
+    assert_int_equal(truncate(STAGED_STORE "-journal", 0), 0);
+    assert_false(
+        results_print_query(results, "SELECT * FROM orders", stdout, ROWS_CSV, &search.error));
+    assert_contains(search.error.message, "changed while it was being read");
+    results_close(results);
+    kill_holder(master);
+    lock_release(lock);
+}
+
+TEST(a_store_that_was_switched_to_wal_is_read) {
+    make_store_of_one_trial();
+    staged_plain_sql("PRAGMA journal_mode = WAL");
+    assert_string_equal(staged_query("SELECT trial FROM results"), "1");
+    make_store_of_one_trial();
+    assert_string_equal(staged_plain_sql("PRAGMA journal_mode; SELECT count(*) FROM results"),
+                        "delete;2");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_reader_costs_no_result_even_across_kills),
@@ -280,6 +355,10 @@ int main(void) {
         scratch_test(a_full_disk_harms_nothing),
         scratch_test(a_read_only_folder_is_explained),
         scratch_test(missing_locks_are_explained),
+        scratch_test(a_result_is_shown_only_once_it_is_synced),
+        scratch_test(a_second_reader_leaves_the_first_its_lock),
+        scratch_test(a_master_that_stalls_in_a_commit_is_read_as_silent),
+        scratch_test(a_store_that_was_switched_to_wal_is_read),
         scratch_test(other_files_are_refused_unharmed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
