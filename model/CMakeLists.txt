@@ -18,8 +18,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set(avx512 -mavx512f -mavx512dq -mfma -mprefer-vector-width=512)
   wfhps_kernel_set(avx2 "${vector_sources}" -mavx2 -mfma)
   wfhps_kernel_set(avx512 "${vector_sources}" ${avx512})
-  wfhps_kernel_set(bfloat16 "kernels/bfloat16.c;kernels/vector/multiply.c"
-    ${avx512} -mavx512bw -mavx512vl -mavx512bf16 -DBFLOAT16_FACTORS)
+  include(CheckCSourceCompiles)
+  check_c_source_compiles("int main(void) { return __builtin_cpu_supports(\"avx512bf16\"); }"
+    WFHPS_HAVE_BFLOAT16)
+  if(WFHPS_HAVE_BFLOAT16)
+    wfhps_kernel_set(bfloat16 "kernels/bfloat16.c;kernels/vector/multiply.c"
+      ${avx512} -mavx512bw -mavx512vl -mavx512bf16 -DBFLOAT16_FACTORS)
+    set_source_files_properties(kernels/kernels.c PROPERTIES COMPILE_DEFINITIONS HAVE_BFLOAT16)
+  endif()
 endif()
 
 add_subdirectory(workflow)

@@ -29,7 +29,7 @@ install_tools() {
 # One folder for each bundled library, with its version and the text of its licence.
 collect_licenses() {
     local name record package
-    for name in gsl libopenblas libgfortran5 libsqlite libzlib popt libiconv; do
+    for name in gsl libopenblas libgfortran5 libsqlite popt libiconv; do
         record=$(echo "$tools/conda-meta/$name"-[0-9]*.json)
         mkdir -p "$1/$name"
         "$tools/bin/python" -c 'import json, sys

@@ -13,19 +13,12 @@ extern const Kernels portable_kernels;
 #include <pmmintrin.h>
 
 extern const Kernels avx2_kernels, avx512_kernels;
-extern const Bfloat16Kernels bfloat16_kernels;
 
 const Kernels *kernels_supported(int index) {
     static const Kernels *const sets[] = {&portable_kernels, &avx2_kernels, &avx512_kernels};
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
     return index < 1 + avx2 + avx512 ? sets[index] : NULL;
-}
-
-const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
-    bool runs = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
-                __builtin_cpu_supports("avx512bf16");
-    return runs && kernels == &avx512_kernels ? &bfloat16_kernels : NULL;
 }
 
 unsigned kernels_flush_subnormals(void) {
@@ -44,11 +37,6 @@ const Kernels *kernels_supported(int index) {
     return index == 0 ? &portable_kernels : NULL;
 }
 
-const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
-    (void)kernels;
-    return NULL;
-}
-
 // Arm's server cores handle subnormals at full speed.
 unsigned kernels_flush_subnormals(void) {
     return 0;
@@ -56,6 +44,25 @@ unsigned kernels_flush_subnormals(void) {
 
 void kernels_restore_subnormals(unsigned state) {
     (void)state;
+}
+
+#endif
+
+#ifdef HAVE_BFLOAT16
+
+extern const Bfloat16Kernels bfloat16_kernels;
+
+const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
+    bool runs = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+                __builtin_cpu_supports("avx512bf16");
+    return runs && kernels == &avx512_kernels ? &bfloat16_kernels : NULL;
+}
+
+#else
+
+const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
+    (void)kernels;
+    return NULL;
 }
 
 #endif

@@ -180,5 +180,7 @@ INLINE Vector vector_log(Vector x) {
     Vector series = square * (2.0F / 7) + 2.0F / 5;
     series = series * square + 2.0F / 3;
     series = series * square + 2;
-    return series * z + __builtin_convertvector(n, Vector) * 0.693147181F;
+    // Exact, since 1.5 * 2^23 has units in its last place. GCC 8 lacks __builtin_convertvector.
+    Vector exponent = (Vector)(n + 0x4b400000) - 0x1.8p23F;
+    return series * z + exponent * 0.693147181F;
 }
