@@ -7,6 +7,7 @@
 #include "common/experiment/partial.h"
 #include "common/experiment/trial_folder.h"
 #include "common/os/signals.h"
+#include "master/discovery/proposal.h"
 #include "master/exchange/warm_start.h"
 #include "master/pool/process_pool.h"
 #include "master/search.h"
@@ -32,11 +33,15 @@ typedef struct {
     double seconds; // that it ran for
     char *folder;
     bool has_folder;
+    cJSON *suggested; // the parameters that it asked for, if the space is learned
 } CheckTrial;
 
 // The first of search.initial, or else the middle of the space.
 static cJSON *choose_parameters(const Experiment *experiment) {
     const cJSON *initial = cJSON_GetArrayItem(experiment->search.initial, 0);
+    if (experiment_learns_space(experiment)) {
+        return memory_check(initial ? cJSON_Duplicate(initial, true) : cJSON_CreateObject());
+    }
     double given[SPACE_MAX_PARAMETERS];
     double config[SPACE_MAX_PARAMETERS];
     Error checked_on_loading;
@@ -89,9 +94,14 @@ static bool take_result(const Experiment *experiment, const PoolEvent *result, C
         log_warning("trial 1: %.*s", length, line);
         line += length + (line[length] == '\n');
     }
+    cJSON *notes = result->notes ? json_restore(result->notes) : NULL;
+    const cJSON *suggestions = json_get(notes, "suggested");
+    bool pruned_itself = !result->failure && cJSON_IsTrue(json_get(notes, "pruned"));
+    trial->suggested = suggestions ? suggestions_values(suggestions) : NULL;
+    cJSON_Delete(notes);
     trial->has_folder = result->has_folder;
-    trial->cut_short = result->interrupted;
-    if (!result->interrupted) {
+    trial->cut_short = result->interrupted || pruned_itself;
+    if (!trial->cut_short) {
         trial->metrics = result->metrics;
         return check_result(experiment, result, error);
     }
@@ -186,7 +196,7 @@ static void add_estimates(Rows *rows, const Experiment *experiment, const CheckT
     add_row(rows, "time a trial", "%s %s on %d core%s", bound, clock_format_duration(seconds).text,
             threads, threads == 1 ? "" : "s");
     int trials = experiment->search.trials;
-    if (trials > 0 && experiment->space.count > 0) {
+    if (trials > 0 && (experiment->space.count > 0 || trial->suggested)) {
         add_row(rows, "time a search", "%s %s for %d such trials, divided among the workers", bound,
                 clock_format_duration(seconds * trials).text, trials);
     }
@@ -198,12 +208,13 @@ static void add_estimates(Rows *rows, const Experiment *experiment, const CheckT
 
 static void print_findings(const Experiment *experiment, const DataSummary *data,
                            const cJSON *parameters, const CheckTrial *trial, Rows *rows) {
-    add_row(rows, "experiment", "%s is valid: model %s, %d parameters", experiment->name,
-            experiment->type->name, experiment->space.count);
+    int count = trial->suggested ? cJSON_GetArraySize(trial->suggested) : experiment->space.count;
+    add_row(rows, "experiment", "%s is valid: model %s, %d parameters%s", experiment->name,
+            experiment->type->name, count, trial->suggested ? " in its first trial" : "");
     if (data->description[0] != '\0') {
         add_row(rows, "data", "%s", data->description);
     }
-    char *configuration = json_print(parameters);
+    char *configuration = json_print(trial->suggested ? trial->suggested : parameters);
     add_row(rows, "configuration", "%s", configuration);
     free(configuration);
     add_row(rows, "trial", "%s, after %d steps", trial->cut_short ? "cut short" : "complete",
@@ -250,6 +261,7 @@ bool check_run(const Experiment *experiment, FILE *out, RowFormat format, Error 
         print_findings(experiment, &data, parameters, &trial, rows);
         rows_close(rows);
     }
+    cJSON_Delete(trial.suggested);
     free(trial.folder);
     free(stem);
     cJSON_Delete(parameters);

@@ -74,6 +74,9 @@ static cJSON *describe_search(const Experiment *experiment, const PythonSettings
     cJSON *search = memory_check(cJSON_CreateObject());
     cJSON_AddStringToObject(search, "name", experiment->name);
     cJSON_AddStringToObject(search, "function", python->function);
+    char *program = realpath(PROCESS_OWN_PROGRAM, NULL);
+    cJSON_AddStringToObject(search, "program", program ? program : "");
+    free(program);
     if (python->snapshot) {
         cJSON_AddStringToObject(search, "snapshot", python->snapshot);
     }

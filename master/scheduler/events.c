@@ -42,7 +42,7 @@ void scheduler_end_back_offs(Scheduler *scheduler) {
 }
 
 static cJSON *result_attributes(const Scheduler *scheduler, int trial, const PoolEvent *event) {
-    cJSON *attributes = cJSON_Parse(event->attributes ? event->attributes : "{}");
+    cJSON *attributes = json_restore(event->attributes ? event->attributes : "{}");
     if (attributes != NULL && event->has_folder) {
         char *folder = trial_folder_path(scheduler->plan->store_path, trial);
         json_set(attributes, "dir", cJSON_CreateString(folder));

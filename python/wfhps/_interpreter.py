@@ -14,8 +14,9 @@ import threading
 import traceback
 from typing import Any, Callable
 
+from . import _location
 from ._metrics import Failure, as_number, named_values
-from ._trial import Study, Trial, TrialPruned
+from ._trial import Trial, TrialPruned
 from ._values import plain
 
 # As in worker/protocol.h and common/experiment/metrics.h, with some room to spare.
@@ -125,7 +126,7 @@ def _load(settings: dict[str, Any]) -> Callable[[Trial], Any]:
 def main() -> None:
     settings = json.loads(bytes.fromhex(os.environ.pop("WFHPS_FUNCTION")))
     supervisor = Supervisor(settings)
-    study = Study(settings["name"], settings["objectives"])
+    _location.running_program = settings["program"]
     try:
         function = _load(settings)
     except BaseException as exception:
@@ -134,7 +135,7 @@ def main() -> None:
         return
     for line in supervisor.requests:
         supervisor.wants_stop(0)  # one that came too late for the trial before
-        trial = Trial(json.loads(line), study, settings["declared"], supervisor)
+        trial = Trial(json.loads(line), settings, supervisor)
         report = _evaluate(function, trial, supervisor)
         for stream in (sys.stdout, sys.stderr):
             stream.flush()

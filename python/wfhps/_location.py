@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
+# In a trial, the program that runs it.
+running_program: str | None = None
+
 
 def _is_compiled(path: str) -> bool:
     """The `wfhps` on the PATH may be the script that leads back here."""
@@ -17,6 +20,8 @@ def _is_compiled(path: str) -> bool:
 
 def program() -> str:
     """The program that pip installed with this package, or else the one on the PATH."""
+    if running_program:
+        return running_program
     bundled = [os.path.join(folder, "bin") for folder in sys.modules["wfhps"].__path__]
     for folder in [*bundled, *os.get_exec_path()]:
         path = os.path.abspath(os.path.join(folder, "wfhps"))

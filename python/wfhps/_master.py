@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import itertools
 import os
 import re
 import select
@@ -20,6 +21,8 @@ from ._progress import Display, in_python_terms
 # A progress line starts with a carriage return and ends by clearing the rest of the line.
 _PIECE = re.compile(r"\r([^\r\n\x1b]*)\x1b\[K|([^\n]*)\n")
 POLL_SECONDS = 0.1
+
+_starts = itertools.count()
 
 
 @contextlib.contextmanager
@@ -48,9 +51,11 @@ def signals_passed_to(child: subprocess.Popen[bytes]) -> Iterator[None]:
 
 
 def start(arguments: list[str], **streams: Any) -> subprocess.Popen[bytes]:
+    # A rank cannot start MPI a second time from the shared-memory store of PMIx.
+    repeated = {"PMIX_MCA_gds": "hash"} if next(_starts) and "PMIX_RANK" in os.environ else {}
     return subprocess.Popen(
         [program(), "search", *arguments],
-        env={**environment(), "WFHPS_CALLER": "python"},
+        env={**environment(), **repeated, "WFHPS_CALLER": "python"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         start_new_session=True,  # so that it gets Ctrl-C once, from us

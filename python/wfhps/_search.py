@@ -21,6 +21,17 @@ from ._results import Results
 from ._trial import Trial
 from ._values import plain
 
+# Our keywords for those of Optuna and DeepHyper.
+_KEYWORDS = {
+    "n_trials": "trials",
+    "max_evals": "trials",
+    "timeout": "time",
+    "n_jobs": "workers",
+    "storage": "store",
+    "direction": 'objectives={"accuracy": "maximize"}',
+    "directions": 'objectives={"accuracy": "maximize", "size": "minimize"}',
+}
+
 
 def _unwrapped(function: Any) -> Any:
     while isinstance(function, functools.partial):
@@ -132,6 +143,8 @@ def search(
         raise _loader.SearchReached
     if not callable(function):
         raise TypeError(f"expected a function that takes a trial, not {function!r:.80}")
+    for keyword in settings.keys() & _KEYWORDS.keys():
+        raise TypeError(f"wfhps.search has no keyword {keyword}; use {_KEYWORDS[keyword]}")
     named = _unwrapped(function)
     name = named.__name__ if named.__name__.isidentifier() else "search"
     path = Path(f"{name}.db" if store is None else store).absolute()

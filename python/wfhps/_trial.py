@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import datetime
-import enum
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._distributions import NOT_PROPOSED, Choices, Distribution, Range, choose
+from ._study import Study
 from ._values import plain
 
 if TYPE_CHECKING:
@@ -26,32 +26,6 @@ class TrialPruned(Exception):
     """Raise it to end a trial as pruned. Optuna's exception of this name does the same."""
 
 
-class Direction(enum.IntEnum):
-    """Equal to the members of Optuna's StudyDirection."""
-
-    MINIMIZE = 1
-    MAXIMIZE = 2
-
-
-class Study:
-    """What Optuna's pruning callbacks read of `trial.study`."""
-
-    def __init__(self, name: str, objectives: dict[str, str]) -> None:
-        self.study_name = name
-        self.metric_names = list(objectives)
-        self.directions = [Direction[direction.upper()] for direction in objectives.values()]
-        self.user_attrs: dict[str, Any] = {}
-
-    @property
-    def direction(self) -> Direction:
-        if self._is_multi_objective():
-            raise RuntimeError("this search has several objectives: use `directions`")
-        return self.directions[0]
-
-    def _is_multi_objective(self) -> bool:
-        return len(self.directions) > 1
-
-
 class Trial:
     """One configuration to evaluate.
 
@@ -63,20 +37,18 @@ class Trial:
     """
 
     def __init__(
-        self,
-        request: dict[str, Any],
-        study: Study,
-        declared: dict[str, Any],
-        supervisor: Supervisor,
+        self, request: dict[str, Any], settings: dict[str, Any], supervisor: Supervisor
     ) -> None:
+        declared: dict[str, Any] = settings["declared"]
         self.number: int = request["trial"]
         self.seed: int = request["seed"]
         self.dir = Path(request["dir"])
         self.params: dict[str, Any] = dict(request["params"]) if declared else {}
         self.user_attrs: dict[str, Any] = {}
         self.constraints: dict[str, float] = {}
-        self.study = study
+        self.study = Study(settings["name"], settings["objectives"], self.number, self.dir)
         self.datetime_start = datetime.datetime.now()
+        self._trial_id = self.number  # Lightning's callback reads it
         self._proposed: dict[str, Any] = request["params"]
         self._declared = declared  # each declared parameter's lowest value or first choice
         self._supervisor = supervisor
