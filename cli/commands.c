@@ -14,6 +14,7 @@ extern const Command train_command;
 extern const Command detect_command;
 extern const Command explain_command;
 extern const Command simulate_command;
+extern const Command convert_command;
 extern const Command monitor_command;
 extern const Command schema_command;
 extern const Command worker_command;
@@ -21,8 +22,11 @@ extern const Command evaluate_command;
 extern const Command propose_command;
 
 const Command *const commands[] = {
-    &init_command,   &check_command,  &search_command,     &status_command,   &best_command,
-    &pareto_command, &query_command,  &importance_command, &report_command,   &export_command,
-    &train_command,  &detect_command, &explain_command,    &simulate_command, &monitor_command,
-    &schema_command, &worker_command, &evaluate_command,   &propose_command,  NULL,
+    &init_command,     &check_command,      &search_command,
+    &status_command,   &best_command,       &pareto_command,
+    &query_command,    &importance_command, &report_command,
+    &export_command,   &train_command,      &detect_command,
+    &explain_command,  &simulate_command,   &convert_command,
+    &monitor_command,  &schema_command,     &worker_command,
+    &evaluate_command, &propose_command,    NULL,
 };

@@ -10,12 +10,14 @@
 static char *dag_path;
 static char **baseline_patterns;
 static double threshold = NAN;
-static int per_run, anomalous_only;
+static int per_run, anomalous_only, fail_on_anomaly;
 
 static const struct poptOption options[] = {
     {"per-run", '\0', POPT_ARG_NONE, &per_run, 0,
      "with a node-level model: one row a run, for its most suspect job", NULL},
     {"anomalous", '\0', POPT_ARG_NONE, &anomalous_only, 0, "print only the anomalous rows", NULL},
+    {"fail-on-anomaly", '\0', POPT_ARG_NONE, &fail_on_anomaly, 0,
+     "exit with status 3 if anything is anomalous", NULL},
     {"threshold", '\0', POPT_ARG_DOUBLE, &threshold, 0,
      "call anomalous whatever has at least this probability", "P"},
     {"dag", '\0', POPT_ARG_STRING, &dag_path, 0,
@@ -35,82 +37,130 @@ static Rows *open_rows(const Detector *detector, RowFormat format) {
                                  : rows_open(stdout, format, by_run, COUNT_OF(by_run));
 }
 
-static void print_verdict(Rows *rows, const Detector *detector, const char *path, const char *job,
-                          Verdict verdict) {
-    bool anomalous = isnan(threshold) ? verdict.anomalous : verdict.probability >= threshold;
-    if (anomalous_only && !anomalous) {
-        return;
-    }
-    rows_text(rows, path);
-    if (judges_jobs(detector)) {
-        rows_text(rows, job);
-    }
-    rows_text(rows, anomalous ? "anomalous" : "normal");
-    bool has_cause = anomalous && detector_knows_causes(detector);
-    rows_text(rows, has_cause ? detector->outputs[verdict.fault] : NULL);
-    // Single precision holds no more digits.
-    rows_number(rows, round(verdict.probability * 1e6) / 1e6);
-}
-
 // Runs are judged in batches, since preparing the network costs as much as judging one.
 enum { BATCH_RUNS = 32 };
 
 typedef struct {
-    const char *paths[BATCH_RUNS];
-    float *inputs[BATCH_RUNS];
-    EncodedRun runs[BATCH_RUNS];
+    const char *path;
+    float *inputs;
+    uint8_t *states;
+} BatchedRun;
+
+typedef struct {
+    Detector *detector;
+    Rows *rows;
+    BatchedRun batch[BATCH_RUNS];
+    EncodedRun encoded[BATCH_RUNS];
     int count;
-} RunBatch;
+    bool found_anomaly;
+} Detection;
+
+static void print_verdict(Detection *detection, const char *path, const char *job,
+                          Verdict verdict) {
+    bool anomalous = isnan(threshold) ? verdict.anomalous : verdict.probability >= threshold;
+    detection->found_anomaly = detection->found_anomaly || anomalous;
+    if (anomalous_only && !anomalous) {
+        return;
+    }
+    Rows *rows = detection->rows;
+    rows_text(rows, path);
+    if (judges_jobs(detection->detector)) {
+        rows_text(rows, job);
+    }
+    rows_text(rows, anomalous ? "anomalous" : "normal");
+    rows_text(rows, anomalous ? detector_cause(detection->detector, verdict) : NULL);
+    // Single precision holds no more digits.
+    rows_number(rows, round(verdict.probability * 1e6) / 1e6);
+}
+
+// With NULL probabilities, only failures get a verdict.
+static void print_run(Detection *detection, const char *path, const NewRun *run,
+                      const float *probabilities) {
+    const Detector *detector = detection->detector;
+    const Dag *dag = detector->workflows[run->dag].dag;
+    if (probabilities == NULL && job_states_culprit(run->states, dag) < 0) {
+        return;
+    }
+    int suspect = per_run ? detector_most_suspect(detector, run, probabilities) : -1;
+    for (int c = 0; c < detector_case_count(detector, run->dag); c++) {
+        bool has_verdict = probabilities != NULL
+                               ? detector_case_is_decided(detector, run, c)
+                               : !judges_jobs(detector) || job_state_is_failure(run->states[c]);
+        if (has_verdict && (!per_run || c == suspect)) {
+            print_verdict(detection, path, dag->keys[c],
+                          detector_judge(detector, run, probabilities, c));
+        }
+    }
+}
 
 // Leaves the batch empty.
-static void judge_batch(Rows *rows, Detector *detector, RunBatch *batch) {
-    float *probabilities = detector_predict(detector, batch->runs, batch->count);
+static void judge_batch(Detection *detection) {
+    Detector *detector = detection->detector;
+    if (detection->count == 0) {
+        return;
+    }
+    float *probabilities = detector_predict(detector, detection->encoded, detection->count);
     const float *next = probabilities;
-    for (int r = 0; r < batch->count; r++) {
-        int workflow = batch->runs[r].workflow;
-        int count = detector_case_count(detector, workflow);
-        int first = per_run ? detector_most_suspect(detector, next, count) : 0;
-        for (int c = first; c < (per_run ? first + 1 : count); c++) {
-            print_verdict(rows, detector, batch->paths[r],
-                          detector->workflows[workflow].dag->keys[c],
-                          detector_verdict(detector, next + c * detector->output_count));
-        }
-        next += count * detector->output_count;
-        free(batch->inputs[r]);
+    for (int r = 0; r < detection->count; r++) {
+        BatchedRun *batched = &detection->batch[r];
+        NewRun run = {.dag = detection->encoded[r].workflow, .states = batched->states};
+        print_run(detection, batched->path, &run, next);
+        next += detector_case_count(detector, run.dag) * detector->output_count;
+        free(batched->inputs);
+        free(batched->states);
     }
     free(probabilities);
-    batch->count = 0;
+    detection->count = 0;
+}
+
+static bool add_run(Detection *detection, RunReader *reader, const char *path, Error *error) {
+    Detector *detector = detection->detector;
+    NewRun run;
+    if (!detector_read_run(detector, reader, path, &run, error)) {
+        return false;
+    }
+    detector_note_run(detector, path, &run);
+    if (!detector_check_workflow(detector, run.dag, error)) {
+        judge_batch(detection);
+        print_run(detection, path, &run, NULL);
+        return error_context(error, "%s", path);
+    }
+    if (detection->count == BATCH_RUNS) {
+        judge_batch(detection);
+        rows_flush(detection->rows);
+    }
+    float *inputs = detector_encode(detector, run.dag, run.features);
+    int job_count = detector->workflows[run.dag].dag->job_count;
+    detection->encoded[detection->count] = (EncodedRun){run.dag, inputs};
+    detection->batch[detection->count++] =
+        (BatchedRun){path, inputs, memory_copy(run.states, job_count, 1)};
+    return true;
 }
 
 // A run that does not fit is reported, and the others are still judged.
 static bool judge_runs(Detector *detector, const Invocation *invocation, Error *error) {
     RunReader *reader = detector_run_reader(detector);
-    Rows *rows = open_rows(detector, invocation->format);
-    RunBatch batch = {0};
+    Detection detection = {.detector = detector, .rows = open_rows(detector, invocation->format)};
     int refused = 0;
     for (const char *const *path = invocation->operands + 1; *path != NULL; path++) {
-        NewRun run;
-        if (!run_reader_read(reader, *path, &run, error)) {
+        if (!add_run(&detection, reader, *path, error)) {
             log_error(error);
             refused++;
-            continue;
         }
-        if (batch.count == BATCH_RUNS) {
-            judge_batch(rows, detector, &batch);
-            rows_flush(rows);
-        }
-        int r = batch.count++;
-        batch.paths[r] = *path;
-        batch.inputs[r] = detector_encode(detector, run.dag, run.features);
-        batch.runs[r] = (EncodedRun){run.dag, batch.inputs[r]};
     }
-    if (batch.count > 0) {
-        judge_batch(rows, detector, &batch);
-    }
-    rows_close(rows);
+    judge_batch(&detection);
+    rows_close(detection.rows);
     run_reader_free(reader);
-    return refused == 0 || error_fail(error, "%d of %d runs got no verdict", refused,
-                                      invocation->operand_count - 1);
+    *error = (Error){0};
+    if (refused > 0) {
+        error_set(error, ERROR_FAILURE, "%d of %d runs got no verdict", refused,
+                  invocation->operand_count - 1);
+    }
+    if (fail_on_anomaly && detection.found_anomaly) {
+        error->kind = ERROR_ANOMALY;
+        return false;
+    }
+    return refused == 0;
 }
 
 static bool run(const Invocation *invocation, Error *error) {

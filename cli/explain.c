@@ -91,11 +91,14 @@ static void print_table(const Explanation *explanation, RowFormat format) {
 static char *describe(const Detector *detector, const Explanation *explanation, const char *path) {
     Verdict verdict = explanation->verdict;
     bool of_job = job_name && detector->settings.task.level == GCN_NODE_LEVEL;
-    bool has_cause = verdict.anomalous && detector_knows_causes(detector);
+    const char *cause = verdict.anomalous ? detector_cause(detector, verdict) : NULL;
     return text_format("%s%s%s: %s%s%s, probability of a fault %.3f", path_name(path),
                        of_job ? ", job " : "", of_job ? job_name : "",
-                       verdict.anomalous ? "anomalous" : "normal", has_cause ? ", likely " : "",
-                       has_cause ? detector->outputs[verdict.fault] : "", verdict.probability);
+                       verdict.anomalous ? "anomalous" : "normal",
+                       !cause           ? ""
+                       : verdict.failed ? ", "
+                                        : ", likely ",
+                       cause ? cause : "", verdict.probability);
 }
 
 static bool draw(const Explanation *explanation, const char *title, const char *path,
@@ -125,7 +128,9 @@ static bool print_explanation(Detector *detector, const ExplanationRequest *requ
     Explanation *explanation = explanation_new(detector, request);
     char *title = describe(detector, explanation, invocation->operands[1]);
     log_note("%s", title);
-    if (explanation->verdict.anomalous) {
+    if (explanation->verdict.failed) {
+        log_note("The verdict comes from the run's record, not from the model.");
+    } else if (explanation->verdict.anomalous) {
         log_note("%s gives the likeliest fault a probability of %.3f, and %.3f with the mask on.",
                  job_name ? "This neighbourhood alone" : "The run", explanation->fidelity.unmasked,
                  explanation->fidelity.masked);
@@ -140,6 +145,26 @@ static bool print_explanation(Detector *detector, const ExplanationRequest *requ
     return drawn;
 }
 
+static bool check_request(Detector *detector, const ExplanationRequest *request, const char *path,
+                          Error *error) {
+    const NewRun *run = &request->run;
+    const Dag *dag = detector->workflows[run->dag].dag;
+    detector_note_run(detector, path, run);
+    bool any_decided = false;
+    for (int job = 0; job < dag->job_count; job++) {
+        bool is_asked = request->job == EXPLAIN_WHOLE_RUN || job == request->job;
+        any_decided = any_decided || (is_asked && !job_state_is_pending(run->states[job]));
+    }
+    if (!any_decided) {
+        return error_fail(error, "%s: %s finished yet", path,
+                          job_name ? "that job has not" : "no job has");
+    }
+    bool has_failed = job_name ? job_state_is_failure(run->states[request->job])
+                               : job_states_culprit(run->states, dag) >= 0;
+    return has_failed || detector_check_workflow(detector, run->dag, error) ||
+           error_context(error, "%s", path);
+}
+
 static bool explain(Detector *detector, const Invocation *invocation, Error *error) {
     if (detector->network_count == 0) {
         return error_usage(error, "%s holds a forest, and explain needs a gcn model",
@@ -150,9 +175,10 @@ static bool explain(Detector *detector, const Invocation *invocation, Error *err
     }
     RunReader *reader = detector_run_reader(detector);
     ExplanationRequest request = {.job = EXPLAIN_WHOLE_RUN, .hops = hops};
-    bool ok = run_reader_read(reader, invocation->operands[1], &request.run, error) &&
+    bool ok = detector_read_run(detector, reader, invocation->operands[1], &request.run, error) &&
               (!job_name ||
                find_named_job(detector->workflows[request.run.dag].dag, &request.job, error)) &&
+              check_request(detector, &request, invocation->operands[1], error) &&
               print_explanation(detector, &request, invocation, error);
     run_reader_free(reader);
     return ok;

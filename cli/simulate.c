@@ -2,6 +2,7 @@
 #include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "model/workflow/runs/trace.h"
 #include "model/workflow/simulation/injector.h"
 #include "model/workflow/simulation/run_writer.h"
 
@@ -14,7 +15,7 @@ static char *output, *dag_path, *jobs, *runs, *seed, *faults, *scope, *anomalous
 static const struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &output, 0, "a new folder for the runs", "DIR"},
     {"dag", '\0', POPT_ARG_STRING, &dag_path, 0,
-     "inject faults into the given normal runs of this workflow", "FILE"},
+     "the DAG of the normal runs that get the faults, if they are CSV traces", "FILE"},
     {"jobs", '\0', POPT_ARG_STRING, &jobs, 0, "the jobs of the simulated workflow (default 38)",
      "N"},
     {"runs", '\0', POPT_ARG_STRING, &runs, 0, "how many runs to write (default 400)", "N"},
@@ -56,8 +57,8 @@ static bool read_options(SimulationSettings *simulation, Error *error) {
 
 static bool simulate(const SimulationSettings *simulation, Error *error) {
     Simulator *simulator = simulator_new(simulation);
-    RunWriter writer = {output, simulator_dag(simulator), simulation->runs};
-    bool written = run_writer_begin(&writer, error);
+    RunWriter writer = {output, simulator_dag(simulator), simulation->runs, FIELDS_ALL};
+    bool written = run_writer_begin(&writer, true, error);
     for (int i = 0; written && i < simulation->runs; i++) {
         written = run_writer_add(&writer, i, simulator_run(simulator, i), error);
     }
@@ -67,12 +68,17 @@ static bool simulate(const SimulationSettings *simulation, Error *error) {
 
 static bool inject(const SimulationSettings *simulation, const Invocation *invocation,
                    Error *error) {
-    Dag *dag = dag_read(dag_path, error);
+    Dag *dag = dag_path
+                   ? recorded_run_read_dag(dag_path, error)
+                   : trace_common_dag(invocation->operands, invocation->operand_count, NULL, error);
+    if (!dag && !dag_path) {
+        return error_context(error, "there is no --dag, and no run holds one");
+    }
     Injector *injector =
         dag ? injector_new(simulation, dag, invocation->operands, invocation->operand_count, error)
             : NULL;
-    RunWriter writer = {output, dag, simulation->runs};
-    bool written = injector && run_writer_begin(&writer, error);
+    RunWriter writer = {output, dag, simulation->runs, injector ? injector_fields(injector) : 0};
+    bool written = injector && run_writer_begin(&writer, true, error);
     for (int i = 0; written && i < simulation->runs; i++) {
         written = run_writer_add(&writer, i, injector_run(injector, i), error);
     }
@@ -85,18 +91,19 @@ static bool run(const Invocation *invocation, Error *error) {
     if (!output || !output[0]) {
         return error_usage(error, "expected -o DIR, a new folder for the runs");
     }
-    if ((dag_path != NULL) != (invocation->operand_count > 0) || (dag_path && jobs)) {
-        return error_usage(error, "to inject faults, give both --dag FILE and normal runs of that "
-                                  "workflow, and no --jobs");
+    bool injects = invocation->operand_count > 0;
+    if (injects ? jobs != NULL : dag_path != NULL) {
+        return error_usage(error, "to inject faults, give normal runs of one workflow, with --dag "
+                                  "FILE if they are CSV traces, and no --jobs");
     }
     SimulationSettings simulation;
     if (!read_options(&simulation, error) ||
-        !(dag_path ? inject(&simulation, invocation, error) : simulate(&simulation, error))) {
+        !(injects ? inject(&simulation, invocation, error) : simulate(&simulation, error))) {
         return false;
     }
     char *folder = text_shell_word(output);
     log_note("Wrote %d %s to %s/runs. To learn from them:", simulation.runs,
-             dag_path ? "runs with simulated faults" : "simulated runs", output);
+             injects ? "runs with simulated faults" : "simulated runs", output);
     log_note("  wfhps train %s/experiment.json -o detector.safetensors", folder);
     free(folder);
     return true;
@@ -104,7 +111,7 @@ static bool run(const Invocation *invocation, Error *error) {
 
 const Command simulate_command = {
     .name = "simulate",
-    .operands = "[--dag FILE RUN...] -o DIR",
+    .operands = "[RUN...] -o DIR",
     .summary = "Write simulated workflow runs, or inject faults into normal ones",
     .max_operands = INT_MAX,
     .options = options,

@@ -55,7 +55,7 @@ static int planned_steps(const Experiment *experiment, const cJSON *parameters) 
         return 0;
     }
     cJSON *settings = experiment_trial_settings(experiment, parameters);
-    int steps = experiment->type->count_steps(settings);
+    int steps = experiment->type->count_steps(experiment, settings);
     cJSON_Delete(settings);
     return steps;
 }

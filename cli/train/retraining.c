@@ -30,6 +30,7 @@ static MetricSpread spread_of(const Metrics *repeats, int count) {
 }
 
 static void add_assessment(Assessment *total, const Assessment *next) {
+    total->injected = next->injected;
     total->baseline = next->baseline;
     total->class_count = next->class_count;
     for (int actual = 0; actual < next->class_count; actual++) {

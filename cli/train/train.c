@@ -45,8 +45,10 @@ static bool check_options(Error *error) {
 }
 
 static void print_metrics(const RetrainingResult *confirmation, RowFormat format) {
-    static const char *const columns[] = {"metric", "mean", "std", "baseline", "validation"};
-    Rows *rows = rows_open(stdout, format, columns, COUNT_OF(columns));
+    static const char *const columns[] = {"metric",   "mean",       "std",
+                                          "baseline", "validation", "faults"};
+    bool injected = confirmation->total.injected;
+    Rows *rows = rows_open(stdout, format, columns, COUNT_OF(columns) - !injected);
     for (int m = 0; m < confirmation->test.mean.count; m++) {
         const char *name = confirmation->test.mean.items[m].name;
         rows_text(rows, name);
@@ -54,6 +56,9 @@ static void print_metrics(const RetrainingResult *confirmation, RowFormat format
         rows_number(rows, metrics_get(&confirmation->test.deviation, name));
         rows_number(rows, metrics_get(&confirmation->total.baseline, name));
         rows_number(rows, metrics_get(&confirmation->validation.mean, name));
+        if (injected) {
+            rows_text(rows, "injected");
+        }
     }
     rows_close(rows);
 }
@@ -77,6 +82,10 @@ static void print_confusion(const Assessment *total, FILE *out, RowFormat format
 }
 
 static void print_confirmation(const RetrainingResult *confirmation, RowFormat format) {
+    if (confirmation->total.injected) {
+        log_note("These figures are on injected faults. They compare models, and do not say how "
+                 "many real faults will be found.");
+    }
     if (confusion_only) {
         print_confusion(&confirmation->total, stdout, format);
         return;

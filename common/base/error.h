@@ -6,7 +6,7 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 // The values are the program's exit statuses.
-typedef enum { ERROR_NONE = 0, ERROR_FAILURE = 1, ERROR_USAGE = 2 } ErrorKind;
+typedef enum { ERROR_NONE = 0, ERROR_FAILURE = 1, ERROR_USAGE = 2, ERROR_ANOMALY = 3 } ErrorKind;
 
 typedef struct {
     ErrorKind kind;

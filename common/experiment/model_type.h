@@ -39,6 +39,7 @@ typedef struct {
     int class_count;                                 // 0 where there is no confusion matrix
     const char *class_names[ASSESSMENT_MAX_CLASSES]; // owned by the open model
     long confusion[ASSESSMENT_MAX_CLASSES][ASSESSMENT_MAX_CLASSES]; // [true][predicted]
+    bool injected; // the faults in the data are simulated ones, put into real runs
 } Assessment;
 
 // Hooks that a model has no use for are NULL.
@@ -58,7 +59,7 @@ typedef struct {
     // about the data are logged unless `quiet`, so that many workers do not repeat them.
     void *(*open)(const Experiment *experiment, bool quiet, DataSummary *summary, Error *error);
     // The most steps that an evaluation with these settings reports.
-    int (*count_steps)(const cJSON *settings);
+    int (*count_steps)(const Experiment *experiment, const cJSON *settings);
     // Trains, and fills the zeroed `result` from validation data. NULL for the user's own program.
     bool (*evaluate)(void *model, const Evaluation *evaluation, Metrics *result, Error *error);
     // As `evaluate`, then tests, and saves the model unless `path` is NULL.

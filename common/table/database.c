@@ -28,6 +28,21 @@ Database *database_open_through(const char *vfs, const char *file, const char *n
     return open_with(file, name, SQLITE_OPEN_READWRITE, vfs);
 }
 
+Database *database_open_immutable(const char *file, const char *name) {
+    char *uri;
+    size_t length;
+    FILE *out = text_stream(&uri, &length);
+    fputs("file:", out);
+    for (const char *c = file; *c; c++) {
+        fprintf(out, "%%%02x", (unsigned char)*c);
+    }
+    fputs("?immutable=1", out);
+    fclose(out);
+    Database *database = open_with(uri, name, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
+    free(uri);
+    return database;
+}
+
 void database_close(Database *database) {
     if (database) {
         database_forget_statements(database);

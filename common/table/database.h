@@ -23,6 +23,8 @@ ALLOCATES Database *database_open(const char *file, const char *name);
 ALLOCATES Database *database_open_read_only(const char *file, const char *name);
 // As database_open, through the VFS of that name.
 ALLOCATES Database *database_open_through(const char *vfs, const char *file, const char *name);
+// The same, for a file that nobody is writing: it takes no locks and makes no files beside it.
+ALLOCATES Database *database_open_immutable(const char *file, const char *name);
 // Rolls back an open transaction.
 void database_close(Database *database);
 

@@ -99,7 +99,8 @@ static bool function_validate(const Experiment *experiment, Error *error) {
            validate_metrics(&experiment->goals, settings.name, error);
 }
 
-static int function_count_steps(const cJSON *json) {
+static int function_count_steps(const Experiment *experiment, const cJSON *json) {
+    (void)experiment;
     FunctionSettings settings;
     Error ignored;
     return read_settings(json, &settings, &ignored) ? settings.steps : 0;

@@ -334,7 +334,8 @@ static bool telemetry_validate(const Experiment *experiment, Error *error) {
     return ok;
 }
 
-static int telemetry_count_steps(const cJSON *json) {
+static int telemetry_count_steps(const Experiment *experiment, const cJSON *json) {
+    (void)experiment;
     TelemetrySettings settings;
     Error ignored;
     return telemetry_settings_read(&settings, json, &ignored) ? steps_of(&settings) : 0;

@@ -1,7 +1,9 @@
 #include "tests/fuzz/harness.h"
 
 #include "common/base/memory.h"
+#include "model/workflow/runs/formats/recorded_run.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,4 +62,27 @@ void harness_fail(const char *condition) {
 
 void harness_require_message(const Error *error) {
     harness_require(error->kind != ERROR_NONE && error->message[0] != '\0');
+}
+
+void harness_read_run(const char *path) {
+    RecordedRun run;
+    Error error = {0};
+    if (!recorded_run_read(&run, path, &error)) {
+        harness_require_message(&error);
+        recorded_run_free(&run);
+        return;
+    }
+    harness_require(run.job_count == run.dag->job_count && !isinf(run.started));
+    for (int job = 0; job < run.job_count; job++) {
+        harness_require(run.states[job] < JOB_STATE_COUNT);
+        for (int field = 0; field < FIELD_COUNT; field++) {
+            double value = run.jobs[job].fields[field];
+            harness_require(isnan(value) ||
+                            (fabs(value) <= COLUMN_MAX_VALUE && run.fields & FIELD_BIT(field)));
+        }
+    }
+    char *unfinished = job_states_describe(run.states, run.dag);
+    harness_require(unfinished || job_states_culprit(run.states, run.dag) < 0);
+    free(unfinished);
+    recorded_run_free(&run);
 }

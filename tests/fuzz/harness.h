@@ -20,3 +20,7 @@ _Noreturn void harness_fail(const char *condition);
 
 // A refusal must say why.
 void harness_require_message(const Error *error);
+
+// Reads a Pegasus or WfFormat run, which must be refused, or else have known states and values
+// within the limit.
+void harness_read_run(const char *path);

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 
 seconds=${1:-60}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(experiment dag trace telemetry protocol model state)
+[ ${#readers[@]} -gt 0 ] || readers=(experiment dag trace stampede wfformat telemetry protocol model state)
 build="build-fuzz"
 
 # The seeds for the model file are made here, so that they are always of the current format.

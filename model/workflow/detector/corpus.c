@@ -1,5 +1,6 @@
 #include "model/workflow/detector/corpus.h"
 
+#include "common/base/rng.h"
 #include "common/base/text.h"
 
 #include <math.h>
@@ -11,9 +12,18 @@ static bool is_binary(const Corpus *corpus) {
     return corpus->detector->settings.task.classes == CLASSES_BINARY;
 }
 
+static int cause_count(const Corpus *corpus) {
+    return corpus->dataset->unlabelled ? INJECTED_COUNT : corpus->dataset->class_count;
+}
+
+static const char *cause_name(const Corpus *corpus, int label) {
+    return corpus->dataset->unlabelled ? injected_names[label]
+                                       : corpus->dataset->class_names[label];
+}
+
 // The classes that are scored, which may be fewer than the detector's outputs.
 static int class_count(const Corpus *corpus) {
-    return is_binary(corpus) ? 2 : corpus->dataset->class_count;
+    return is_binary(corpus) ? 2 : cause_count(corpus);
 }
 
 static int scored_class(const Corpus *corpus, int label) {
@@ -41,19 +51,38 @@ static void class_shares(const Corpus *corpus, SplitPart part, double *shares) {
     }
 }
 
+static bool refuse_split(const Corpus *corpus, Error *error) {
+    const Dataset *dataset = corpus->dataset;
+    if (corpus->detector->settings.task.split == SPLIT_BY_GROUP) {
+        return error_usage(
+            error,
+            "model.split: too few groups to split into training, validation and "
+            "test: it takes 3 with normal runs%s, and the %s fall into %d; data.group "
+            "can name the groups",
+            dataset->unlabelled ? "" : " and 3 with faulty ones", dataset->description,
+            dataset->group_count);
+    }
+    return error_usage(error,
+                       "data: too few runs to split into training, validation and test: a workflow "
+                       "needs at least %s (the data holds %s)",
+                       dataset->unlabelled ? "4"
+                                           : "3 normal runs, and 3 with the same kind of fault",
+                       dataset->description);
+}
+
 static bool check_parts(const Corpus *corpus, Error *error) {
-    for (SplitPart part = 0; part < PART_COUNT; part++) {
+    enum { MIN_UNLABELLED_RUNS = 4 };
+    const Dataset *dataset = corpus->dataset;
+    bool enough = true;
+    for (int w = 0; dataset->unlabelled && w < dataset->workflow_count; w++) {
+        enough = enough && dataset->workflows[w].run_count >= MIN_UNLABELLED_RUNS;
+    }
+    for (SplitPart part = 0; enough && part < PART_COUNT; part++) {
         double shares[DATASET_MAX_CLASSES] = {0};
         class_shares(corpus, part, shares);
-        if (shares[CLASS_NORMAL] == 0 || shares[CLASS_NORMAL] == 1) {
-            return error_usage(error,
-                               "data: too few runs to split into training, validation and test: a "
-                               "workflow needs at least 3 normal runs, and 3 with the same kind of "
-                               "fault (the data holds %s)",
-                               corpus->dataset->description);
-        }
+        enough = shares[CLASS_NORMAL] > 0 && shares[CLASS_NORMAL] < 1;
     }
-    return true;
+    return enough || refuse_split(corpus, error);
 }
 
 // The detector owns copies of the columns and DAGs, as one that was read from a file does.
@@ -70,14 +99,26 @@ static bool describe_data(Detector *detector, const Dataset *dataset, Error *err
         }
         detector_add_workflow(detector, dataset->workflows[w].name, dag, true);
     }
+    detector->unlabelled = dataset->unlabelled;
+    if (detector->columns != NULL) {
+        detector->columns->staging_is_optional = dataset->columns->staging_is_optional;
+    }
     return detector->columns != NULL;
 }
 
-Corpus *corpus_open(Dataset *dataset, const DetectorSettings *settings, uint64_t split_seed,
-                    Error *error) {
-    Corpus *corpus = memory_new(1, sizeof *corpus);
-    corpus->dataset = dataset;
-    corpus->split = split_make(dataset, settings->task.split, split_seed);
+// `start` holds the data set, the seed and whether it is a fold.
+static Corpus *open_split(const Corpus *start, const DetectorSettings *settings, int fold,
+                          int fold_count, Error *error) {
+    Corpus *corpus = memory_copy(start, 1, sizeof *corpus);
+    const Dataset *dataset = corpus->dataset;
+    corpus->split =
+        split_make_fold(dataset, settings->task.split, corpus->split_seed, fold, fold_count);
+    if (dataset->unlabelled) {
+        corpus->sources = corpus->split;
+        corpus->split =
+            augmentation_make(dataset, &corpus->sources,
+                              rng_derive(corpus->split_seed, (uint64_t)fold), &corpus->copies);
+    }
     corpus->inputs = memory_new(corpus->split.run_count, sizeof(float *));
     corpus->detector = memory_new(1, sizeof(Detector));
     corpus->detector->settings = *settings;
@@ -86,6 +127,19 @@ Corpus *corpus_open(Dataset *dataset, const DetectorSettings *settings, uint64_t
         return NULL;
     }
     return corpus;
+}
+
+Corpus *corpus_open(Dataset *dataset, const DetectorSettings *settings, uint64_t split_seed,
+                    Error *error) {
+    // Its stand-in for validation runs is the first of two folds, which is the likeliest to be
+    // full.
+    return open_split(&(Corpus){.dataset = dataset, .split_seed = split_seed}, settings, FOLD_WHOLE,
+                      settings->task.folds > 1 ? 2 : 1, error);
+}
+
+Corpus *corpus_open_fold(const Corpus *whole, int fold, int fold_count, Error *error) {
+    Corpus start = {.dataset = whole->dataset, .split_seed = whole->split_seed, .is_fold = true};
+    return open_split(&start, &whole->detector->settings, fold, fold_count, error);
 }
 
 static void drop_inputs(Corpus *corpus) {
@@ -106,7 +160,11 @@ void corpus_close(Corpus *corpus) {
     free(corpus->inputs);
     detector_free(corpus->detector);
     split_free(&corpus->split);
-    dataset_free(corpus->dataset);
+    split_free(&corpus->sources);
+    run_copies_free(&corpus->copies);
+    if (!corpus->is_fold) {
+        dataset_free(corpus->dataset);
+    }
     free(corpus);
 }
 
@@ -115,6 +173,13 @@ static void fit_encoding(Corpus *corpus) {
     const Subset *training = &corpus->split.parts[PART_TRAINING];
     drop_inputs(corpus);
     detector->scaler = scaler_fit(&detector->settings.features, detector->columns, training);
+    if (detector->unlabelled) {
+        // Injected faults leave the timestamps alone, and jobs are compared with the real runs.
+        for (int q = 0; q < detector->scaler.quantities.count; q++) {
+            detector->scaler.scales[q] *= !detector->scaler.quantities.is_time[q];
+        }
+        training = &corpus->sources.parts[PART_TRAINING];
+    }
     for (int w = 0; w < detector->workflow_count; w++) {
         int count;
         const SubsetRun *members = subset_workflow(training, w, &count);
@@ -130,11 +195,13 @@ void corpus_prepare(Corpus *corpus, const DetectorSettings *settings) {
     Detector *detector = corpus->detector;
     detector_clear_classifier(detector);
     detector->settings = *settings;
+    for (int w = 0; detector->unlabelled && w < detector->workflow_count; w++) {
+        detector->workflows[w].normal_odds = 1;
+    }
     bool causes = detector_knows_causes(detector);
-    detector->output_count = causes ? corpus->dataset->class_count : 2;
+    detector->output_count = causes ? cause_count(corpus) : 2;
     for (int c = 0; c < detector->output_count; c++) {
-        detector->outputs[c] =
-            text_copy(causes ? corpus->dataset->class_names[c] : binary_names[c]);
+        detector->outputs[c] = text_copy(causes ? cause_name(corpus, c) : binary_names[c]);
     }
     if (!corpus->encoded ||
         !feature_settings_equal(&detector->scaler.settings, &settings->features)) {
@@ -218,7 +285,7 @@ static void score(const Corpus *corpus, SplitPart part, const float *probabiliti
         assessment->class_count = classes;
         for (int c = 0; c < classes; c++) {
             assessment->class_names[c] =
-                is_binary(corpus) ? binary_names[c] : corpus->dataset->class_names[c];
+                is_binary(corpus) ? binary_names[c] : cause_name(corpus, c);
         }
         scores_confuse(&predictions, assessment->confusion);
     }

@@ -4,20 +4,28 @@
 
 #include "common/experiment/model_type.h"
 #include "model/scores.h"
+#include "model/workflow/detector/augmentation.h"
 #include "model/workflow/detector/detector.h"
 
 typedef struct {
     Dataset *dataset;
-    DataSplit split;
+    uint64_t split_seed;
+    DataSplit split;   // of what is learned from and scored
+    DataSplit sources; // of unlabelled runs, whose copies are then in `split`
+    RunCopies copies;
     Detector *detector; // the one being trained, or else the last one
     float **inputs;     // by SubsetRun.number; NULL until asked for
     bool encoded;       // whether the detector's scaler and profiles are fitted
     bool is_shared;     // it owns only its detector's networks and outputs
+    bool is_fold;       // it borrows the data set
 } Corpus;
 
-// Takes ownership of the data set. Fails if there are too few runs to train and validate on.
+// Takes ownership of the data set. Fails if there are too few runs to train and validate on. With
+// several folds in the settings, this is the one for FOLD_WHOLE.
 Corpus *corpus_open(Dataset *dataset, const DetectorSettings *settings, uint64_t split_seed,
                     Error *error);
+// Close it before the whole.
+Corpus *corpus_open_fold(const Corpus *whole, int fold, int fold_count, Error *error);
 void corpus_close(Corpus *corpus);
 
 // Leaves corpus->detector untrained, with these settings. Its level, classes and split must be

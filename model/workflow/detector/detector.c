@@ -240,11 +240,47 @@ Verdict detector_verdict(const Detector *detector, const float *probabilities) {
     return verdict;
 }
 
-int detector_most_suspect(const Detector *detector, const float *probabilities, int count) {
+static bool judges_jobs(const Detector *detector) {
+    return detector->settings.task.level == GCN_NODE_LEVEL;
+}
+
+Verdict detector_judge(const Detector *detector, const NewRun *run, const float *probabilities,
+                       int which) {
+    bool failed = judges_jobs(detector)
+                      ? job_state_is_failure(run->states[which])
+                      : job_states_culprit(run->states, detector->workflows[run->dag].dag) >= 0;
+    return failed ? (Verdict){.anomalous = true, .probability = 1, .fault = 1, .failed = true}
+                  : detector_verdict(detector, probabilities + which * detector->output_count);
+}
+
+bool detector_case_is_decided(const Detector *detector, const NewRun *run, int which) {
+    int end = judges_jobs(detector) ? which + 1 : detector->workflows[run->dag].dag->job_count;
+    for (int job = which; job < end; job++) {
+        if (!job_state_is_pending(run->states[job])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int detector_most_suspect(const Detector *detector, const NewRun *run, const float *probabilities) {
+    int culprit = job_states_culprit(run->states, detector->workflows[run->dag].dag);
+    if (culprit >= 0) {
+        return judges_jobs(detector) ? culprit : 0;
+    }
     size_t stride = detector->output_count;
-    int suspect = 0;
-    for (int c = 1; c < count; c++) {
-        suspect = probabilities[c * stride] < probabilities[suspect * stride] ? c : suspect;
+    int suspect = -1;
+    for (int c = 0; c < detector_case_count(detector, run->dag); c++) {
+        if (detector_case_is_decided(detector, run, c) &&
+            (suspect < 0 || probabilities[c * stride] < probabilities[suspect * stride])) {
+            suspect = c;
+        }
     }
     return suspect;
+}
+
+const char *detector_cause(const Detector *detector, Verdict verdict) {
+    return verdict.failed                    ? "failed"
+           : detector_knows_causes(detector) ? detector->outputs[verdict.fault]
+                                             : NULL;
 }

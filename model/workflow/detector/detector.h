@@ -13,12 +13,14 @@ typedef struct {
     PeerGroups peers;
     GcnEdge *edges;     // the DAG's, in the same order
     int *vectors;       // each job's learned vector; NULL for a workflow that was not trained on
-    double normal_odds; // multiplies the odds of "normal" in predictions; 1 unless adapted
+    double normal_odds; // multiplies the odds of "normal" in predictions: a threshold, or else 1
+    bool was_noted, lack_was_noted; // by detector_note_run
 } KnownWorkflow;
 
 typedef struct {
     DetectorSettings settings;
     Columns *columns;
+    bool unlabelled; // it learned from injected faults, and each workflow has a threshold
     Scaler scaler;
     KnownWorkflow *workflows;
     int workflow_count;
@@ -78,9 +80,19 @@ typedef struct {
     bool anomalous;
     double probability; // of any fault
     int fault;          // the likeliest output other than "normal"
+    bool failed;        // the job or run did, so the model was not asked
 } Verdict;
 
 // From one case's probabilities, by the rule that the model's metrics use.
 Verdict detector_verdict(const Detector *detector, const float *probabilities);
-// Of `count` cases, the one that is least likely to be normal.
-int detector_most_suspect(const Detector *detector, const float *probabilities, int count);
+// The same for a case of a run with these job states, where a failure overrules the model.
+// `probabilities` are the whole run's.
+Verdict detector_judge(const Detector *detector, const NewRun *run, const float *probabilities,
+                       int which);
+// Whether the case gets a verdict: the job, or any job of the run, has finished or failed.
+bool detector_case_is_decided(const Detector *detector, const NewRun *run, int which);
+// The job most to blame for a failure, or else the decided case that is least likely to be normal.
+// -1 if none is decided.
+int detector_most_suspect(const Detector *detector, const NewRun *run, const float *probabilities);
+// "failed", the likeliest fault, or NULL if the model does not name causes.
+const char *detector_cause(const Detector *detector, Verdict verdict);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const ModelKind detector_kind = {"workflow detector", 1};
+static const ModelKind detector_kind = {"workflow detector", 2};
 
 enum { SPREAD_FLOATS = sizeof(Spread) / sizeof(float) };
 
@@ -61,6 +61,7 @@ static void save_workflows(const Detector *detector, ModelFile *file) {
         const KnownWorkflow *workflow = &detector->workflows[w];
         cJSON *entry = cJSON_CreateObject();
         cJSON_AddStringToObject(entry, "name", workflow->name);
+        cJSON_AddNumberToObject(entry, "normal_odds", workflow->normal_odds);
         json_set(entry, "dag", dag_to_json(workflow->dag));
         cJSON_AddItemToArray(list, entry);
         size_t spreads = (size_t)workflow->dag->job_count * detector->scaler.compared_count;
@@ -82,6 +83,11 @@ static bool load_workflow(Detector *detector, const ModelFile *file, const cJSON
     TensorName tensor = tensor_name("workflow", detector->workflow_count, "profile");
     size_t spreads = (size_t)dag->job_count * detector->scaler.compared_count;
     KnownWorkflow *workflow = detector_add_workflow(detector, name, dag, true);
+    const cJSON *odds = json_get(entry, "normal_odds");
+    workflow->normal_odds = odds != NULL ? cJSON_GetNumberValue(odds) : 1;
+    if (!(workflow->normal_odds >= 1 && workflow->normal_odds <= 1e30)) {
+        return error_fail(error, "a workflow's normal_odds are out of range");
+    }
     const void *profile =
         model_file_get(file, tensor.text, TENSOR_FLOAT, spreads, SPREAD_FLOATS, error);
     if (profile == NULL) {
@@ -175,8 +181,12 @@ static bool load_settings(DetectorSettings *settings, const cJSON *description, 
                          "settings", settings, error);
 }
 
-static bool load_columns(Detector *detector, const cJSON *names, Error *error) {
-    detector->columns = columns_from_json(names, error);
+static bool load_columns(Detector *detector, const cJSON *description, Error *error) {
+    detector->columns = columns_from_json(json_get(description, "columns"), error);
+    if (detector->columns != NULL) {
+        detector->columns->staging_is_optional =
+            cJSON_IsTrue(json_get(description, "staging_is_optional"));
+    }
     return detector->columns != NULL;
 }
 
@@ -188,6 +198,9 @@ bool detector_save(const Detector *detector, const char *path, Error *error) {
     json_set(description, "settings",
              settings_write(detector_settings_table(settings->kind), settings));
     json_set(description, "columns", columns_to_json(detector->columns));
+    cJSON_AddBoolToObject(description, "staging_is_optional",
+                          detector->columns->staging_is_optional);
+    cJSON_AddBoolToObject(description, "unlabelled", detector->unlabelled);
     json_set(
         description, "outputs",
         cJSON_CreateStringArray((const char *const *)detector->outputs, detector->output_count));
@@ -211,8 +224,9 @@ Detector *detector_load(const char *path, int threads, Error *error) {
     }
     const cJSON *description = model_file_description(file);
     Detector *detector = memory_new(1, sizeof *detector);
+    detector->unlabelled = cJSON_IsTrue(json_get(description, "unlabelled"));
     if (!load_settings(&detector->settings, description, error) ||
-        !load_columns(detector, json_get(description, "columns"), error) ||
+        !load_columns(detector, description, error) ||
         !load_outputs(detector, json_get(description, "outputs"), error) ||
         !load_scaler(detector, file, error) || !load_workflows(detector, file, error) ||
         !load_classifier(detector, file, threads, error)) {

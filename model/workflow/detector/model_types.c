@@ -1,72 +1,89 @@
 #include "model/workflow/detector/model_types.h"
 
+#include "common/base/hash.h"
 #include "common/experiment/experiment.h"
 #include "model/gpu/attach.h"
-#include "model/workflow/detector/training.h"
+#include "model/workflow/detector/cross_validation.h"
 
 #include <stdio.h>
 
-static bool read_fixed_settings(const Experiment *experiment, int workflow_count,
-                                DetectorSettings *settings, Error *error) {
+static bool read_fixed_settings(const Experiment *experiment, DetectorSettings *settings,
+                                Error *error) {
     DetectorKind kind = experiment->type == &gcn_model ? DETECTOR_GCN : DETECTOR_FOREST;
     cJSON *json = experiment_trial_settings(experiment, NULL);
-    bool ok = detector_settings_read(kind, json, workflow_count, settings, error);
+    DataTraits data = {1, dataset_is_unlabelled(experiment->data)};
+    bool ok = detector_settings_read(kind, json, data, settings, error);
     cJSON_Delete(json);
     return ok;
 }
 
 static bool validate(const Experiment *experiment, Error *error) {
     DetectorSettings settings;
-    return read_fixed_settings(experiment, 1, &settings, error) &&
+    return read_fixed_settings(experiment, &settings, error) &&
            (settings.training.device == DEVICE_CPU || gpu_check_build(error) ||
             error_context(error, "model.device")) &&
            dataset_validate(experiment->data, error);
 }
 
-static void *open_corpus(const Experiment *experiment, bool quiet, DataSummary *summary,
-                         Error *error) {
+// Groups come from paths and times, which the data's own fingerprint leaves out.
+static uint64_t fingerprint_of(const Dataset *dataset, SplitUnit unit) {
+    uint64_t hash = dataset->fingerprint;
+    for (int w = 0; split_unit(dataset, unit) == SPLIT_BY_GROUP && w < dataset->workflow_count;
+         w++) {
+        for (int r = 0; r < dataset->workflows[w].run_count; r++) {
+            hash = hash_bytes(hash, &dataset->workflows[w].runs[r].group, sizeof(int));
+        }
+    }
+    return hash;
+}
+
+static void *open_data(const Experiment *experiment, bool quiet, DataSummary *summary,
+                       Error *error) {
     DetectorSettings settings;
-    if (!read_fixed_settings(experiment, 1, &settings, error)) {
+    if (!read_fixed_settings(experiment, &settings, error)) {
         return NULL;
     }
     Dataset *dataset = dataset_load(experiment->data, quiet, error);
-    Corpus *corpus = dataset ? corpus_open(dataset, &settings, experiment->seed, error) : NULL;
-    if (corpus != NULL) {
-        summary->fingerprint = dataset->fingerprint;
+    CrossValidation *validation =
+        dataset ? cross_validation_open(dataset, &settings, experiment->seed, quiet, error) : NULL;
+    if (validation != NULL) {
+        summary->fingerprint = fingerprint_of(dataset, settings.task.split);
         snprintf(summary->description, sizeof summary->description, "%s", dataset->description);
-        corpus_baseline(corpus, PART_VALIDATION, &summary->baseline);
+        summary->baseline = cross_validation_baseline(validation);
     }
-    return corpus;
+    return validation;
 }
 
-static int count_epochs(const cJSON *json) {
+static bool read_trial_settings(const CrossValidation *validation, const cJSON *json,
+                                DetectorSettings *settings, Error *error) {
+    const Corpus *corpus = validation->whole;
+    DataTraits data = {corpus->dataset->workflow_count, corpus->dataset->unlabelled};
+    return detector_settings_read(corpus->detector->settings.kind, json, data, settings, error);
+}
+
+static int count_epochs(const Experiment *experiment, const cJSON *json) {
     DetectorSettings settings;
+    DataTraits data = {1, dataset_is_unlabelled(experiment->data)};
     Error ignored; // the evaluation reports it
-    return detector_settings_read(DETECTOR_GCN, json, 1, &settings, &ignored)
+    return detector_settings_read(DETECTOR_GCN, json, data, &settings, &ignored)
                ? settings.training.epochs
                : 1;
 }
 
 static bool evaluate(void *model, const Evaluation *evaluation, Metrics *result, Error *error) {
-    Corpus *corpus = model;
     DetectorSettings settings;
-    if (!detector_settings_read(corpus->detector->settings.kind, evaluation->settings,
-                                corpus->dataset->workflow_count, &settings, error)) {
-        return false;
-    }
-    corpus_prepare(corpus, &settings);
-    if (settings.kind == DETECTOR_GCN) {
-        return train_networks(&corpus, 1, evaluation, result, error);
-    }
-    train_forest(corpus, evaluation, result);
-    return true;
+    return read_trial_settings(model, evaluation->settings, &settings, error) &&
+           cross_validation_evaluate(model, &settings, evaluation, result, error);
 }
 
 static bool train(void *model, const Evaluation *evaluation, const char *path,
                   Assessment *assessment, Error *error) {
-    Corpus *corpus = model;
-    *assessment = (Assessment){0};
-    if (!evaluate(corpus, evaluation, &assessment->validation, error)) {
+    CrossValidation *validation = model;
+    Corpus *corpus = validation->whole;
+    *assessment =
+        (Assessment){.injected = corpus->dataset->unlabelled || corpus->dataset->injected};
+    if (!evaluate(validation, evaluation, &assessment->validation, error) ||
+        !cross_validation_finish(validation, evaluation, error)) {
         return false;
     }
     corpus_assess(corpus, PART_TEST, &assessment->test, assessment);
@@ -74,21 +91,16 @@ static bool train(void *model, const Evaluation *evaluation, const char *path,
     return path == NULL || detector_save(corpus->detector, path, error);
 }
 
-static void *share_corpus(void *model, const cJSON *json) {
-    Corpus *corpus = model;
+static void *share_data(void *model, const cJSON *json) {
     DetectorSettings settings;
     Error ignored; // the evaluation reports it
-    if (!detector_settings_read(DETECTOR_GCN, json, corpus->dataset->workflow_count, &settings,
-                                &ignored) ||
-        settings.training.device != DEVICE_CPU) {
-        return NULL;
-    }
-    corpus_prepare(corpus, &settings);
-    return corpus_share(corpus);
+    return read_trial_settings(model, json, &settings, &ignored)
+               ? cross_validation_share(model, &settings)
+               : NULL;
 }
 
-static void close_corpus(void *model) {
-    corpus_close(model);
+static void close_data(void *model) {
+    cross_validation_close(model);
 }
 
 const ModelType gcn_model = {
@@ -97,12 +109,12 @@ const ModelType gcn_model = {
     .data = dataset_settings,
     .metrics = classification_metrics,
     .validate = validate,
-    .open = open_corpus,
+    .open = open_data,
     .count_steps = count_epochs,
     .evaluate = evaluate,
     .train = train,
-    .share = share_corpus,
-    .close = close_corpus,
+    .share = share_data,
+    .close = close_data,
 };
 
 const ModelType forest_model = {
@@ -111,8 +123,8 @@ const ModelType forest_model = {
     .data = dataset_settings,
     .metrics = classification_metrics,
     .validate = validate,
-    .open = open_corpus,
+    .open = open_data,
     .evaluate = evaluate,
     .train = train,
-    .close = close_corpus,
+    .close = close_data,
 };

@@ -50,11 +50,14 @@ Quantities quantities_make(const Columns *columns, bool derive) {
         }
     }
     for (int d = 0; derive && d < DERIVED_MAX; d++) {
-        Derivation derivation = {.formula = derived[d].formula};
+        Derivation derivation = {.formula = derived[d].formula, .sources = {-1, -1, -1, -1}};
         bool possible = true;
         for (int s = 0; s < DERIVED_MAX_SOURCES && derived[d].sources[s] != NULL; s++) {
             derivation.sources[s] = feature_position(columns, derived[d].sources[s]);
-            possible &= derivation.sources[s] >= 0;
+            bool is_optional = columns->staging_is_optional &&
+                               derived[d].formula != transfer_rate &&
+                               text_starts_with(derived[d].sources[s], "stage_");
+            possible &= derivation.sources[s] >= 0 || is_optional;
         }
         if (possible) {
             quantities.derivations[quantities.count - quantities.feature_count] = derivation;
@@ -66,6 +69,10 @@ Quantities quantities_make(const Columns *columns, bool derive) {
 
 float signed_log(float value) {
     return copysignf(logf(1 + fabsf(value)), value);
+}
+
+float signed_exp(float log) {
+    return copysignf(expm1f(fabsf(log)), log);
 }
 
 static int compare_floats(const void *a, const void *b) {
@@ -87,11 +94,13 @@ void quantities_measure(const Quantities *quantities, const float *features, flo
     for (int q = quantities->feature_count; q < quantities->count; q++) {
         const Derivation *derivation = &quantities->derivations[q - quantities->feature_count];
         float sources[DERIVED_MAX_SOURCES];
+        bool known = true;
         for (int s = 0; s < DERIVED_MAX_SOURCES; s++) {
-            sources[s] = features[derivation->sources[s]];
+            sources[s] = derivation->sources[s] < 0 ? 0 : features[derivation->sources[s]];
+            known = known && !isnan(sources[s]);
         }
         float value = derivation->formula(sources);
-        values[q] = fabsf(value) < limit ? value : copysignf(limit, value);
+        values[q] = !known ? NAN : fabsf(value) < limit ? value : copysignf(limit, value);
     }
     for (int q = 0; q < quantities->count; q++) {
         logs[q] = signed_log(values[q]);

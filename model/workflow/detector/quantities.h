@@ -7,7 +7,7 @@ enum { DERIVED_MAX = 4, DERIVED_MAX_SOURCES = 4, QUANTITIES_MAX = COLUMNS_MAX + 
 
 typedef struct {
     float (*formula)(const float *sources);
-    int sources[DERIVED_MAX_SOURCES]; // positions among the features
+    int sources[DERIVED_MAX_SOURCES]; // positions among the features; -1 counts as 0
 } Derivation;
 
 typedef struct {
@@ -20,9 +20,10 @@ typedef struct {
 // Derives only what the columns allow. Borrows their names.
 Quantities quantities_make(const Columns *columns, bool derive);
 
-// From one job's features. `logs` keeps the sign, and is linear near zero.
+// From one job's features, where NaN is unknown. `logs` keeps the sign, and is linear near zero.
 void quantities_measure(const Quantities *quantities, const float *features, float *values,
                         float *logs);
 
 float signed_log(float value);
+float signed_exp(float log);
 void floats_sort(float *values, size_t count);

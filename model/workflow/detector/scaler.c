@@ -1,5 +1,7 @@
 #include "model/workflow/detector/scaler.h"
 
+#include "common/base/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +110,40 @@ static Spread spread_fit(float *values, int count) {
     return spread;
 }
 
+static float sorted_median(const float *values, int count) {
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+// The least that a measurement can be trusted to: records count whole seconds, but tenths of CPU
+// time.
+static double resolution_of(const char *quantity) {
+    return text_equal(quantity, field_names[FIELD_CPU_TIME]) || text_equal(quantity, "cpu_share")
+               ? 0.1
+               : 1;
+}
+
+// Centres it on the median of the sorted values, which it overwrites, and clips the distances from
+// there. Few runs understate the spread, so its floor falls as they add up.
+static void spread_make_robust(Spread *spread, float *values, int count, double resolution) {
+    spread->mean = sorted_median(values, count);
+    for (int i = 0; i < count; i++) {
+        values[i] = fabsf(values[i] - spread->mean);
+    }
+    floats_sort(values, count);
+    double rounding = 0.3 * resolution / exp(fabs((double)spread->mean));
+    double floor = hypot(hypot(0.01, 0.2 / count), rounding);
+    double clip = 3 * fmax(values[(count - 1) * 3 / 4], floor);
+    double squares = 0;
+    for (int i = 0; i < count; i++) {
+        squares += pow(fmin(values[i], clip), 2);
+    }
+    spread->inverse_deviation = (float)(1 / hypot(sqrt(squares / fmax(count - 1, 1)), floor));
+}
+
+float spread_median(const Spread *spread) {
+    return signed_exp(sorted_median(spread->knots, PROFILE_KNOTS));
+}
+
 // A z-score, with outliers pulled in.
 static float spread_score(const Spread *spread, float value) {
     const float linear_range = 4;
@@ -141,6 +177,15 @@ static bool has_normal_reference(const Scaler *scaler, const SubsetRun *members,
     return scaler->settings.reference == REFERENCE_NORMAL && normal >= 2;
 }
 
+static int drop_unknown(float *values, int count) {
+    int known = 0;
+    for (int i = 0; i < count; i++) {
+        values[known] = values[i];
+        known += !isnan(values[i]);
+    }
+    return known;
+}
+
 Spread *scaler_fit_profile(const Scaler *scaler, const SubsetRun *members, int count,
                            int job_count) {
     int compared = scaler->compared_count;
@@ -162,7 +207,14 @@ Spread *scaler_fit_profile(const Scaler *scaler, const SubsetRun *members, int c
             used++;
         }
         for (int c = 0; c < compared; c++) {
-            profile[(size_t)job * compared + c] = spread_fit(history + (size_t)c * count, used);
+            Spread *spread = &profile[(size_t)job * compared + c];
+            float *values = history + (size_t)c * count;
+            int known = drop_unknown(values, used);
+            *spread = spread_fit(values, known);
+            if (scaler->settings.robust_scores && known > 0) {
+                spread_make_robust(spread, values, known,
+                                   resolution_of(scaler->quantities.names[scaler->compared[c]]));
+            }
         }
     }
     free(history);
@@ -178,13 +230,16 @@ int scaler_input_quantity(const Scaler *scaler, int input) {
     return input < count ? input : scaler->compared[(input - count) % scaler->compared_count];
 }
 
-// Leaves z-scores where the peer scores belong, for subtract_peers.
+// Leaves z-scores where the peer scores belong, for scaler_subtract_peers.
 static void compare_job(const Scaler *scaler, const Spread *spreads, const float *logs,
                         float *inputs) {
     const float rank_scale = 3; // gives ranks about the variance of z-scores
     const FeatureSettings *settings = &scaler->settings;
     for (int c = 0; c < scaler->compared_count; c++) {
         float value = logs[scaler->compared[c]];
+        if (isnan(value) || spreads[c].inverse_deviation == 0) {
+            continue;
+        }
         float score = spread_score(&spreads[c], value);
         float *input = inputs + c;
         if (settings->z_scores) {
@@ -201,7 +256,10 @@ static void compare_job(const Scaler *scaler, const Spread *spreads, const float
     }
 }
 
-static void subtract_peers(const Scaler *scaler, const PeerGroups *peers, float *inputs) {
+void scaler_subtract_peers(const Scaler *scaler, const PeerGroups *peers, float *inputs) {
+    if (!scaler->settings.peer_scores) {
+        return;
+    }
     size_t stride = scaler_input_count(scaler);
     size_t count = scaler->compared_count;
     float *scores = inputs + stride - count;
@@ -220,27 +278,46 @@ static void subtract_peers(const Scaler *scaler, const PeerGroups *peers, float 
     free(sums);
 }
 
-void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
-                  const float *features, float *inputs) {
-    size_t job_count = peers->job_count;
+static void measure_or_assume(const Scaler *scaler, const Spread *spreads, const float *features,
+                              float *values, float *logs) {
+    int count = scaler->quantities.feature_count;
+    float filled[QUANTITIES_MAX];
+    memcpy(filled, features, count * sizeof *filled);
+    for (int c = 0; spreads != NULL && c < scaler->compared_count; c++) {
+        int q = scaler->compared[c];
+        if (q < count && isnan(filled[q]) && spreads[c].inverse_deviation > 0) {
+            filled[q] = spread_median(&spreads[c]);
+        }
+    }
+    quantities_measure(&scaler->quantities, filled, values, logs);
+}
+
+void scaler_apply_to_jobs(const Scaler *scaler, const Spread *profile, int job_count,
+                          const float *features, float *inputs) {
     const Quantities *quantities = &scaler->quantities;
     int input_count = scaler_input_count(scaler);
-    memset(inputs, 0, job_count * input_count * sizeof *inputs);
-    for (size_t job = 0; job < job_count; job++) {
+    memset(inputs, 0, (size_t)job_count * input_count * sizeof *inputs);
+    for (size_t job = 0; job < (size_t)job_count; job++) {
+        const Spread *spreads = profile != NULL ? profile + job * scaler->compared_count : NULL;
         float values[QUANTITIES_MAX], logs[QUANTITIES_MAX];
-        quantities_measure(quantities, features + job * quantities->feature_count, values, logs);
+        measure_or_assume(scaler, spreads, features + job * quantities->feature_count, values,
+                          logs);
         const float *plain = scaler->settings.scaling == SCALING_LOG ? logs : values;
         float *row = inputs + job * input_count;
         for (int q = 0; q < quantities->count; q++) {
             float input = (plain[q] - scaler->offsets[q]) * scaler->scales[q];
-            row[q] = fabsf(input) < max_input ? input : copysignf(max_input, input);
+            row[q] = isnan(plain[q])            ? 0
+                     : fabsf(input) < max_input ? input
+                                                : copysignf(max_input, input);
         }
-        if (profile != NULL) {
-            compare_job(scaler, profile + job * scaler->compared_count, logs,
-                        row + quantities->count);
+        if (spreads != NULL) {
+            compare_job(scaler, spreads, logs, row + quantities->count);
         }
     }
-    if (profile != NULL && scaler->settings.peer_scores) {
-        subtract_peers(scaler, peers, inputs);
-    }
+}
+
+void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
+                  const float *features, float *inputs) {
+    scaler_apply_to_jobs(scaler, profile, peers->job_count, features, inputs);
+    scaler_subtract_peers(scaler, peers, inputs);
 }

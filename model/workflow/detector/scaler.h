@@ -26,6 +26,9 @@ typedef struct {
     float knots[PROFILE_KNOTS]; // evenly spaced quantiles
 } Spread;
 
+// In the quantity's own unit.
+float spread_median(const Spread *spread);
+
 // Learns from the labelled jobs of `training` alone. Borrows the columns.
 Scaler scaler_fit(const FeatureSettings *settings, const Columns *columns, const Subset *training);
 
@@ -38,6 +41,12 @@ int scaler_input_count(const Scaler *scaler);
 // The position in scaler->quantities of what an input is computed from.
 int scaler_input_quantity(const Scaler *scaler, int input);
 
-// With a NULL profile the comparisons are all 0.
+// With a NULL profile the comparisons are all 0. A feature that is NaN is taken to be as usual.
 void scaler_apply(const Scaler *scaler, const Spread *profile, const PeerGroups *peers,
                   const float *features, float *inputs);
+
+// Its two steps. The first leaves plain z-scores where the peer scores belong. The second is linear
+// and symmetric, so it also carries a gradient back.
+void scaler_apply_to_jobs(const Scaler *scaler, const Spread *profile, int job_count,
+                          const float *features, float *inputs);
+void scaler_subtract_peers(const Scaler *scaler, const PeerGroups *peers, float *inputs);

@@ -9,15 +9,22 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
     .name = #field, .type = (kind), .offset = offsetof(DetectorSettings, group.field)
 // NOLINTEND(bugprone-macro-parentheses)
 
-// The first three decide what is validated, so trials that differed in them could not be compared.
+// The first four decide what is validated, so trials that differed in them could not be compared.
 // clang-format off
 #define SHARED_SETTINGS                                                                            \
     {KEY(task, level, SETTING_CHOICE), CHOICES("node", "graph"), .flags = SETTING_FIXED,           \
      .help = "Judge each job (node, the default) or each run (graph)."},                           \
     {KEY(task, classes, SETTING_CHOICE), CHOICES("binary", "multi"), .flags = SETTING_FIXED,       \
      .help = "Score normal against anomalous (binary, the default) or each cause (multi)."},       \
-    {KEY(task, split, SETTING_CHOICE), CHOICES("run", "job"), .flags = SETTING_FIXED,              \
-     .help = "Split the data by run (the default), or by job as the paper does."},                 \
+    {KEY(task, split, SETTING_CHOICE), CHOICES("run", "job", "group"), .flags = SETTING_FIXED,     \
+     .help = "Split the data by run (the default), by job as the paper does, or by group, which "  \
+             "keeps together the runs that were collected together."},                             \
+    {KEY(task, folds, SETTING_INT), .low = 1, .high = DETECTOR_MAX_FOLDS, .flags = SETTING_FIXED,  \
+     .help = "Cross-validate on this many folds of all but the test data (default 1, which is "    \
+             "one validation part; 4 without labels)."},                                           \
+    {KEY(task, false_alarms, SETTING_FLOAT), .low = 0.001, .high = 0.5,                            \
+     .flags = SETTING_FIXED | SETTING_NEUTRAL,                                                     \
+     .help = "Without labels: the share of normal runs that may be flagged (default 0.05)."},      \
     {KEY(task, learn_causes, SETTING_BOOL),                                                        \
      .help = "Have a binary model learn the causes too, so that it names them (default true)."},   \
     {KEY(task, class_weights, SETTING_CHOICE), CHOICES("none", "paper", "sqrt", "balanced"),       \
@@ -32,6 +39,9 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
      .help = "Add each feature's rank among the same job's training runs (default true)."},        \
     {KEY(features, peer_scores, SETTING_BOOL),                                                     \
      .help = "Add how each z-score differs from those of like jobs in the run (default true)."},   \
+    {KEY(features, robust_scores, SETTING_BOOL),                                                   \
+     .help = "Take z-scores from medians, with outliers clipped (default false; true without "     \
+             "labels)."},                                                                          \
     {KEY(features, reference, SETTING_CHOICE), CHOICES("all", "normal"),                           \
      .help = "The training runs that z-scores and ranks compare with (default normal)."}
 // clang-format on
@@ -114,7 +124,7 @@ const Setting forest_settings[] = {
 static const DetectorSettings presets[] = {
     [PRESET_DEFAULT] =
         {
-            .task = {.learn_causes = true},
+            .task = {.folds = 1, .false_alarms = 0.05, .learn_causes = true},
             .features = {.scaling = SCALING_LOG,
                          .derived_features = true,
                          .z_scores = true,
@@ -145,7 +155,7 @@ static const DetectorSettings presets[] = {
         },
     [PRESET_PAPER] =
         {
-            .task = {.class_weights = WEIGHTS_PAPER},
+            .task = {.folds = 1, .false_alarms = 0.05, .class_weights = WEIGHTS_PAPER},
             .features = {.scaling = SCALING_MINMAX},
             .network = {.hidden_size = 64, .layers = 2, .ensemble = 1},
             .training = {.epochs = 500, .learning_rate = 1e-3},
@@ -156,14 +166,17 @@ const Setting *detector_settings_table(DetectorKind kind) {
     return kind == DETECTOR_GCN ? gcn_settings : forest_settings;
 }
 
-static bool check_split(const DetectorSettings *settings, Error *error) {
+static bool check_split(const DetectorSettings *settings, DataTraits data, Error *error) {
+    if (settings->task.split == SPLIT_BY_JOB && data.unlabelled) {
+        return error_usage(error, "model.split: a split by job needs labels");
+    }
     if (settings->task.split == SPLIT_BY_JOB && settings->task.level == GCN_GRAPH_LEVEL) {
         return error_usage(error, "model.split: a split by job needs \"level\": \"node\"");
     }
     return true;
 }
 
-bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_count,
+bool detector_settings_read(DetectorKind kind, const cJSON *json, DataTraits data,
                             DetectorSettings *settings, Error *error) {
     const Setting *table = detector_settings_table(kind);
     DetectorSettings given = {0};
@@ -172,15 +185,27 @@ bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_c
     }
     *settings = presets[given.preset];
     settings->kind = kind;
-    if (workflow_count > 1 && given.preset == PRESET_DEFAULT) {
+    if (data.unlabelled) {
+        settings->task.folds = 4;
+        settings->features.robust_scores = true;
+    }
+    // The model that is kept has no validation runs to choose an epoch by, so neither do the folds.
+    if ((given.task.folds > 0 ? given.task.folds : settings->task.folds) > 1 || data.unlabelled) {
+        settings->training.keep = KEEP_LAST;
+    }
+    if (data.unlabelled && given.preset == PRESET_DEFAULT) {
+        settings->network.hidden_size = 32;
+        settings->training.epochs = 15;
+    } else if (data.workflow_count > 1 && given.preset == PRESET_DEFAULT) {
         settings->training.vector_dropout = 0.25;
         settings->training.profile_dropout = 0.2;
     }
-    return settings_read(table, json, "model", settings, error) && check_split(settings, error);
+    return settings_read(table, json, "model", settings, error) &&
+           check_split(settings, data, error);
 }
 
 bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b) {
     return a->scaling == b->scaling && a->derived_features == b->derived_features &&
            a->z_scores == b->z_scores && a->ranks == b->ranks && a->peer_scores == b->peer_scores &&
-           a->reference == b->reference;
+           a->robust_scores == b->robust_scores && a->reference == b->reference;
 }

@@ -4,7 +4,7 @@
 #include "common/experiment/setting.h"
 #include "model/gcn/gcn.h"
 
-enum { DETECTOR_MAX_NETWORKS = 16 };
+enum { DETECTOR_MAX_NETWORKS = 16, DETECTOR_MAX_FOLDS = 20 };
 
 typedef enum { DETECTOR_GCN, DETECTOR_FOREST } DetectorKind;
 
@@ -13,7 +13,7 @@ extern const char *const detector_kind_names[];
 
 typedef enum { PRESET_DEFAULT, PRESET_PAPER } Preset;
 typedef enum { CLASSES_BINARY, CLASSES_MULTI } Classes;
-typedef enum { SPLIT_BY_RUN, SPLIT_BY_JOB } SplitUnit;
+typedef enum { SPLIT_BY_RUN, SPLIT_BY_JOB, SPLIT_BY_GROUP } SplitUnit;
 typedef enum { WEIGHTS_NONE, WEIGHTS_PAPER, WEIGHTS_SQRT, WEIGHTS_BALANCED } ClassWeights;
 typedef enum { SCALING_MINMAX, SCALING_STANDARD, SCALING_LOG } FeatureScaling;
 typedef enum { REFERENCE_ALL, REFERENCE_NORMAL } Reference;
@@ -28,13 +28,15 @@ typedef struct {
     GcnLevel level;
     Classes classes;
     SplitUnit split;
+    int folds;
+    double false_alarms;
     bool learn_causes;
     ClassWeights class_weights;
 } TaskSettings;
 
 typedef struct {
     FeatureScaling scaling;
-    bool derived_features, z_scores, ranks, peer_scores;
+    bool derived_features, z_scores, ranks, peer_scores, robust_scores;
     Reference reference;
 } FeatureSettings;
 
@@ -79,9 +81,15 @@ extern const Setting forest_settings[];
 
 const Setting *detector_settings_table(DetectorKind kind);
 
+// What the defaults depend on.
+typedef struct {
+    int workflow_count;
+    bool unlabelled;
+} DataTraits;
+
 // Lays `json` over the defaults of its preset. Those for several workflows differ a little, to
-// prepare the model for a workflow that it has not seen.
-bool detector_settings_read(DetectorKind kind, const cJSON *json, int workflow_count,
+// prepare the model for a workflow that it has not seen, and so do those for unlabelled runs.
+bool detector_settings_read(DetectorKind kind, const cJSON *json, DataTraits data,
                             DetectorSettings *settings, Error *error);
 
 bool feature_settings_equal(const FeatureSettings *a, const FeatureSettings *b);

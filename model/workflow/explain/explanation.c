@@ -23,29 +23,36 @@ static void mark_scope(Explanation *explanation, int hops) {
 }
 
 // Returns the faults to be explained, for each case, for the caller to free.
-static int *choose_labels(Explanation *explanation, Detector *detector, const EncodedRun *run) {
-    int count = detector_case_count(detector, run->workflow);
+static int *choose_labels(Explanation *explanation, Detector *detector, const NewRun *run) {
+    int count = detector_case_count(detector, run->dag);
     bool by_job = detector->settings.task.level == GCN_NODE_LEVEL;
     bool whole_run = explanation->job == EXPLAIN_WHOLE_RUN;
-    float *probabilities = detector_predict(detector, run, 1);
+    float *inputs = detector_encode(detector, run->dag, run->features);
+    float *probabilities = detector_predict(detector, &(EncodedRun){run->dag, inputs}, 1);
     int subject = by_job && !whole_run ? explanation->job
-                                       : detector_most_suspect(detector, probabilities, count);
+                                       : detector_most_suspect(detector, run, probabilities);
     int *labels = memory_new(count, sizeof *labels);
     for (int i = 0; i < count; i++) {
-        Verdict verdict = detector_verdict(detector, probabilities + i * detector->output_count);
-        explanation->flagged[i] = by_job && verdict.anomalous;
-        labels[i] = i == subject || (whole_run && verdict.anomalous) ? verdict.fault : GCN_NO_LABEL;
+        Verdict verdict = detector_judge(detector, run, probabilities, i);
+        bool flagged = verdict.anomalous && detector_case_is_decided(detector, run, i);
+        explanation->flagged[i] = by_job && flagged;
+        labels[i] = i == subject || (whole_run && flagged) ? verdict.fault : GCN_NO_LABEL;
         if (i == subject) {
             explanation->verdict = verdict;
         }
     }
     free(probabilities);
+    free(inputs);
     return labels;
 }
 
-static float spread_median(const Spread *spread) {
-    float log = (spread->knots[(PROFILE_KNOTS - 1) / 2] + spread->knots[PROFILE_KNOTS / 2]) / 2;
-    return copysignf(expm1f(fabsf(log)), log);
+static float *encode_jobs(const Detector *detector, int workflow, const float *features) {
+    const KnownWorkflow *known = &detector->workflows[workflow];
+    float *inputs =
+        memory_new(known->dag->job_count, scaler_input_count(&detector->scaler) * sizeof *inputs);
+    scaler_apply_to_jobs(&detector->scaler, known->profile, known->dag->job_count, features,
+                         inputs);
+    return inputs;
 }
 
 // Returns the inputs of a run in which every job is at its median, for the caller to free. Where
@@ -76,10 +83,34 @@ static float *encode_usual_run(Explanation *explanation, const Detector *detecto
         }
     }
     float *inputs = compared > 0
-                        ? detector_encode(detector, run->dag, features)
+                        ? encode_jobs(detector, run->dag, features)
                         : memory_new(job_count, scaler_input_count(scaler) * sizeof(float));
     free(features);
     return inputs;
+}
+
+// How far each quantity is from its usual value: 1 from a standard deviation and a tenth of the
+// value, and 0 below a quarter of either. The caller frees the array.
+static float *measure_oddness(const Explanation *explanation, const Detector *detector,
+                              int workflow) {
+    const Scaler *scaler = &detector->scaler;
+    const Spread *spread = detector->workflows[workflow].profile;
+    size_t width = explanation->quantities->count;
+    size_t size = explanation->dag->job_count * width;
+    float *oddness = memory_new(size, sizeof *oddness);
+    for (size_t i = 0; i < size; i++) {
+        oddness[i] = !isnan(explanation->values[i]);
+    }
+    for (size_t row = 0; spread != NULL && row < size; row += width) {
+        for (int c = 0; c < scaler->compared_count; c++, spread++) {
+            size_t i = row + scaler->compared[c];
+            float distance =
+                fabsf(signed_log(explanation->values[i]) - signed_log(explanation->usual[i]));
+            float odd = distance * fminf(spread->inverse_deviation, 10);
+            oddness[i] = odd >= 0.25F ? fminf(odd, 1) : 0;
+        }
+    }
+    return oddness;
 }
 
 // A glaring feature needs less of its mask than a doubtful one, so the masks alone would rank the
@@ -109,6 +140,31 @@ static void share_among_jobs(Explanation *explanation, const Scaler *scaler,
     }
 }
 
+// Jobs that never ran only follow from those that failed, unless no other did.
+static void blame_failures(Explanation *explanation, const uint8_t *states) {
+    int culprit = job_states_culprit(states, explanation->dag);
+    for (int job = 0; job < explanation->dag->job_count; job++) {
+        bool has_failed = job_state_is_failure(states[job]) && states[job] != JOB_NEVER_RAN;
+        explanation->jobs[job] = job == culprit ? 1 : has_failed ? 0.5F : 0;
+    }
+    explanation->fidelity = (Fidelity){1, 1};
+}
+
+static void learn_importances(Explanation *explanation, Detector *detector, const NewRun *run,
+                              const float *usual, const int *labels) {
+    float *inputs = encode_jobs(detector, run->dag, run->features);
+    float *oddness = measure_oddness(explanation, detector, run->dag);
+    MaskProblem problem = {run->dag, inputs, usual, oddness, labels, explanation->in_scope};
+    explanation->fidelity =
+        masks_learn(detector, &problem, explanation->features, explanation->edges);
+    share_among_jobs(explanation, &detector->scaler, &problem);
+    for (int i = 0; i < explanation->dag->job_count * explanation->quantities->count; i++) {
+        explanation->features[i] *= oddness[i];
+    }
+    free(oddness);
+    free(inputs);
+}
+
 Explanation *explanation_new(Detector *detector, const ExplanationRequest *request) {
     const NewRun *run = &request->run;
     const Dag *dag = detector->workflows[run->dag].dag;
@@ -128,16 +184,15 @@ Explanation *explanation_new(Detector *detector, const ExplanationRequest *reque
         .jobs = memory_new(dag->job_count, sizeof(float)),
     };
     mark_scope(explanation, request->hops);
-    float *inputs = detector_encode(detector, run->dag, run->features);
     float *usual = encode_usual_run(explanation, detector, run);
-    int *labels = choose_labels(explanation, detector, &(EncodedRun){run->dag, inputs});
-    MaskProblem problem = {run->dag, inputs, usual, labels, explanation->in_scope};
-    explanation->fidelity =
-        masks_learn(detector, &problem, explanation->features, explanation->edges);
-    share_among_jobs(explanation, &detector->scaler, &problem);
+    int *labels = choose_labels(explanation, detector, run);
+    if (explanation->verdict.failed) {
+        blame_failures(explanation, run->states);
+    } else {
+        learn_importances(explanation, detector, run, usual, labels);
+    }
     free(labels);
     free(usual);
-    free(inputs);
     return explanation;
 }
 

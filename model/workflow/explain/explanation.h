@@ -27,7 +27,8 @@ typedef struct {
     float *jobs; // each one's share of the feature mask
 } Explanation;
 
-// Where the verdict is "normal", it explains what comes nearest to a fault. The result borrows from
+// Where the verdict is "normal", it explains what comes nearest to a fault, and where it is a
+// failure it names the jobs that failed. The run or job must be decided. The result borrows from
 // the detector, which must have networks rather than a forest.
 ALLOCATES Explanation *explanation_new(Detector *detector, const ExplanationRequest *request);
 void explanation_free(Explanation *explanation);

@@ -79,6 +79,14 @@ static int entry_of(const MaskSearch *search, int job, int input) {
     return job * search->quantity_count + scaler_input_quantity(&search->detector->scaler, input);
 }
 
+// Peer scores are taken after the mask. Otherwise a job at its usual value would get the credit for
+// differing from its slow peers.
+static void subtract_peers(const MaskSearch *search, float *inputs) {
+    const Detector *detector = search->detector;
+    scaler_subtract_peers(&detector->scaler, &detector->workflows[search->problem->workflow].peers,
+                          inputs);
+}
+
 static void blend_inputs(const MaskSearch *search, const float *shares) {
     const MaskProblem *problem = search->problem;
     size_t i = 0;
@@ -89,10 +97,12 @@ static void blend_inputs(const MaskSearch *search, const float *shares) {
                 problem->usual[i] + share * (problem->inputs[i] - problem->usual[i]);
         }
     }
+    subtract_peers(search, search->inputs);
 }
 
 static void gather_gradient(const MaskSearch *search, SoftMask *mask) {
     const MaskProblem *problem = search->problem;
+    subtract_peers(search, search->input_gradient);
     memset(mask->gradient, 0, mask->count * sizeof *mask->gradient);
     size_t i = 0;
     for (int job = 0; job < search->dag->job_count; job++) {
@@ -124,7 +134,8 @@ static Fidelity learn_features(const MaskSearch *search, float *values) {
     size_t i = 0;
     for (int job = 0; job < search->dag->job_count; job++) {
         for (int input = 0; input < search->input_count; input++, i++) {
-            if (problem->in_scope[job] && problem->inputs[i] != problem->usual[i]) {
+            if (problem->in_scope[job] && problem->inputs[i] != problem->usual[i] &&
+                problem->oddness[entry_of(search, job, input)] > 0) {
                 mask_learn_entry(&mask, entry_of(search, job, input));
             }
         }
@@ -172,14 +183,18 @@ static void learn_edges(const MaskSearch *search, const float *feature_mask, flo
             mask_learn_entry(&mask, i);
         }
     }
+    float *usual =
+        memory_copy(search->problem->usual, dag->job_count, search->input_count * sizeof *usual);
+    subtract_peers(search, usual);
     blend_inputs(search, feature_mask);
     for (int step = 0; step < STEPS; step++) {
         memset(mask.gradient, 0, mask.count * sizeof *mask.gradient);
         add_edge_gradient(search, search->inputs, -1, &mask);
-        add_edge_gradient(search, search->problem->usual, 1, &mask);
+        add_edge_gradient(search, usual, 1, &mask);
         mask_step(&mask, 1, 0, 1.0 / search->verdict_count);
     }
     mask_finish(&mask);
+    free(usual);
 }
 
 // The masks are learned apart. Together, the search can keep a verdict by cutting edges, which

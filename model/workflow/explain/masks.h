@@ -6,8 +6,9 @@
 
 typedef struct {
     int workflow;
-    const float *inputs;  // as from detector_encode
+    const float *inputs;  // as from scaler_apply_to_jobs
     const float *usual;   // the same shape: what a masked input fades to
+    const float *oddness; // [job][quantity]: 0 keeps a quantity out of the mask, and as usual
     const int *labels;    // the verdicts to keep, as in GcnProbe
     const bool *in_scope; // [job]; the other jobs are as usual, and their edges stay
 } MaskProblem;

@@ -14,20 +14,59 @@
 #include <unistd.h>
 
 // Raise it whenever the image's layout changes, or a trace comes to be read differently.
-enum { CACHE_FORMAT = 1 };
+enum { CACHE_FORMAT = 2 };
 
 // Past this, whoever holds the lock is taken to be stuck.
 static const double longest_wait = 60;
 
-static RunImage *parse_traces(const Dag *dag, const Columns *columns, const PathList *files) {
-    RunImage *image = run_image_new(dag->job_count, columns, files->count);
+// With labels, every job needs its measurements, however it exited. Without, a run that failed is
+// no example of a normal one, while the finished jobs of one that is still going are.
+static bool check_states(const Trace *trace, bool unlabelled, const char *path, Error *error) {
+    const Dag *dag = trace_dag(trace);
+    bool usable = true;
+    bool any_ended = false;
+    for (int job = 0; job < dag->job_count; job++) {
+        JobState state = trace->states[job];
+        bool ended = state == JOB_FINISHED || state == JOB_FAILED;
+        usable = usable && (unlabelled ? !job_state_is_failure(state) : ended);
+        any_ended = any_ended || ended;
+    }
+    if (!usable || !any_ended) {
+        char *jobs = job_states_describe(trace->states, dag);
+        error_set(error, ERROR_USAGE, "%s: %s", path, jobs);
+        free(jobs);
+    }
+    return usable && any_ended;
+}
+
+static void add_run(RunImage *image, const Trace *trace, int source, bool unlabelled) {
+    ImageRun *run = run_image_begin(image);
+    run->source = source;
+    run->started = trace->started;
+    run->origin = trace->origin;
+    if (unlabelled) {
+        trace_make_features(trace, run->features);
+    } else {
+        columns_make_features(trace->columns, trace->values, image->header->job_count,
+                              run->features);
+    }
+    run_image_finish(image, trace->labels);
+}
+
+static RunImage *parse_traces(const RunRequest *request) {
+    const PathList *files = request->files;
+    RunImage *image = run_image_new(request->dag->job_count, request->columns, files->count);
     ImageHeader *header = image->header;
-    Trace trace = {.dags = &dag, .dag_count = 1, .columns = columns, .label_set = &header->labels};
+    Trace trace = {.dags = &request->dag,
+                   .dag_count = 1,
+                   .columns = request->columns,
+                   .label_set = request->unlabelled ? NULL : &header->labels};
     Error error = {0};
     for (int i = 0; i < files->count; i++) {
         int known_faults = header->labels.fault_count;
-        if (trace_read(&trace, files->paths[i], &error)) {
-            run_image_add(image, i, columns, trace.values, trace.labels);
+        if (trace_read(&trace, files->paths[i], &error) &&
+            check_states(&trace, request->unlabelled, files->paths[i], &error)) {
+            add_run(image, &trace, i, request->unlabelled);
             continue;
         }
         header->labels.fault_count = known_faults;
@@ -60,18 +99,31 @@ static char *open_folder(void) {
 }
 
 // Names the cache's file. It leaves the runs out, so that changing them replaces that file.
-static uint64_t hash_request(const Dag *dag, const Columns *columns, const cJSON *patterns) {
-    uint64_t hash = dag_hash(hash_text(CACHE_FORMAT, WFHPS_VERSION), dag);
+static uint64_t hash_request(const RunRequest *request) {
+    const Columns *columns = request->columns;
+    uint64_t hash =
+        dag_hash(hash_text(CACHE_FORMAT, WFHPS_VERSION) + request->unlabelled, request->dag);
     for (int i = 0; i < columns->count; i++) {
         hash = hash_text(hash, columns->names[i]);
     }
-    for (const cJSON *pattern = patterns->child; pattern; pattern = pattern->next) {
+    for (const cJSON *pattern = request->patterns->child; pattern; pattern = pattern->next) {
         hash = hash_text(hash, pattern->valuestring);
     }
     return hash;
 }
 
-// Sets *settled unless a file changed so lately that it could change again with the same times.
+// A database that is being written may keep its latest rows in a log beside it.
+static bool has_open_log(const char *path) {
+    if (!text_ends_with(path, ".db")) {
+        return false;
+    }
+    char *log = text_format("%s-wal", path);
+    bool found = access(log, F_OK) == 0;
+    free(log);
+    return found;
+}
+
+// Sets *unchanging unless a file changed so lately that it could change again with the same times.
 static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *unchanging) {
     double now = clock_wall();
     *unchanging = true;
@@ -84,7 +136,7 @@ static uint64_t stamp_files(uint64_t hash, const PathList *files, bool *unchangi
         hash = hash_bytes(hash_text(hash, files->paths[i]), facts, sizeof facts);
         double age = now - (double)status.st_ctim.tv_sec - 1e-9 * (double)status.st_ctim.tv_nsec;
         double tick = status.st_ctim.tv_nsec == 0 ? 2 : 0.02;
-        *unchanging = *unchanging && is_file && fabs(age) > tick;
+        *unchanging = *unchanging && is_file && fabs(age) > tick && !has_open_log(files->paths[i]);
     }
     return hash;
 }
@@ -118,22 +170,21 @@ static RunImage *save(RunImage *image, const char *path, uint64_t stamp) {
     return mapped;
 }
 
-RunImage *cache_load(const Dag *dag, const Columns *columns, const cJSON *patterns,
-                     const PathList *files) {
-    uint64_t request = hash_request(dag, columns, patterns);
+RunImage *cache_load(const RunRequest *request) {
+    uint64_t name = hash_request(request);
     bool unchanging;
-    uint64_t stamp = stamp_files(request, files, &unchanging);
+    uint64_t stamp = stamp_files(name, request->files, &unchanging);
     char *folder = unchanging ? open_folder() : NULL;
     if (!folder) {
-        return parse_traces(dag, columns, files);
+        return parse_traces(request);
     }
-    char *path = text_format("%s/%016llx.runs", folder, (unsigned long long)request);
+    char *path = text_format("%s/%016llx.runs", folder, (unsigned long long)name);
     RunImage *image = run_image_map(path, stamp);
     if (!image) {
         int lock = take_lock(path);
         image = run_image_map(path, stamp);
         if (!image) {
-            image = save(parse_traces(dag, columns, files), path, stamp);
+            image = save(parse_traces(request), path, stamp);
         }
         if (lock >= 0) {
             close(lock);

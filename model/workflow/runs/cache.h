@@ -5,7 +5,14 @@
 #include "model/workflow/runs/dag.h"
 #include "model/workflow/runs/run_image.h"
 
-// The runs in `files`, which `patterns` matched. Files that cannot be used are counted in the
-// image. Where the cache cannot be written, the process keeps a copy of its own.
-ALLOCATES RunImage *cache_load(const Dag *dag, const Columns *columns, const cJSON *patterns,
-                               const PathList *files);
+typedef struct {
+    const Dag *dag;
+    const Columns *columns;
+    const cJSON *patterns;
+    const PathList *files; // what they matched
+    bool unlabelled;
+} RunRequest;
+
+// Files that cannot be used are counted in the image. Where the cache cannot be written, the
+// process keeps a copy of its own.
+ALLOCATES RunImage *cache_load(const RunRequest *request);

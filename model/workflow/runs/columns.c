@@ -1,5 +1,6 @@
 #include "model/workflow/runs/columns.h"
 
+#include "common/base/log.h"
 #include "common/base/text.h"
 
 #include <ctype.h>
@@ -97,16 +98,16 @@ static bool add_column(Columns *columns, const char *written, Error *error) {
     return true;
 }
 
-static bool add_defaults(Columns *columns, Error *error) {
+static bool add_defaults(Columns *columns, FieldSet defaults, Error *error) {
     for (int field = 0; field < FIELD_COUNT; field++) {
-        if (!add_column(columns, field_names[field], error)) {
+        if (defaults & FIELD_BIT(field) && !add_column(columns, field_names[field], error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool add_named(Columns *columns, const cJSON *names, Error *error) {
+static bool add_named(Columns *columns, const cJSON *names, FieldSet defaults, Error *error) {
     if (!cJSON_IsArray(names) || !names->child) {
         return error_usage(error, "expected a list of one or more column names");
     }
@@ -115,7 +116,7 @@ static bool add_named(Columns *columns, const cJSON *names, Error *error) {
             return error_usage(error, "expected a list of column names");
         }
         if (text_equal(name->valuestring, "default")
-                ? !add_defaults(columns, error)
+                ? !add_defaults(columns, defaults, error)
                 : !add_column(columns, name->valuestring, error)) {
             return false;
         }
@@ -124,11 +125,16 @@ static bool add_named(Columns *columns, const cJSON *names, Error *error) {
 }
 
 Columns *columns_from_json(const cJSON *names, Error *error) {
+    return columns_from_available(names, FIELDS_ALL, error);
+}
+
+Columns *columns_from_available(const cJSON *names, FieldSet defaults, Error *error) {
     Columns *columns = memory_new(1, sizeof *columns);
     columns->names = memory_new(COLUMNS_MAX + 1, sizeof(char *));
     columns->kinds = memory_new(COLUMNS_MAX, sizeof *columns->kinds);
     columns->feature_names = memory_new(COLUMNS_MAX + JOB_TYPE_COUNT, sizeof(char *));
-    if (names ? !add_named(columns, names, error) : !add_defaults(columns, error)) {
+    if (names ? !add_named(columns, names, defaults, error)
+              : !add_defaults(columns, defaults, error)) {
         columns_free(columns);
         return NULL;
     }
@@ -154,6 +160,38 @@ void columns_free(Columns *columns) {
 cJSON *columns_to_json(const Columns *columns) {
     return memory_check(
         cJSON_CreateStringArray((const char *const *)columns->names, columns->count));
+}
+
+char *columns_describe(const Columns *columns, const bool *marked) {
+    int left = 0;
+    for (int column = 0; column < columns->count; column++) {
+        left += !marked || marked[column];
+    }
+    if (left == 0) {
+        return NULL;
+    }
+    char *text;
+    size_t length;
+    FILE *out = text_stream(&text, &length);
+    for (int column = 0; column < columns->count; column++) {
+        if (!marked || marked[column]) {
+            left--;
+            fprintf(out, "%s%s", columns->names[column],
+                    left > 1    ? ", "
+                    : left == 1 ? " and "
+                                : "");
+        }
+    }
+    fclose(out);
+    return text;
+}
+
+void columns_note_narrowing(const Columns *columns, int asked) {
+    if (columns->count < asked) {
+        char *names = columns_describe(columns, NULL);
+        log_note("Using the %d columns that the runs have: %s.", columns->count, names);
+        free(names);
+    }
 }
 
 static double earliest_time(const Columns *columns, const double *values, int job_count) {

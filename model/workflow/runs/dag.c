@@ -38,7 +38,8 @@ static bool remove_stamp(char *name) {
 
 // Returns `name` itself, or a copy in `key` less all its stamps, so that a key is its own key.
 static const char *key_of(const char *name, JobKey *key) {
-    bool is_stamped = text_starts_with(name, "create_dir_") || text_starts_with(name, "cleanup_");
+    bool is_stamped = text_starts_with(name, "create_dir_") || text_starts_with(name, "cleanup_") ||
+                      strstr(name, "/create_dir_") || strstr(name, "/cleanup_");
     if (!is_stamped || strlen(name) > DAG_MAX_NAME_BYTES) {
         return name;
     }
@@ -64,6 +65,10 @@ int dag_find(const Dag *dag, const char *name) {
     int job = *find_slot(dag, key_of(name, &key));
     // CSV for spreadsheets, ours included, has an apostrophe before a name such as "=x".
     return job < 0 && name[0] == '\'' ? *find_slot(dag, name + 1) : job;
+}
+
+bool dag_is_inside(const char *name, const char *runner) {
+    return text_starts_with(name, runner) && name[strlen(runner)] == '/';
 }
 
 static void index_jobs(Dag *dag) {

@@ -41,5 +41,8 @@ ALLOCATES cJSON *dag_to_json(const Dag *dag);
 // The position of the job that has this name, with any date stamp, or -1.
 int dag_find(const Dag *dag, const char *name);
 
+// Whether the job is of the sub-workflow that `runner` runs, and so is named "RUNNER/...".
+bool dag_is_inside(const char *name, const char *runner);
+
 // Continues `hash` with the keys and edges.
 uint64_t dag_hash(uint64_t hash, const Dag *dag);

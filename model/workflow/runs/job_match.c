@@ -38,20 +38,42 @@ char *name_list_describe(const NameList *list) {
     return text;
 }
 
-static bool fits(const NameList *names, const Dag *dag, int *rows) {
-    if (names->count != dag->job_count) {
-        return false;
+// One lost row is likelier a damaged file, or a workflow planned another way, than an early end.
+static bool may_be_missing(const Dag *dag, const int *rows, int row_count, MissingJobs missing) {
+    for (int job = 0; job < dag->job_count; job++) {
+        if (rows[job] >= 0) {
+            continue;
+        }
+        if (missing == MISSING_SUBWORKFLOWS ? !strchr(dag->keys[job], '/')
+                                            : row_count + 1 == dag->job_count) {
+            return false;
+        }
+        for (int i = dag->first_edges[job]; i < dag->first_edges[job + 1]; i++) {
+            if (rows[dag->edges[i].child] >= 0) {
+                return false;
+            }
+        }
     }
-    memset(rows, -1, names->count * sizeof *rows);
+    return true;
+}
+
+static int *find_rows(const NameList *names, const Dag *dag, MissingJobs missing) {
+    int *rows = memory_new(dag->job_count, sizeof *rows);
+    memset(rows, -1, dag->job_count * sizeof *rows);
     const char *name = names->text;
-    for (int row = 0; row < names->count; row++, name = next_name(name)) {
+    int row = 0;
+    for (; row < names->count; row++, name = next_name(name)) {
         int job = dag_find(dag, name);
         if (job < 0 || rows[job] >= 0) {
-            return false;
+            break;
         }
         rows[job] = row;
     }
-    return true;
+    if (row < names->count || !may_be_missing(dag, rows, row, missing)) {
+        free(rows);
+        return NULL;
+    }
+    return rows;
 }
 
 enum { MISSING, UNKNOWN, REPEATED, DIFFERENCE_KINDS };
@@ -92,12 +114,21 @@ static int describe_difference(const NameList *names, const Dag *dag, Error *err
     return difference;
 }
 
-int job_match(const NameList *names, const Dag *const *dags, int dag_count, int *rows,
-              Error *error) {
+int *job_match(const NameList *names, const Dag *const *dags, int dag_count, MissingJobs missing,
+               int *dag, Error *error) {
+    int *best = NULL;
     for (int i = 0; i < dag_count; i++) {
-        if (fits(names, dags[i], rows)) {
-            return i;
+        bool could_fit = dags[i]->job_count >= names->count &&
+                         (!best || dags[i]->job_count < dags[*dag]->job_count);
+        int *rows = could_fit ? find_rows(names, dags[i], missing) : NULL;
+        if (rows) {
+            free(best);
+            best = rows;
+            *dag = i;
         }
+    }
+    if (best) {
+        return best;
     }
     int least = 0;
     for (int i = 0; i < dag_count; i++) {
@@ -108,5 +139,5 @@ int job_match(const NameList *names, const Dag *const *dags, int dag_count, int 
             *error = description;
         }
     }
-    return -1;
+    return NULL;
 }

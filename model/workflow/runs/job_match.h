@@ -14,8 +14,15 @@ void name_list_add(NameList *list, const char *name);
 // "a, b, c and 4 more". The caller frees the text.
 ALLOCATES char *name_list_describe(const NameList *list);
 
-// Finds the first DAG whose jobs are exactly these names, and sets rows[job] for it, which needs
-// room for names->count. Else returns -1, with an error that names the jobs by which the names
-// differ from the nearest DAG's.
-int job_match(const NameList *names, const Dag *const *dags, int dag_count, int *rows,
-              Error *error);
+// Which of a DAG's jobs a run may have no row for.
+typedef enum {
+    MISSING_LATER_JOBS,   // two or more, together with all that depend on them: it ended early
+    MISSING_SUBWORKFLOWS, // those of sub-workflows that were not yet planned
+} MissingJobs;
+
+// Sets *dag to the first DAG whose jobs are exactly these names, or else to the smallest that has
+// them all and lacks only what may be missing. Returns each job's row or -1, for the caller to
+// free. Else NULL, with an error that names the jobs by which the names differ from the nearest
+// DAG's.
+int *job_match(const NameList *names, const Dag *const *dags, int dag_count, MissingJobs missing,
+               int *dag, Error *error);

@@ -61,13 +61,14 @@ void run_image_free(RunImage *image) {
     free(image);
 }
 
-void run_image_add(RunImage *image, int source, const Columns *columns, const double *values,
-                   const uint8_t *labels) {
+ImageRun *run_image_begin(RunImage *image) {
+    return run_at(image, image->header->run_count);
+}
+
+void run_image_finish(RunImage *image, const uint8_t *labels) {
     ImageHeader *header = image->header;
     ImageRun *run = run_at(image, header->run_count++);
-    columns_make_features(columns, values, header->job_count, run->features);
     memcpy((char *)run->features + feature_bytes(header), labels, header->job_count);
-    run->source = source;
     run->hash = hash_run(image, run);
 }
 

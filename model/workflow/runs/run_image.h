@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     uint64_t hash;  // of the features and labels
     int64_t source; // the position of its file
+    double started; // as in a Trace
+    uint64_t origin;
     float features[];
 } ImageRun;
 
@@ -34,9 +36,9 @@ typedef struct RunImage {
 ALLOCATES RunImage *run_image_new(int job_count, const Columns *columns, int most_runs);
 void run_image_free(RunImage *image);
 
-// `values` are as columns_make_features takes them.
-void run_image_add(RunImage *image, int source, const Columns *columns, const double *values,
-                   const uint8_t *labels);
+// Returns a zeroed run to be filled. run_image_finish then adds it.
+ImageRun *run_image_begin(RunImage *image);
+void run_image_finish(RunImage *image, const uint8_t *labels);
 
 const ImageRun *run_image_run(const RunImage *image, int run);
 const uint8_t *run_image_labels(const RunImage *image, int run);

@@ -1,7 +1,5 @@
 #include "model/workflow/runs/run_reader.h"
 
-#include "model/workflow/runs/trace.h"
-
 #include <stdlib.h>
 
 struct RunReader {
@@ -14,7 +12,8 @@ struct RunReader {
 RunReader *run_reader_new(const Dag *const *dags, int dag_count, const Columns *columns) {
     RunReader *reader = memory_new(1, sizeof *reader);
     reader->dags = memory_copy(dags, dag_count, sizeof(Dag *));
-    reader->trace = (Trace){.dags = reader->dags, .dag_count = dag_count, .columns = columns};
+    reader->trace = (Trace){
+        .dags = reader->dags, .dag_count = dag_count, .columns = columns, .for_judging = true};
     return reader;
 }
 
@@ -33,10 +32,16 @@ bool run_reader_read(RunReader *reader, const char *path, NewRun *run, Error *er
     if (!trace_read(trace, path, error)) {
         return false;
     }
-    int job_count = reader->dags[trace->dag]->job_count;
-    reader->features = memory_reserve(reader->features, &reader->capacity, job_count,
-                                      trace->columns->feature_count * sizeof(float));
-    columns_make_features(trace->columns, trace->values, job_count, reader->features);
-    *run = (NewRun){.dag = trace->dag, .features = reader->features};
+    reader->features =
+        memory_reserve(reader->features, &reader->capacity, trace_dag(trace)->job_count,
+                       trace->columns->feature_count * sizeof(float));
+    trace_make_features(trace, reader->features);
+    *run = (NewRun){trace->dag, reader->features, trace->states, trace->lacks, trace->new_dag};
+    if (run->new_dag) {
+        run->dag = trace->dag_count++;
+        trace->dags = reader->dags = memory_resize(reader->dags, trace->dag_count, sizeof(Dag *));
+        reader->dags[run->dag] = run->new_dag;
+        trace->new_dag = NULL;
+    }
     return true;
 }

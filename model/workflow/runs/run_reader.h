@@ -1,14 +1,19 @@
 // Reads new runs for a trained model. Labels are neither needed nor looked at.
 #pragma once
 
-#include "model/workflow/runs/columns.h"
-#include "model/workflow/runs/dag.h"
+#include "model/workflow/runs/trace.h"
 
 typedef struct RunReader RunReader;
 
+// The arrays are valid until the next read.
 typedef struct {
     int dag;               // the position of the first DAG that the run fits
-    const float *features; // as in a data set's WorkflowRun; valid until the next read
+    const float *features; // [job][feature], with NaN for what is unknown
+    const uint8_t *states; // [job]: each a JobState
+    const bool *lacks;     // [column]: those that its format does not record
+    // The run's own DAG, if it fits no other: then the caller's, to be kept while the reader lives.
+    // It takes the next position.
+    Dag *new_dag;
 } NewRun;
 
 // The DAGs and columns must outlive the reader; the array of pointers is copied.

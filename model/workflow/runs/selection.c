@@ -155,6 +155,8 @@ static void select_runs(Workflow *workflow, const Strata *strata) {
             .job_labels = classes,
             .label = strata->classes[stratum],
             .stratum = stratum,
+            .started = run->started,
+            .origin = run->origin,
         };
     }
 }
@@ -195,8 +197,8 @@ static bool check_mix(const Dataset *dataset, Error *error) {
         }
     }
     if (!has_fault) {
-        return error_usage(error, "data: every chosen run is normal, and a detector learns from "
-                                  "faults too: `wfhps simulate` can inject some into normal runs");
+        return error_usage(error, "data: every chosen run is normal: to learn from normal runs "
+                                  "alone, set data.labels to \"none\"");
     }
     return has_normal ||
            error_usage(error,
@@ -214,5 +216,5 @@ bool selection_apply(Dataset *dataset, const LabelFilters *filters, Error *error
         select_runs(&dataset->workflows[w], &strata);
     }
     dataset->fingerprint = fingerprint(dataset);
-    return check_mix(dataset, error);
+    return dataset->unlabelled || check_mix(dataset, error);
 }

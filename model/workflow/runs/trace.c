@@ -1,230 +1,223 @@
 #include "model/workflow/runs/trace.h"
 
 #include "common/base/text.h"
-#include "model/workflow/runs/job_match.h"
+#include "model/workflow/runs/formats/run_format.h"
+#include "model/workflow/runs/formats/stampede.h"
+#include "model/workflow/runs/formats/trace_table.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-const char trace_label_column[] = "anomaly_type";
-
-// Far above any count of bytes or nanoseconds, and its square still fits a double with ease.
-static const double largest_value = 1e30;
-
-// A file's rows, in its own order.
-typedef struct {
-    Table *table;
-    int positions[COLUMNS_MAX]; // of the wanted columns in the table
-    int job_column, label_column;
-    int folder_label;
-    NameList names;
-    double *values;
-    uint8_t *labels;
-    size_t value_capacity, label_capacity;
-} TraceRows;
 
 void trace_free(Trace *trace) {
+    dag_free(trace->new_dag);
     free(trace->values);
     free(trace->labels);
-    free(trace->rows);
+    free(trace->states);
 }
 
-static Table *open_table(const char *path, const Columns *columns, Error *error) {
-    // The last column rather than the first, because "type" might also be a word in a title.
-    const char *const names[] = {field_names[FIELD_RUNTIME], field_names[FIELD_EXECUTE_START],
-                                 columns->names[columns->count - 1], NULL};
-    return table_open(path, &(TableOptions){.header_names = names, .max_bytes = TRACE_MAX_BYTES},
-                      error);
+const Dag *trace_dag(const Trace *trace) {
+    return trace->dag == TRACE_NEW_DAG ? trace->new_dag : trace->dags[trace->dag];
 }
 
-static bool find_columns(TraceRows *reading, const Columns *columns, Error *error) {
-    NameList missing = {0};
-    for (int i = 0; i < columns->count; i++) {
-        reading->positions[i] = table_find(reading->table, columns->names[i]);
-        if (reading->positions[i] < 0) {
-            name_list_add(&missing, columns->names[i]);
-        }
-    }
-    if (missing.count > 0) {
-        char *names = name_list_describe(&missing);
-        table_set_error(reading->table, error, "the header lacks the column%s %s",
-                        missing.count == 1 ? "" : "s", names);
-        free(names);
-        free(missing.text);
-    }
-    return missing.count == 0;
-}
-
-static bool add_label(Trace *trace, const Label *label, int *position, Error *error) {
-    *position = label_set_add(trace->label_set, label);
-    return *position >= 0 || error_usage(error, "more than the limit of %d labels", LABELS_MAX);
-}
-
-static bool find_labels(TraceRows *reading, Trace *trace, const char *path, Error *error) {
-    reading->label_column = trace->label_set ? table_find(reading->table, trace_label_column) : -1;
-    if (!trace->label_set || reading->label_column >= 0) {
+static bool label_by_folder(Trace *trace, const char *path, TraceRows *rows, Error *error) {
+    if (!trace->label_set || rows->has_labels) {
         return true;
     }
     Label label;
+    char *run = run_format_run_path(path);
+    bool found = label_of_folder(run, &label) || label_of_folder(path, &label);
+    free(run);
     // Runs that are said to be normal may well lie in a folder such as "june_2024".
-    if (!label_of_folder(path, &label) ||
-        (trace->unlabelled_is_normal && !label_is_usual(&label))) {
+    if (!found || (trace->unlabelled_is_normal && !label_is_usual(&label))) {
         return trace->unlabelled_is_normal ||
                error_usage(error,
-                           "%s: no label: expected the column %s, or a folder named \"normal\" or "
-                           "for a fault and its level, such as \"cpu_2\"",
-                           path, trace_label_column);
+                           "no label: expected the column %s, or a folder named \"normal\" or for "
+                           "a fault and its level, such as \"cpu_2\"; for runs that are unlabelled "
+                           "and mostly normal, set data.labels to \"none\"",
+                           trace_label_column);
     }
-    return add_label(trace, &label, &reading->folder_label, error) ||
-           error_context(error, "%s", path);
+    int position = label_set_add(trace->label_set, &label);
+    memset(rows->labels, position, rows->names.count);
+    return position >= 0 || error_usage(error, "more than the limit of %d labels", LABELS_MAX);
 }
 
-// Pegasus's tools leave it first and unnamed, but people move and name it.
-static int find_job_column(const Table *table, const Trace *trace) {
-    static const char *const usual[] = {"", "job", "job_name", "job_id", "name", "Unnamed: 0"};
-    int best = 0;
-    int best_score = 0;
-    for (int column = 0; column < table_column_count(table) && best_score < 3; column++) {
-        bool is_usual = false;
-        bool holds_job = false;
-        for (int i = 0; i < COUNT_OF(usual); i++) {
-            is_usual = is_usual || table_same_name(table_column_name(table, column), usual[i]);
-        }
-        for (int i = 0; i < trace->dag_count; i++) {
-            holds_job = holds_job || dag_find(trace->dags[i], table_text(table, column)) >= 0;
-        }
-        int score = 2 * holds_job + (is_usual && !table_is_missing(table, column));
-        if (score > best_score) {
-            best = column;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
-static bool read_type(const Table *table, int column, double *value, Error *error) {
-    const char *text = table_text(table, column);
-    for (int type = 0; type < JOB_TYPE_COUNT; type++) {
-        if (strcasecmp(text, job_type_names[type]) == 0) {
-            *value = type;
-            return true;
-        }
-    }
-    *value = NAN;
-    return table_is_missing(table, column) ||
-           table_fail(table, error, "type is \"%.80s\": expected auxiliary, compute or transfer",
-                      text);
-}
-
-// A spreadsheet saves a time as it shows it, which in a narrow column is "1.59E+09".
-static bool was_rounded(const char *text) {
-    return strstr(text, "E+") && strlen(text) <= strlen("1.59176E+09");
-}
-
-static bool read_value(Table *table, int column, ColumnKind kind, double *value, Error *error) {
-    if (kind == COLUMN_TYPE) {
-        return read_type(table, column, value, error);
-    }
-    const char *text = table_text(table, column);
-    if (!table_number(table, column, value, error)) {
-        *value = strcasecmp(text, "true") == 0;
-        return kind == COLUMN_NUMBER && (*value == 1 || strcasecmp(text, "false") == 0);
-    }
-    if (fabs(*value) > largest_value) {
-        return table_fail(table, error, "%s is %.80s, beyond the limit of %g",
-                          table_column_name(table, column), text, largest_value);
-    }
-    return kind != COLUMN_TIME || !was_rounded(text) ||
-           table_fail(table, error,
-                      "%s is %s, a time that has been rounded: save it with all its digits",
-                      table_column_name(table, column), text);
-}
-
-static bool read_label(const TraceRows *reading, Trace *trace, uint8_t *result, Error *error) {
-    const Table *table = reading->table;
-    int position = reading->folder_label;
-    Label label;
-    if (reading->label_column >= 0 && !table_is_missing(table, reading->label_column) &&
-        !(label_parse(table_text(table, reading->label_column), &label, error) &&
-          add_label(trace, &label, &position, error))) {
-        return table_fail(table, error, "%s", error->message);
-    }
-    *result = (uint8_t)position;
-    return true;
-}
-
-static bool read_row(TraceRows *reading, Trace *trace, Error *error) {
+static bool take_recorded_rows(Trace *trace, const RecordedRun *run, TraceRows *rows,
+                               Error *error) {
     const Columns *columns = trace->columns;
-    size_t row = reading->names.count;
-    if (row == DAG_MAX_JOBS) {
-        return table_fail(reading->table, error, "more than the limit of %d jobs", DAG_MAX_JOBS);
+    int fields[COLUMNS_MAX];
+    for (int column = 0; column < columns->count; column++) {
+        int field = fields[column] = text_find(field_names, columns->names[column]);
+        trace->lacks[column] = field < 0 || !(run->fields & FIELD_BIT(field));
     }
-    if (row == 0) {
-        reading->job_column = find_job_column(reading->table, trace);
+    char *lacking = trace->for_judging ? NULL : columns_describe(columns, trace->lacks);
+    if (lacking) {
+        error_set(error, ERROR_USAGE, "it does not record %s", lacking);
+        free(lacking);
+        return false;
     }
-    const char *name = table_text(reading->table, reading->job_column);
-    if (strlen(name) > DAG_MAX_NAME_BYTES) {
-        return table_fail(reading->table, error, "the job's name is over the limit of %d bytes",
-                          DAG_MAX_NAME_BYTES);
-    }
-    name_list_add(&reading->names, name);
-    reading->values = memory_reserve(reading->values, &reading->value_capacity, row + 1,
-                                     columns->count * sizeof(double));
-    reading->labels = memory_reserve(reading->labels, &reading->label_capacity, row + 1, 1);
-    double *values = reading->values + row * columns->count;
-    for (int i = 0; i < columns->count; i++) {
-        if (!read_value(reading->table, reading->positions[i], columns->kinds[i], &values[i],
-                        error)) {
-            return false;
+    for (int job = 0; job < run->job_count; job++) {
+        double *values = trace_rows_add(rows, run->dag->jobs[job], columns->count);
+        for (int column = 0; column < columns->count; column++) {
+            values[column] = trace->lacks[column] ? NAN : run->jobs[job].fields[fields[column]];
         }
+        rows->states[job] = run->states[job];
     }
-    return read_label(reading, trace, &reading->labels[row], error);
+    trace->started = run->started;
+    return rows->names.count > 0 || error_usage(error, "it holds no jobs");
 }
 
-static bool read_rows(TraceRows *reading, Trace *trace, Error *error) {
-    TableStep step;
-    while ((step = table_next(reading->table, error)) == TABLE_ROW) {
-        if (!read_row(reading, trace, error)) {
-            return false;
-        }
-    }
-    return step == TABLE_END;
-}
-
-static bool arrange_by_job(const TraceRows *reading, Trace *trace, Error *error) {
-    int count = reading->names.count;
+// `positions` gives each job's row, or -1.
+static void arrange_by_job(Trace *trace, const TraceRows *rows, const int *positions) {
+    int count = trace_dag(trace)->job_count;
     size_t width = trace->columns->count;
-    if (count == 0) {
-        return error_usage(error, "%s: the file has no rows", table_name(reading->table));
-    }
-    if ((size_t)count > trace->capacity) {
-        trace->capacity = count;
-        trace->values = memory_resize(trace->values, count, width * sizeof(double));
-        trace->labels = memory_resize(trace->labels, count, 1);
-        trace->rows = memory_resize(trace->rows, count, sizeof(int));
-    }
-    trace->dag = job_match(&reading->names, trace->dags, trace->dag_count, trace->rows, error);
-    if (trace->dag < 0) {
-        return error_context(error, "%s", table_name(reading->table));
+    trace->values = memory_resize(trace->values, count, width * sizeof(double));
+    trace->labels = memory_resize(trace->labels, count, 1);
+    trace->states = memory_resize(trace->states, count, 1);
+    bool is_going = false;
+    for (int row = 0; row < rows->names.count; row++) {
+        is_going = is_going || job_state_is_pending(rows->states[row]);
     }
     for (int job = 0; job < count; job++) {
-        int row = trace->rows[job];
-        memcpy(trace->values + job * width, reading->values + row * width, width * sizeof(double));
-        trace->labels[job] = reading->labels[row];
+        int row = positions[job];
+        for (size_t column = 0; column < width; column++) {
+            trace->values[job * width + column] =
+                row < 0 ? NAN : rows->values[row * width + column];
+        }
+        trace->labels[job] = row < 0 ? 0 : rows->labels[row];
+        trace->states[job] = row >= 0 ? rows->states[row] : is_going ? JOB_WAITING : JOB_NEVER_RAN;
     }
-    return true;
+}
+
+// `run` is NULL for a table.
+static bool match_jobs(Trace *trace, const TraceRows *rows, RecordedRun *run, Error *error) {
+    int *positions = job_match(&rows->names, trace->dags, trace->dag_count,
+                               run ? MISSING_SUBWORKFLOWS : MISSING_LATER_JOBS, &trace->dag, error);
+    if (!positions && run && trace->for_judging) {
+        const Dag *own = trace->new_dag = run->dag;
+        run->dag = NULL;
+        positions = job_match(&rows->names, &own, 1, MISSING_SUBWORKFLOWS, &trace->dag, error);
+        trace->dag = TRACE_NEW_DAG;
+    }
+    bool matched = positions != NULL;
+    if (matched) {
+        arrange_by_job(trace, rows, positions);
+    }
+    free(positions);
+    return matched;
 }
 
 bool trace_read(Trace *trace, const char *path, Error *error) {
-    TraceRows reading = {.table = open_table(path, trace->columns, error)};
-    bool read = reading.table && find_columns(&reading, trace->columns, error) &&
-                find_labels(&reading, trace, path, error) && read_rows(&reading, trace, error) &&
-                arrange_by_job(&reading, trace, error);
-    table_close(reading.table);
-    free(reading.names.text);
-    free(reading.values);
-    free(reading.labels);
+    dag_free(trace->new_dag);
+    trace->new_dag = NULL;
+    trace->started = NAN;
+    trace->origin = 0;
+    TraceRows rows = {0};
+    RecordedRun run = {0};
+    bool is_table = run_format_of(path) == RUN_FORMAT_TRACE;
+    bool read = is_table ? trace_table_read(trace, path, &rows, error)
+                         : recorded_run_read(&run, path, error);
+    if (read && !((is_table || take_recorded_rows(trace, &run, &rows, error)) &&
+                  label_by_folder(trace, path, &rows, error) &&
+                  match_jobs(trace, &rows, is_table ? NULL : &run, error))) {
+        read = error_context(error, "%s", text_equal(path, "-") ? "standard input" : path);
+    }
+    recorded_run_free(&run);
+    trace_rows_free(&rows);
     return read;
+}
+
+void trace_make_features(const Trace *trace, float *features) {
+    const Columns *columns = trace->columns;
+    int job_count = trace_dag(trace)->job_count;
+    columns_make_features(columns, trace->values, job_count, features);
+    const double *value = trace->values;
+    for (int job = 0; job < job_count; job++) {
+        for (int column = 0; column < columns->count; column++, value++) {
+            bool is_type = columns->kinds[column] == COLUMN_TYPE;
+            bool unknown = trace->lacks[column] ||
+                           (trace->states[job] != JOB_FINISHED && (!is_type || isnan(*value)));
+            for (int i = 0; i < (is_type ? JOB_TYPE_COUNT : 1); i++, features++) {
+                *features = unknown ? NAN : *features;
+            }
+        }
+    }
+}
+
+static FieldSet recorded_fields(const char *path) {
+    RecordedRun run;
+    Error ignored;
+    FieldSet fields = recorded_run_read(&run, path, &ignored) ? run.fields : 0;
+    recorded_run_free(&run);
+    return fields;
+}
+
+FieldSet trace_available_fields(const char *const *paths, int count) {
+    enum { MOST_PARSED = 3 }; // WfFormat files, each of which must be read whole
+    FieldSet most = 0;
+    int parsed = 0;
+    for (int i = 0; i < count && most != FIELDS_ALL; i++) {
+        RunFormat format = run_format_of(paths[i]);
+        FieldSet fields = format == RUN_FORMAT_TRACE     ? trace_table_fields(paths[i])
+                          : format == RUN_FORMAT_PEGASUS ? STAMPEDE_FIELDS
+                          : parsed < MOST_PARSED         ? recorded_fields(paths[i])
+                                                         : 0;
+        parsed += format == RUN_FORMAT_WFFORMAT && fields != 0;
+        if (fields & FIELD_BIT(FIELD_RUNTIME) &&
+            __builtin_popcount(fields) > __builtin_popcount(most)) {
+            most = fields;
+        }
+    }
+    return most ? most : FIELDS_ALL;
+}
+
+static bool is_whole(const RecordedRun *run) {
+    for (int job = 0; job < run->job_count; job++) {
+        if (run->states[job] != JOB_FINISHED) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// A run that is not whole may lack sub-workflows, so it gets half a vote.
+static int count_votes(const RecordedRun *runs, int count, int candidate) {
+    int votes = 0;
+    for (int i = 0; i < count; i++) {
+        bool same = dag_hash(0, runs[i].dag) == dag_hash(0, runs[candidate].dag);
+        votes += same ? 1 + is_whole(&runs[i]) : 0;
+    }
+    return votes;
+}
+
+Dag *trace_common_dag(const char *const *paths, int count, char **name, Error *error) {
+    enum { SAMPLE = 5, ENOUGH_VOTES = 4 };
+    RecordedRun runs[SAMPLE];
+    int read = 0;
+    int best = 0;
+    int best_votes = 0;
+    Error later;
+    for (int i = 0; i < count && read < SAMPLE && best_votes < ENOUGH_VOTES; i++) {
+        // From both ends in turn, since neighbours tend to be alike.
+        const char *path = paths[i % 2 == 0 ? i / 2 : count - 1 - i / 2];
+        if (!recorded_run_read(&runs[read], path, i == 0 ? error : &later)) {
+            recorded_run_free(&runs[read]);
+            continue;
+        }
+        int votes = count_votes(runs, read + 1, read);
+        if (votes > best_votes) {
+            best = read;
+            best_votes = votes;
+        }
+        read++;
+    }
+    Dag *dag = read > 0 ? runs[best].dag : NULL;
+    if (dag && name) {
+        *name = text_copy(runs[best].name ? runs[best].name : "workflow");
+    }
+    for (int i = 0; i < read; i++) {
+        runs[i].dag = i == best ? NULL : runs[i].dag;
+        recorded_run_free(&runs[i]);
+    }
+    return dag;
 }

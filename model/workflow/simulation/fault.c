@@ -190,6 +190,22 @@ void job_record_apply_fault(JobRecord *job, const Fault *fault, FaultScope scope
     job_record_wait_in_queue(job, extra.queue);
 }
 
+// The time in which the job did not compute stands in for its transfers, at a usual rate.
+void job_record_apply_fault_unstaged(JobRecord *job, const Fault *fault, FaultScope scope,
+                                     Rng *rng) {
+    const double usual_rate = 5e7;
+    const double least_share = 0.1;
+    double runtime = field_or_zero(job, FIELD_RUNTIME);
+    double waiting = fmax(runtime - field_or_zero(job, FIELD_CPU_TIME), least_share * runtime);
+    JobRecord staged = *job;
+    staged.fields[FIELD_STAGE_IN_DELAY] = fault->kind == FAULT_CPU ? 0 : waiting;
+    staged.fields[FIELD_STAGE_IN_BYTES] = waiting * usual_rate;
+    job_record_apply_fault(&staged, fault, scope, rng);
+    staged.fields[FIELD_STAGE_IN_DELAY] = job->fields[FIELD_STAGE_IN_DELAY];
+    staged.fields[FIELD_STAGE_IN_BYTES] = job->fields[FIELD_STAGE_IN_BYTES];
+    *job = staged;
+}
+
 void job_record_wait_in_queue(JobRecord *job, double seconds) {
     job->fields[FIELD_QUEUE_DELAY] += seconds;
     job_record_shift(job, FIELD_EXECUTE_START, seconds);

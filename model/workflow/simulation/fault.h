@@ -33,17 +33,13 @@ typedef struct {
     double anomalous; // the share of runs that have a fault
 } FaultPlan;
 
-// One row of a trace, by TraceField. NaN where the job has no such phase.
-typedef struct {
-    double fields[FIELD_COUNT];
-} JobRecord;
-
 // Each array has an entry for each of the DAG's jobs.
 typedef struct {
     JobRecord *jobs;
     int *workers;       // -1 is the submit host
     bool *affected;     // which jobs have the fault
     const Fault *fault; // NULL for a normal run
+    const char *origin; // the real run that it is a copy of, or NULL
 } SimulatedRun;
 
 // Fills the plan's faults from a list such as ["cpu_2", "loss_0.5"], or from NULL for the defaults.
@@ -61,6 +57,9 @@ void simulated_run_plan(SimulatedRun *run, int job_count, const FaultPlan *plan,
 
 // Lengthens the job's durations by whole seconds, as the fault would, and moves its later times.
 void job_record_apply_fault(JobRecord *job, const Fault *fault, FaultScope scope, Rng *rng);
+// The same for a record that does not tell staging from the rest of the run time.
+void job_record_apply_fault_unstaged(JobRecord *job, const Fault *fault, FaultScope scope,
+                                     Rng *rng);
 void job_record_wait_in_queue(JobRecord *job, double seconds);
 // Moves the times from `first` on.
 void job_record_shift(JobRecord *job, TraceField first, double seconds);

@@ -5,13 +5,14 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct Injector {
     SimulationSettings simulation;
     const Dag *dag;
     JobRecord *sources; // [source][job]
+    const char **source_paths;
     int source_count;
+    FieldSet fields;
     int *source_order;
     double *old_ready, *new_ready; // when each job's parents were done, and now are
     SimulatedRun run;
@@ -26,14 +27,28 @@ static bool read_source(Injector *injector, Trace *trace, const char *path, Erro
         return error_usage(error, "%s: it already has the fault %s", path,
                            trace->label_set->faults[0].text);
     }
-    size_t jobs = injector->dag->job_count;
-    memcpy(injector->sources + injector->source_count++ * jobs, trace->values,
-           jobs * sizeof(JobRecord));
+    char *unfinished = job_states_describe(trace->states, injector->dag);
+    if (unfinished) {
+        error_set(error, ERROR_USAGE, "%s: %s", path, unfinished);
+        free(unfinished);
+        return false;
+    }
+    int jobs = injector->dag->job_count;
+    JobRecord *records = injector->sources + (size_t)injector->source_count * jobs;
+    const double *value = trace->values;
+    for (int job = 0; job < jobs; job++) {
+        for (int field = 0; field < FIELD_COUNT; field++) {
+            records[job].fields[field] = injector->fields & FIELD_BIT(field) ? *value++ : NAN;
+        }
+    }
+    injector->source_paths[injector->source_count++] = path;
     return true;
 }
 
 static bool read_sources(Injector *injector, const char *const *paths, int count, Error *error) {
-    Columns *columns = memory_check(columns_from_json(NULL, error));
+    injector->fields = trace_available_fields(paths, count);
+    Columns *columns = memory_check(columns_from_available(NULL, injector->fields, error));
+    columns_note_narrowing(columns, FIELD_COUNT);
     LabelSet labels;
     Trace trace = {.dags = &injector->dag,
                    .dag_count = 1,
@@ -64,6 +79,7 @@ Injector *injector_new(const SimulationSettings *simulation, const Dag *dag,
         .simulation = *simulation,
         .dag = dag,
         .sources = memory_new(path_count * jobs, sizeof(JobRecord)),
+        .source_paths = memory_new(path_count, sizeof(char *)),
         .source_order = memory_new(path_count, sizeof(int)),
         .old_ready = memory_new(jobs, sizeof(double)),
         .new_ready = memory_new(jobs, sizeof(double)),
@@ -81,6 +97,7 @@ void injector_free(Injector *injector) {
         return;
     }
     free(injector->sources);
+    free(injector->source_paths);
     free(injector->source_order);
     free(injector->old_ready);
     free(injector->new_ready);
@@ -88,16 +105,19 @@ void injector_free(Injector *injector) {
     free(injector);
 }
 
+FieldSet injector_fields(const Injector *injector) {
+    return injector->fields;
+}
+
 // In a new order each time round, so that no source always meets the same fault.
-static const JobRecord *pick_source(Injector *injector, int number) {
+static int pick_source(Injector *injector, int number) {
     int count = injector->source_count;
     for (int i = 0; i < count; i++) {
         injector->source_order[i] = i;
     }
     Rng rng = rng_make(~(uint64_t)injector->simulation.seed, number / count);
     rng_shuffle(&rng, injector->source_order, count);
-    return injector->sources +
-           (size_t)injector->source_order[number % count] * injector->dag->job_count;
+    return injector->source_order[number % count];
 }
 
 // A job starts as much later as its last parent ends.
@@ -106,8 +126,11 @@ static void replay_job(Injector *injector, int job, const JobRecord *source, Rng
     JobRecord *record = &run->jobs[job];
     *record = *source;
     job_record_shift(record, FIELD_READY, injector->new_ready[job] - injector->old_ready[job]);
-    if (run->affected[job]) {
-        job_record_apply_fault(record, run->fault, injector->simulation.plan.scope, rng);
+    FaultScope scope = injector->simulation.plan.scope;
+    if (run->affected[job] && injector->fields & FIELD_BIT(FIELD_STAGE_IN_DELAY)) {
+        job_record_apply_fault(record, run->fault, scope, rng);
+    } else if (run->affected[job]) {
+        job_record_apply_fault_unstaged(record, run->fault, scope, rng);
     }
     const Dag *dag = injector->dag;
     for (int i = dag->first_edges[job]; i < dag->first_edges[job + 1]; i++) {
@@ -120,8 +143,10 @@ static void replay_job(Injector *injector, int job, const JobRecord *source, Rng
 
 const SimulatedRun *injector_run(Injector *injector, int number) {
     const Dag *dag = injector->dag;
-    const JobRecord *source = pick_source(injector, number);
+    int position = pick_source(injector, number);
+    const JobRecord *source = injector->sources + (size_t)position * dag->job_count;
     SimulatedRun *run = &injector->run;
+    run->origin = injector->source_paths[position];
     Rng rng = rng_make(injector->simulation.seed, number);
     for (int job = 0; job < dag->job_count; job++) {
         run->jobs[job] = source[job];

@@ -15,7 +15,8 @@ DetectorSettings test_settings(DetectorKind kind, const char *model) {
     Error error;
     DetectorSettings settings;
     cJSON *json = test_json(model);
-    assert_ok(detector_settings_read(kind, json, 1, &settings, &error), &error);
+    assert_ok(detector_settings_read(kind, json, (DataTraits){1, false}, &settings, &error),
+              &error);
     cJSON_Delete(json);
     return settings;
 }

@@ -51,13 +51,18 @@ static int faulty_job_of(const WorkflowRun *run) {
     return (int)((const uint8_t *)memchr(run->job_labels, 1, JOBS) - run->job_labels);
 }
 
+static NewRun whole(const WorkflowRun *run) {
+    static const uint8_t finished[1000];
+    return (NewRun){.features = run->features, .states = finished};
+}
+
 // By chance, the job and a symptom would come first in under 1% of runs.
 static int count_found(Detector *detector, const char *fault, const char *const *symptoms) {
     Dataset *dataset = simulate_fault(fault);
     int found = 0;
     for (int i = 0; i < FAULTY_RUNS; i++) {
         const WorkflowRun *run = &dataset->workflows->runs[2 * i + 1];
-        ExplanationRequest request = {{0, run->features}, .job = EXPLAIN_WHOLE_RUN};
+        ExplanationRequest request = {whole(run), .job = EXPLAIN_WHOLE_RUN};
         Explanation *explanation = explanation_new(detector, &request);
         int *jobs = explanation_rank(explanation->jobs, JOBS);
         int feature = explanation_top_feature(explanation, jobs[0]);
@@ -93,7 +98,7 @@ TEST(a_job_is_explained_by_its_neighbourhood_alone) {
     const WorkflowRun *run = &dataset->workflows->runs[1];
     int faulty_job = faulty_job_of(run);
     Explanation *explanation =
-        explanation_new(detector, &(ExplanationRequest){{0, run->features}, faulty_job, 1});
+        explanation_new(detector, &(ExplanationRequest){whole(run), faulty_job, 1});
     assert_true(explanation->verdict.anomalous && explanation->fidelity.masked > 0.5);
     assert_true(explanation->jobs[faulty_job] > 0.5);
     const Dag *dag = explanation->dag;

@@ -130,7 +130,18 @@ TEST(unusable_runs_are_counted_with_a_cause) {
         dataset_free(dataset);
         remove(cases[i][0]);
     }
-    assert_contains(refusal(WORKFLOW), "none of the 3 runs of dag can be used");
+    assert_contains(refusal(WORKFLOW ", 'features': ['default', 'submit']"),
+                    "none of the 3 runs of dag can be used");
+}
+
+TEST(the_default_columns_are_those_that_the_runs_have) {
+    write_workflow();
+    Dataset *named = load(WORKFLOW "," FEATURES);
+    Dataset *dataset = load(WORKFLOW);
+    assert_ok(named && dataset, &error);
+    assert_true(dataset->fingerprint == named->fingerprint);
+    dataset_free(named);
+    dataset_free(dataset);
 }
 
 TEST(bad_settings_are_refused) {
@@ -284,6 +295,7 @@ int main(void) {
         scratch_test(a_label_column_wins_and_columns_may_move),
         scratch_test(filters_keep_normal_runs_and_the_chosen_faults),
         scratch_test(unusable_runs_are_counted_with_a_cause),
+        scratch_test(the_default_columns_are_those_that_the_runs_have),
         scratch_test(bad_settings_are_refused),
         scratch_test(bad_dags_are_refused),
         cmocka_unit_test(a_job_is_found_under_any_stamps_or_none),

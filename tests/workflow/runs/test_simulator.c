@@ -19,12 +19,12 @@ static SimulationSettings simulation_of(const char *text) {
 static void write_runs(const char *text) {
     SimulationSettings simulation = simulation_of(text);
     Simulator *simulator = simulator_new(&simulation);
-    RunWriter writer = {"out", simulator_dag(simulator), simulation.runs};
-    assert_ok(run_writer_begin(&writer, &error), &error);
+    RunWriter writer = {"out", simulator_dag(simulator), simulation.runs, FIELDS_ALL};
+    assert_ok(run_writer_begin(&writer, true, &error), &error);
     for (int i = 0; i < simulation.runs; i++) {
         assert_ok(run_writer_add(&writer, i, simulator_run(simulator, i), &error), &error);
     }
-    assert_false(run_writer_begin(&writer, &error));
+    assert_false(run_writer_begin(&writer, true, &error));
     assert_contains(error.message, "out is not empty");
     simulator_free(simulator);
 }
