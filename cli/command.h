@@ -1,4 +1,4 @@
-// A subcommand. Each file in this folder defines one: it takes options, calls, and prints.
+// A subcommand. The files in this folder define them: each takes options, calls, and prints.
 #pragma once
 
 #include "common/experiment/experiment.h"

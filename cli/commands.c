@@ -4,6 +4,12 @@ extern const Command init_command;
 extern const Command check_command;
 extern const Command search_command;
 extern const Command status_command;
+extern const Command logs_command;
+extern const Command add_command;
+extern const Command extend_command;
+extern const Command stop_command;
+extern const Command retry_command;
+extern const Command exclude_command;
 extern const Command best_command;
 extern const Command pareto_command;
 extern const Command query_command;
@@ -23,7 +29,9 @@ extern const Command propose_command;
 
 const Command *const commands[] = {
     &init_command,     &check_command,      &search_command,
-    &status_command,   &best_command,       &pareto_command,
+    &status_command,   &logs_command,       &add_command,
+    &extend_command,   &stop_command,       &retry_command,
+    &exclude_command,  &best_command,       &pareto_command,
     &query_command,    &importance_command, &report_command,
     &export_command,   &train_command,      &detect_command,
     &explain_command,  &simulate_command,   &convert_command,

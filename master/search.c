@@ -52,7 +52,7 @@ static void describe_outcome(const SearchRequest *request, const SearchOutcome *
              outcome->complete, outcome->pruned, outcome->failed);
 
     int finished = outcome->complete + outcome->pruned + outcome->failed;
-    int budget = request->experiment->search.trials;
+    int budget = outcome->budget;
     bool out_of_time = outcome->reason == STOP_TIME || outcome->reason == STOP_ALLOCATION;
     if (outcome->jobs_left > 0) {
         log_note("A job that has joined takes over.");
@@ -167,10 +167,7 @@ bool search_run(const SearchRequest *request, Transport *transport, Error *error
     StopReason reason;
     bool succeeded = request->joins ? follow_or_lead(request, plan, error)
                                     : lead(request, &plan, 0, &reason, error);
-    // It goes only if it is empty.
-    char *inbox = inbox_path(request->store_path);
-    rmdir(inbox);
-    free(inbox);
+    inbox_remove_if_empty(request->store_path);
     plan.pool->close(plan.pool);
     trial_folder_remove_empty_groups(request->store_path);
     return succeeded;

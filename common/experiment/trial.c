@@ -64,3 +64,24 @@ void history_finish(History *history, int position, TrialState state, const doub
                                        history->finished_count + 1, sizeof(int));
     history->finished[history->finished_count++] = position;
 }
+
+void history_set_listed(History *history, int position, bool listed) {
+    int *finished = history->finished;
+    int place = history->finished_count - 1;
+    while (place >= 0 && finished[place] != position) {
+        place--;
+    }
+    if (place >= 0 && !listed) {
+        memmove(finished + place, finished + place + 1,
+                (--history->finished_count - place) * sizeof(int));
+    } else if (place < 0 && listed) {
+        finished = history->finished = memory_reserve(finished, &history->finished_capacity,
+                                                      history->finished_count + 1, sizeof(int));
+        for (place = 0; place < history->finished_count && finished[place] < position;) {
+            place++;
+        }
+        memmove(finished + place + 1, finished + place,
+                (history->finished_count++ - place) * sizeof(int));
+        finished[place] = position;
+    }
+}

@@ -38,7 +38,7 @@ typedef struct {
 } Trial;
 
 // Only grows, and a finished trial never changes, so a reader may remember how far it has read
-// `trials` and `finished` and look only at what is new.
+// `trials` and `finished` and look only at what is new. See history_set_listed for the exception.
 typedef struct {
     int parameter_count, outcome_count;
     Trial *trials;
@@ -57,3 +57,6 @@ void history_free(History *history);
 int history_start(History *history, int number, const double *config);
 // `outcomes` is copied, and may be NULL for a failed trial.
 void history_finish(History *history, int position, TrialState state, const double *outcomes);
+// Takes a finished trial out of `finished`, so that nothing is learned from it though it still
+// counts as tried, or puts it back. Every reader must then start afresh.
+void history_set_listed(History *history, int position, bool listed);

@@ -98,11 +98,30 @@ int inbox_create(const char *store_path, const char *name, Error *error) {
     return descriptor;
 }
 
+// NFS remembers for up to a minute that a name was missing, unless its folder is opened.
+static void refresh_parent(const char *folder) {
+    char *parent = path_folder(folder);
+    int descriptor = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    free(parent);
+}
+
+void inbox_remove_if_empty(const char *store_path) {
+    char *folder = inbox_path(store_path);
+    rmdir(folder);
+    free(folder);
+}
+
 void inbox_list(const char *store_path, const char *prefix, PathList *list) {
     path_list_free(list);
     char *folder = inbox_path(store_path);
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0) {
+        refresh_parent(folder);
+    }
     bool trusted = count > 0 && is_trusted(folder, store_path);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;

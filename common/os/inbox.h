@@ -19,5 +19,7 @@ int inbox_create(const char *store_path, const char *name, Error *error);
 // `prefix`, sorted. It is empty if the folder is missing or cannot be trusted.
 void inbox_list(const char *store_path, const char *prefix, PathList *list);
 
+void inbox_remove_if_empty(const char *store_path);
+
 // Gives a file that belongs with the store the store's group and permissions, where it can.
 void inbox_share_like_store(int descriptor, const char *store_path);

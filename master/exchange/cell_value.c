@@ -31,9 +31,9 @@ static cJSON *parse_list(const char *text) {
     return list;
 }
 
-cJSON *cell_value(Table *table, int column) {
+// `number` is what the text reads as, or NaN.
+static cJSON *spelled_value(const char *text, double number) {
     static const char *const booleans[] = {"false", "true", NULL};
-    const char *text = table_text(table, column);
     int boolean = text_find_any_case(booleans, text);
     if (boolean >= 0) {
         return memory_check(cJSON_CreateBool(boolean));
@@ -42,15 +42,20 @@ cJSON *cell_value(Table *table, int column) {
     if (!*text || text_equal(text, "None") || strcasecmp(text, "null") == 0) {
         return memory_check(cJSON_CreateNull());
     }
-    Error no_number;
-    double number;
-    if (table_number(table, column, &number, &no_number) && isfinite(number)) {
+    if (isfinite(number)) {
         return memory_check(text_ends_with(text, ".0") || text_ends_with(text, ",0")
                                 ? json_real(number)
                                 : cJSON_CreateNumber(number));
     }
     cJSON *list = parse_list(text);
     return memory_check(list ? list : cJSON_CreateString(text));
+}
+
+cJSON *cell_value(Table *table, int column) {
+    Error no_number;
+    double number;
+    bool is_number = table_number(table, column, &number, &no_number);
+    return spelled_value(table_text(table, column), is_number ? number : NAN);
 }
 
 // Higher for a closer match, and 0 for none.
@@ -68,10 +73,9 @@ static int closeness(const cJSON *choice, const char *text, const cJSON *value, 
                                 : cJSON_IsNull(choice) && is_missing;
 }
 
-cJSON *cell_choice(Table *table, int column, const Parameter *parameter) {
-    const char *text = table_text(table, column);
-    cJSON *value = cell_value(table, column);
-    bool is_missing = table_is_missing(table, column);
+// Takes ownership of `value`, which is what the text spells.
+static cJSON *nearest_choice(const Parameter *parameter, const char *text, cJSON *value,
+                             bool is_missing) {
     const cJSON *nearest = NULL;
     for (int i = 0, best = 0; i < parameter->value_count; i++) {
         int match = closeness(parameter->values[i], text, value, is_missing);
@@ -82,4 +86,24 @@ cJSON *cell_choice(Table *table, int column, const Parameter *parameter) {
     }
     cJSON_Delete(value);
     return memory_check(nearest ? cJSON_Duplicate(nearest, true) : cJSON_CreateString(text));
+}
+
+cJSON *cell_choice(Table *table, int column, const Parameter *parameter) {
+    return nearest_choice(parameter, table_text(table, column), cell_value(table, column),
+                          table_is_missing(table, column));
+}
+
+cJSON *typed_value(const char *text, const Parameter *parameter) {
+    Error no_json;
+    cJSON *value = json_parse(text, strlen(text), &no_json);
+    double position;
+    if (value && (!parameter || parameter_from_json(parameter, value, &position))) {
+        return value;
+    }
+    if (!value) {
+        char *end;
+        double number = strtod(text, &end);
+        value = spelled_value(text, *end ? NAN : number);
+    }
+    return parameter && parameter->values ? nearest_choice(parameter, text, value, false) : value;
 }

@@ -1,4 +1,4 @@
-// Gives a parameter's value its type again, after a table has reduced it to text.
+// Gives a parameter's value its type again, after a table or a command line has reduced it to text.
 #pragma once
 
 #include "common/experiment/space.h"
@@ -11,3 +11,7 @@ ALLOCATES cJSON *cell_choice(Table *table, int column, const Parameter *paramete
 // For a parameter that is not declared: a number, boolean, list or null if the cell spells one, and
 // else a text. The caller deletes it.
 ALLOCATES cJSON *cell_value(Table *table, int column);
+
+// What somebody typed: JSON if that fits the parameter, which may be NULL, and else as for a cell.
+// The caller deletes it.
+ALLOCATES cJSON *typed_value(const char *text, const Parameter *parameter);

@@ -18,7 +18,7 @@ static void import_stored(void *context, const StoredTrial *trial) {
     // What that search held fixed, this one may vary.
     StoredTrial whole = *trial;
     whole.parameters = experiment_trial_settings(reader->source, trial->parameters);
-    if (!trial->outdated) {
+    if (!trial->outdated && !trial->excluded) {
         importer_add(reader->importer, &whole);
     }
     cJSON_Delete(whole.parameters);

@@ -241,7 +241,9 @@ static StopReason learn_from_last_run(Follower *follower) {
         return STOP_NONE;
     }
     StopReason reason = stop_reason_from_name(run->reason);
-    return stop_reason_ends_search(reason) ? reason : STOP_NONE;
+    follower->drains |= run->drain_ordered;
+    bool is_drained = run->drain_ordered && reason == STOP_DRAINED;
+    return is_drained || stop_reason_ends_search(reason) ? reason : STOP_NONE;
 }
 
 static void say_goodbye(Follower *follower, StopReason reason) {

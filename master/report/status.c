@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/table/query.h"
 #include "master/report/summary.h"
 #include "master/results/results_private.h"
 
@@ -9,11 +10,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { FAILURE_KINDS = 5 };
+enum { FAILURE_KINDS = 5, RUNNING_SHOWN = 16 };
 
 typedef struct {
     int trials[TRIAL_FAILED + 1]; // by state
-    int finished;
+    int finished, queued, excluded;
+    int budget;          // 0 for none
+    int retries;         // outside it
     int workers;         // of the latest run
     double use;          // the share of their time spent on trials
     double seconds_left; // NaN if unknown
@@ -34,21 +37,32 @@ static void count_trials(Results *results, SearchStatus *status) {
 #define OF_THIS_RUN " WHERE run = (SELECT max(run) FROM _runs)"
 
 // At this run's pace so far, and within its time limit.
-static double estimate_seconds_left(Results *results, int finished) {
+static double estimate_seconds_left(Results *results, const SearchStatus *status) {
     const SearchSettings *search = &results->experiment->search;
     double elapsed = results->run.heartbeat - results->run.started;
     double done =
         database_number(results->database, "SELECT count(finished) FROM _trials" OF_THIS_RUN);
-    double by_trials =
-        search->trials && done > 0 ? (search->trials - finished) * elapsed / done : NAN;
+    double to_do = (double)status->budget + status->retries - status->finished;
+    double by_trials = status->budget && done > 0 ? to_do * elapsed / done : NAN;
     double left = fmin(by_trials, search->time > 0 ? search->time - elapsed : NAN);
     return left < 0 ? 0 : left;
+}
+
+static int count_rows(Database *database, const char *source) {
+    char *sql = text_format("SELECT count(*) FROM %s", source);
+    int count = (int)fmax(database_number(database, sql), 0);
+    free(sql);
+    return count;
 }
 
 static bool read_status(Results *results, SearchStatus *status, Error *error) {
     Database *database = results->database;
     *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
+    status->budget = results_budget(results);
+    status->retries = count_rows(database, "requests WHERE retry_of NOTNULL");
+    status->queued = count_rows(database, "requests WHERE trial ISNULL");
+    status->excluded = count_rows(database, "exclusions");
     double workers =
         database_number(database, "SELECT count(DISTINCT worker) FROM _worker_periods" OF_THIS_RUN);
     status->workers = (int)fmax(workers, 0);
@@ -56,8 +70,8 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
         database_number(database, "SELECT total(busy) FROM _attempts" OF_THIS_RUN) /
         database_number(database, "SELECT sum(coalesce(departed, heartbeat) - joined) FROM "
                                   "_worker_periods JOIN _runs USING (run)" OF_THIS_RUN);
-    if (results->run.state == RUN_LIVE) {
-        status->seconds_left = estimate_seconds_left(results, status->finished);
+    if (results->run.state == RUN_LIVE && !results->run.drain_ordered) {
+        status->seconds_left = estimate_seconds_left(results, status);
     }
     double best = database_number(database, "SELECT trial FROM best");
     StoredTrial trial;
@@ -74,15 +88,15 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
 
 static Rows *open_rows(FILE *out, RowFormat format) {
     static const char *const columns[] = {
-        "name",       "state",       "reason",   "host",       "process",     "heartbeat",
-        "running",    "interrupted", "complete", "pruned",     "failed",      "budget",
-        "best_trial", "best",        "workers",  "worker_use", "seconds_left"};
+        "name",        "state",      "reason",       "host",   "process", "heartbeat",  "running",
+        "interrupted", "complete",   "pruned",       "failed", "budget",  "best_trial", "best",
+        "workers",     "worker_use", "seconds_left", "queued", "excluded"};
     return rows_open(out, format, columns, COUNT_OF(columns));
 }
 
 static void print_row(Rows *rows, const Results *results, const SearchStatus *status) {
     const StoredRun *run = &results->run;
-    int budget = results->experiment->search.trials;
+    int budget = status->budget;
     rows_text(rows, results->experiment->name);
     rows_text(rows, run_state_names[run->state]);
     rows_text(rows, run->reason[0] ? run->reason : NULL);
@@ -98,6 +112,8 @@ static void print_row(Rows *rows, const Results *results, const SearchStatus *st
     rows_integer(rows, status->workers);
     rows_number(rows, status->use);
     rows_number(rows, status->seconds_left);
+    rows_integer(rows, status->queued);
+    rows_integer(rows, status->excluded);
     rows_flush(rows);
 }
 
@@ -105,8 +121,9 @@ static char *describe_run(const StoredRun *run) {
     ClockText ago = clock_format_duration(fmax(0, clock_wall() - run->heartbeat));
     switch (run->state) {
     case RUN_LIVE:
-        return text_format("live: process %d on %s, running for %s", run->process, run->host,
-                           clock_format_duration(fmax(0, clock_wall() - run->started)).text);
+        return text_format("live: process %d on %s, running for %s%s", run->process, run->host,
+                           clock_format_duration(fmax(0, clock_wall() - run->started)).text,
+                           run->drain_ordered ? ", draining" : "");
     case RUN_SILENT:
         return text_format(
             "silent: process %d on %s holds the store, but was last heard from %s ago",
@@ -126,16 +143,22 @@ static void print_line(FILE *out, const char *label, const char *text) {
     free(printable);
 }
 
-static void print_progress(FILE *out, const Results *results, const SearchStatus *status) {
+static void print_progress(FILE *out, const SearchStatus *status) {
     fprintf(out, "Trials   %d", status->finished);
-    if (results->experiment->search.trials) {
-        fprintf(out, " of %d", results->experiment->search.trials);
+    if (status->budget) {
+        fprintf(out, " of %ld", (long)status->budget + status->retries);
     }
     fprintf(out, " finished (%d complete, %d pruned, %d failed), %d running",
             status->trials[TRIAL_COMPLETE], status->trials[TRIAL_PRUNED],
             status->trials[TRIAL_FAILED], status->trials[TRIAL_RUNNING]);
     if (status->trials[TRIAL_INTERRUPTED]) {
         fprintf(out, ", %d interrupted", status->trials[TRIAL_INTERRUPTED]);
+    }
+    if (status->queued) {
+        fprintf(out, ", %d queued", status->queued);
+    }
+    if (status->excluded) {
+        fprintf(out, ", %d excluded", status->excluded);
     }
     if (!isnan(status->seconds_left)) {
         fprintf(out, "; about %s left", clock_format_duration(status->seconds_left).text);
@@ -145,6 +168,37 @@ static void print_progress(FILE *out, const Results *results, const SearchStatus
         fprintf(out, ", busy %.0f%% of the time", 100 * fmin(status->use, 1));
     }
     fputc('\n', out);
+}
+
+// The oldest first, since a trial that hangs is among them.
+static void print_running(FILE *out, Results *results, int count) {
+    const char *objective = results->experiment->goals.objectives[0].metric;
+    const char *const columns[] = {"trial", "worker", "host", "for", "step", objective};
+    fputs("\nRunning\n", out);
+    sqlite3_stmt *row = database_prepare(
+        results->database,
+        "SELECT trial, worker, (SELECT host FROM _worker_periods p WHERE p.run = t.run AND "
+        "p.worker = t.worker ORDER BY period DESC), heartbeat - t.started, "
+        "(SELECT max(step) FROM _steps s WHERE s.trial = t.trial) "
+        "FROM _trials t JOIN _runs USING (run) WHERE state = 'running' ORDER BY 4 DESC, 1 LIMIT ?",
+        NULL);
+    sqlite3_bind_int(row, 1, RUNNING_SHOWN);
+    Rows *rows = rows_open(out, ROWS_TABLE, columns, COUNT_OF(columns));
+    while (database_step(results->database, row)) {
+        Metrics report;
+        results_last_report(results, sqlite3_column_int(row, 0), &report);
+        double seconds = column_number(row, 3) + fmax(0, clock_wall() - results->run.heartbeat);
+        for (int column = 0; column < 3; column++) {
+            query_print_cell(rows, row, column);
+        }
+        rows_text(rows, clock_format_duration(seconds).text);
+        query_print_cell(rows, row, 4);
+        rows_number(rows, metrics_get(&report, objective));
+    }
+    rows_close(rows);
+    if (count > RUNNING_SHOWN) {
+        fprintf(out, "and %d more\n", count - RUNNING_SHOWN);
+    }
 }
 
 static void print_failure(void *rows, const FailureKind *kind) {
@@ -158,7 +212,10 @@ static bool print_page(FILE *out, Results *results, const SearchStatus *status, 
     print_line(out, "Search", results->experiment->name);
     print_line(out, "State", state);
     free(state);
-    print_progress(out, results, status);
+    print_progress(out, status);
+    if (status->trials[TRIAL_RUNNING]) {
+        print_running(out, results, status->trials[TRIAL_RUNNING]);
+    }
     if (status->best_trial) {
         fputs(results->experiment->goals.objective_count > 1 ? "\nFront\n" : "\nBest\n", out);
         if (!summary_print(results, out, ROWS_TABLE, error)) {

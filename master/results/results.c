@@ -29,11 +29,13 @@ static RunState classify_run(const StoredRun *run, bool locked) {
 
 static bool load_latest_run(Results *results, Error *error) {
     Database *database = results->database;
-    sqlite3_stmt *row = database_prepare(
-        database,
-        "SELECT run, host, process, started, heartbeat, reason, data, fingerprint, baseline, "
-        "identity, experiment, arguments, id, drain_ordered FROM _runs ORDER BY run DESC",
-        NULL);
+    sqlite3_stmt *row =
+        database_prepare(database,
+                         "SELECT run, host, process, started + clock_shift, heartbeat + "
+                         "clock_shift, reason, data, fingerprint, baseline, "
+                         "identity, experiment, arguments, id, drain_ordered, (SELECT id FROM "
+                         "_store) FROM _runs ORDER BY run DESC",
+                         NULL);
     if (!database_step(database, row)) {
         return database_check(database, error) &&
                error_fail(error, "%s is damaged: it records no run", database->name);
@@ -47,6 +49,7 @@ static bool load_latest_run(Results *results, Error *error) {
     snprintf(run->reason, sizeof run->reason, "%s", column_text(row, 5));
     snprintf(run->id, sizeof run->id, "%s", column_text(row, 12));
     run->drain_ordered = sqlite3_column_int(row, 13);
+    snprintf(results->store_id, sizeof results->store_id, "%s", column_text(row, 14));
 
     DataSummary *data = &results->data;
     snprintf(data->description, sizeof data->description, "%s", column_text(row, 6));
@@ -64,7 +67,8 @@ static bool load_latest_run(Results *results, Error *error) {
 }
 
 static bool load_learned_space(Results *results, Error *error) {
-    char *space = results->experiment->space.count == 0
+    results->learns_space = results->experiment->space.count == 0;
+    char *space = results->learns_space
                       ? database_text(results->database, "SELECT learned_space FROM _store")
                       : NULL;
     bool ok = !space || !*space ||
@@ -193,6 +197,16 @@ static sqlite3_stmt *select_trials(Results *results, const char *clause) {
     return rows;
 }
 
+static void read_metrics(sqlite3_stmt *row, int first_column, const FieldList *fields,
+                         Metrics *metrics) {
+    for (int i = 0; i < fields->count; i++) {
+        double value = column_number(row, first_column + i);
+        if (!isnan(value)) {
+            metrics_set(metrics, fields->items[i].name, value);
+        }
+    }
+}
+
 static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *trial) {
     trial->number = sqlite3_column_int(row, 0);
     trial->state = results_read_state(results, row, 1);
@@ -208,13 +222,7 @@ static void read_trial(const Results *results, sqlite3_stmt *row, StoredTrial *t
     trial->outdated = sqlite3_column_int(row, 7);
     trial->excluded = sqlite3_column_int(row, 8);
     trial->metrics.count = 0;
-    const FieldList *metrics = &results->fields.of[FIELD_METRIC];
-    for (int i = 0; i < metrics->count; i++) {
-        double value = column_number(row, FIRST_METRIC_COLUMN + i);
-        if (!isnan(value)) {
-            metrics_set(&trial->metrics, metrics->items[i].name, value);
-        }
-    }
+    read_metrics(row, FIRST_METRIC_COLUMN, &results->fields.of[FIELD_METRIC], &trial->metrics);
 }
 
 bool results_trial(Results *results, int number, StoredTrial *trial, Error *error) {
@@ -237,6 +245,29 @@ char *results_attribute(Results *results, int number, const char *name) {
     char *value = database_step(results->database, row) ? text_copy(column_text(row, 0)) : NULL;
     sqlite3_reset(row);
     return value;
+}
+
+char *results_log(Results *results, int number) {
+    char *sql = text_format("SELECT log FROM _logs WHERE trial = %d", number);
+    char *log = database_text(results->database, sql);
+    free(sql);
+    return log;
+}
+
+void results_last_report(Results *results, int number, Metrics *report) {
+    const FieldList *fields = &results->fields.of[FIELD_CURVE];
+    char *columns = fields_columns(fields);
+    char *sql =
+        text_format("SELECT step%s FROM _steps WHERE trial = ? ORDER BY step DESC", columns);
+    sqlite3_stmt *row = database_prepare(results->database, sql, NULL);
+    free(sql);
+    free(columns);
+    sqlite3_bind_int(row, 1, number);
+    report->count = 0;
+    if (database_step(results->database, row)) {
+        read_metrics(row, 1, fields, report);
+    }
+    sqlite3_reset(row);
 }
 
 UnfinishedTrial results_unfinished_trial(Results *results, int number) {

@@ -7,8 +7,6 @@
 #include "common/table/rows.h"
 #include "master/store/store.h"
 
-typedef struct Results Results;
-
 Results *results_open(const char *path, Error *error);
 void results_close(Results *results);
 
@@ -59,7 +57,7 @@ typedef struct {
     double started, finished; // since the Unix epoch; NaN until finished
     cJSON *parameters;        // the active ones, for experiment_trial_settings
     char *reason;             // NULL unless it failed
-    bool outdated;            // it failed under settings that have since changed
+    bool outdated;            // it failed under settings that have since changed, or was retried
     bool excluded;            // by `wfhps exclude`
     Metrics metrics;
 } StoredTrial;
@@ -71,6 +69,10 @@ bool results_trial(Results *results, int number, StoredTrial *trial, Error *erro
 
 // NULL if the trial has no such attribute. The caller frees the text.
 char *results_attribute(Results *results, int number, const char *name);
+// NULL if the store has none. The caller frees the text.
+char *results_log(Results *results, int number);
+// The metrics of the trial's last step, if it has one.
+void results_last_report(Results *results, int number, Metrics *report);
 // A trial that is stored as running counts as cut short by its master's death.
 UnfinishedTrial results_unfinished_trial(Results *results, int number);
 

@@ -14,6 +14,8 @@ struct Results {
     StoredRun run;
     SpoolFindings spool;
     int created_format;
+    char store_id[32];
+    bool learns_space; // its experiment declares none, and has the one learned so far
 };
 
 // For the holder of the lock: with all of the spool, synced or not, and no warning about it.

@@ -193,7 +193,11 @@ static void load_finished(HistoryLoader *loader, const StoredTrial *trial) {
         return;
     }
     Error ignored;
-    loader->left_out += !resume_adopt(experiment, loader->history, trial, &ignored);
+    if (!resume_adopt(experiment, loader->history, trial, &ignored)) {
+        loader->left_out++;
+    } else if (trial->excluded) {
+        history_set_listed(loader->history, loader->history->count - 1, false);
+    }
 }
 
 static void load_trial(void *context, const StoredTrial *trial) {
@@ -211,7 +215,54 @@ Resumption resume_nothing(const Experiment *experiment) {
 }
 
 void resume_free(Resumption *resumption) {
+    for (int i = 0; i < resumption->requests.count; i++) {
+        cJSON_Delete(resumption->requests.waiting[i].parameters);
+    }
+    free(resumption->requests.waiting);
     free(resumption->unfinished);
+}
+
+void request_queue_add(RequestQueue *queue, ConfigRequest request) {
+    queue->waiting =
+        memory_reserve(queue->waiting, &queue->capacity, queue->count + 1, sizeof request);
+    int place = queue->count++;
+    for (; place > 0 && request.retry_of && !queue->waiting[place - 1].retry_of; place--) {
+        queue->waiting[place] = queue->waiting[place - 1];
+    }
+    queue->waiting[place] = request;
+}
+
+void resume_requests(Results *results, RequestQueue *queue) {
+    sqlite3_stmt *row = database_prepare(
+        results->database,
+        "SELECT request, retry_of, parameters, trial FROM _requests ORDER BY request", NULL);
+    while (database_step(results->database, row)) {
+        ConfigRequest request = {sqlite3_column_int(row, 0), sqlite3_column_int(row, 1), NULL};
+        queue->last_id = request.id;
+        queue->retries_started += request.retry_of && sqlite3_column_int(row, 3);
+        if (sqlite3_column_type(row, 3) == SQLITE_NULL) {
+            request.parameters = json_restore(column_text(row, 2));
+            request_queue_add(queue, request);
+        }
+    }
+}
+
+bool resume_recount_best(Results *results, StoreTally *tally, Error *error) {
+    const Goals *goals = &results->experiment->goals;
+    sqlite3_stmt *rows = database_prepare(results->database, "SELECT trial FROM best", NULL);
+    for (int i = 0; i < goals->objective_count; i++) {
+        tally->best[i].trial = 0;
+    }
+    for (int i = 0; database_step(results->database, rows); i++) {
+        StoredTrial trial;
+        if (!results_trial(results, sqlite3_column_int(rows, 0), &trial, error)) {
+            return false;
+        }
+        tally->best[i].trial = trial.number;
+        tally->best[i].value = metrics_get(&trial.metrics, goals->objectives[i].metric);
+        stored_trial_free(&trial);
+    }
+    return database_check(results->database, error);
 }
 
 static void keep_released_spellings(Results *results, const Experiment *experiment) {
@@ -262,6 +313,7 @@ bool resume_load(Results *results, const Experiment *experiment, const DataSumma
         return false;
     }
     skip_reserved_numbers(results, resumption);
+    resume_requests(results, &resumption->requests);
     if (loader.left_out > 0) {
         log_note("stored trials that no longer guide the search: %d (they have a choice that was "
                  "removed, or lack a parameter or metric that was added)",

@@ -94,6 +94,13 @@ static void take_result(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent 
     cJSON_Delete(notes);
 }
 
+static void keep_output(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent *event) {
+    cJSON *attributes = result_attributes(scheduler, slot->attempt.trial, event);
+    store_trial_attributes(scheduler->study->store, slot->attempt.trial, attributes);
+    store_trial_log(scheduler->study->store, slot->attempt.trial, event->log);
+    cJSON_Delete(attributes);
+}
+
 static void take_step(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent *event) {
     if (study_report_step(scheduler->study, &slot->attempt, event->step, &event->metrics)) {
         scheduler_cancel(scheduler, slot);
@@ -139,6 +146,9 @@ void scheduler_handle_event(Scheduler *scheduler, SchedulerJob *job, const PoolE
         }
         break;
     case POOL_RESULT:
+        if (slot->state == SLOT_STOPPING) {
+            keep_output(scheduler, slot, event);
+        }
         if (slot->state == SLOT_BUSY) {
             take_result(scheduler, slot, event);
         } else {
@@ -150,7 +160,8 @@ void scheduler_handle_event(Scheduler *scheduler, SchedulerJob *job, const PoolE
 
 // An attempt that an earlier master started goes on, unless the trial has got further elsewhere.
 static void take_start(Scheduler *scheduler, WorkerSlot *slot, const JobEvent *start) {
-    if (slot->state == SLOT_BUSY && slot->attempt.trial == start->trial) {
+    if ((slot->state == SLOT_BUSY || slot->state == SLOT_STOPPING) &&
+        slot->attempt.trial == start->trial) {
         return;
     }
     if (slot->state == SLOT_BUSY) {

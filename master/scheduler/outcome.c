@@ -54,6 +54,7 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
     outcome->complete = tally->complete;
     outcome->pruned = tally->pruned;
     outcome->failed = tally->failed;
+    outcome->budget = study_budget(study);
     outcome->started = study->started;
     outcome->typical_seconds = study->durations.median;
     bool succeeded = check_outcome(study, outcome, error);
@@ -62,6 +63,7 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
     bool hurry = outcome->reason == STOP_ERROR || signals_request() == REQUEST_STOP;
     double timeout = hurry ? 0 : fmax(0, fmin(CLOSING_TIMEOUT, until_end));
     int run = store_run_number(study->store);
+    bool is_drained = outcome->reason == STOP_DRAINED && store_is_draining(study->store);
     Error closing;
     if (!study_close(study, stop_reason_names[outcome->reason], timeout, &closing) &&
         outcome->reason != STOP_ERROR) {
@@ -69,8 +71,9 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
         *error = closing;
         succeeded = false;
     }
-    outcome->jobs_left = scheduler_part_from_jobs(scheduler, outcome->reason != STOP_ERROR,
-                                                  stop_reason_ends_search(outcome->reason));
+    outcome->jobs_left =
+        scheduler_part_from_jobs(scheduler, outcome->reason != STOP_ERROR,
+                                 is_drained || stop_reason_ends_search(outcome->reason));
     takeover_remove_claims(scheduler->plan->store_path, run);
     return succeeded;
 }

@@ -65,9 +65,8 @@ Progress progress_begin(const Experiment *experiment, const StoreTally *tally, d
     };
 }
 
-static char *describe(const Progress *progress, const StoreTally *tally, int running, double now,
-                      double time_left) {
-    int budget = progress->experiment->search.trials;
+static char *describe(const Progress *progress, const StoreTally *tally, int budget, int running,
+                      double now, double time_left) {
     int finished = tally_finished(tally);
     char *text;
     size_t length;
@@ -99,14 +98,14 @@ static char *describe(const Progress *progress, const StoreTally *tally, int run
     return text;
 }
 
-void progress_show(Progress *progress, const StoreTally *tally, int running, double now,
+void progress_show(Progress *progress, const StoreTally *tally, int budget, int running, double now,
                    double time_left) {
     bool live = progress->columns > 0;
     if (now < progress->next_line ||
         (!live && tally_finished(tally) == progress->finished_when_shown)) {
         return;
     }
-    char *text = describe(progress, tally, running, now, time_left);
+    char *text = describe(progress, tally, budget, running, now, time_left);
     if (live) {
         char *printable = text_printable(text);
         fprintf(stderr, "\r%.*s\033[K", progress->columns - 1, printable);

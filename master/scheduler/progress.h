@@ -13,7 +13,7 @@ typedef struct {
 
 Progress progress_begin(const Experiment *experiment, const StoreTally *tally, double now);
 // Call it as often as you like. `time_left` is that of the time budget, or infinite.
-void progress_show(Progress *progress, const StoreTally *tally, int running, double now,
+void progress_show(Progress *progress, const StoreTally *tally, int budget, int running, double now,
                    double time_left);
 // Call it before printing anything else.
 void progress_clear(Progress *progress);

@@ -23,12 +23,16 @@ static StopReason own_reason_to_hold(const Scheduler *scheduler) {
 // own, since another job then takes over.
 static StopReason reason_to_stop(const Scheduler *scheduler) {
     StopReason reason = study_stop_reason(scheduler->study);
-    if (reason != STOP_NONE && scheduler->slot_counts[SLOT_BUSY] == 0) {
+    const int *counts = scheduler->slot_counts;
+    if (reason != STOP_NONE && counts[SLOT_BUSY] + counts[SLOT_STOPPING] == 0) {
         return reason;
     }
     bool may_leave = scheduler->own->running == 0 ||
                      job_is_overdue(scheduler->plan->limits, scheduler->pool->now(scheduler->pool));
-    return may_leave ? own_reason_to_hold(scheduler) : STOP_NONE;
+    StopReason own_reason = may_leave ? own_reason_to_hold(scheduler) : STOP_NONE;
+    // After an order to drain, that reason tells the other jobs that all is over.
+    return own_reason == STOP_DRAINED && store_is_draining(scheduler->study->store) ? STOP_NONE
+                                                                                    : own_reason;
 }
 
 static void enforce_limits(Scheduler *scheduler) {
@@ -101,8 +105,8 @@ static void show_progress(Scheduler *scheduler) {
     if (!scheduler->plan->quiet) {
         announce_ending(scheduler);
         progress_show(&scheduler->progress, store_visible_tally(scheduler->study->store),
-                      scheduler->slot_counts[SLOT_BUSY], scheduler->pool->now(scheduler->pool),
-                      time_left(scheduler));
+                      study_budget(scheduler->study), scheduler->slot_counts[SLOT_BUSY],
+                      scheduler->pool->now(scheduler->pool), time_left(scheduler));
     }
 }
 
@@ -121,6 +125,7 @@ static StopReason run_loop(Scheduler *scheduler, Error *error) {
         bool has_work = can_start_trial(scheduler) || has_refining;
         bool had_events = take_events(scheduler, has_work ? 0 : idle_timeout(scheduler));
         had_events |= scheduler_serve_jobs(scheduler);
+        scheduler_serve_orders(scheduler);
         // A lone worker's proposals must not depend on how long the master was idle.
         has_refining |= had_events && (scheduler->pool->worker_count > 1 || scheduler->own->next);
         // A worker's result is written before it gets more work, so a kill costs it one trial at
@@ -187,7 +192,11 @@ bool scheduler_run(const SchedulerPlan *plan, SearchOutcome *outcome, Error *err
     }
     // A job that joins may have a limit even if this one has none.
     bool restored = durations_restore(&study->durations, plan->store_path, &study->history, error);
+    if (plan->drains) {
+        store_drain(study->store);
+    }
     scheduler_gather_jobs(&scheduler);
+    scheduler_serve_orders(&scheduler);
     outcome->reason = restored ? run_loop(&scheduler, error) : STOP_ERROR;
     return scheduler_finish(&scheduler, outcome, error);
 }

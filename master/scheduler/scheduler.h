@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
     StopReason reason;            // STOP_NONE if the study did not open
     int complete, pruned, failed; // over all runs
+    int budget;                   // as study_budget
     int started;                  // in this run
     double typical_seconds;       // of a complete trial, or 0
     int jobs_left;                // joined jobs that go on without this one

@@ -93,13 +93,17 @@ static bool may_take_trial(const Scheduler *scheduler, const WorkerSlot *slot) {
     return slot->job->accepts_trials;
 }
 
+static bool is_at_work(SlotState state) {
+    return state == SLOT_BUSY || state == SLOT_STOPPING;
+}
+
 static void change_state(Scheduler *scheduler, WorkerSlot *slot, SlotState state) {
     if (state == SLOT_FREE && !may_take_trial(scheduler, slot)) {
         state = SLOT_HELD;
     }
     scheduler->slot_counts[slot->state]--;
     scheduler->slot_counts[state]++;
-    slot->job->running += (state == SLOT_BUSY) - (slot->state == SLOT_BUSY);
+    slot->job->running += is_at_work(state) - is_at_work(slot->state);
     slot->state = state;
 }
 

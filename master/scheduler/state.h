@@ -11,6 +11,7 @@ typedef enum {
     SLOT_HELD, // idle, but it may be given no trial now
     SLOT_BUSY,
     SLOT_SUPERSEDED, // ending an attempt that does not count
+    SLOT_STOPPING,   // ending a trial that an order has pruned, whose log is still to come
     SLOT_BACKING_OFF,
     SLOT_LOST,
 } SlotState;
@@ -61,6 +62,8 @@ typedef struct {
 
     SchedulerJob *own; // the first of a list
     JobWatch watch;
+    double next_order_listing;      // on the monotonic clock
+    StoreMark orders_mark;          // covers every answer so far
     int slot_counts[SLOT_LOST + 1]; // by SlotState
     int running_alone;
     bool is_replaying;        // its own job's past, so its workers may be at other trials by now
@@ -104,6 +107,9 @@ double scheduler_serving_delay(const Scheduler *scheduler);
 bool scheduler_awaits_jobs(const Scheduler *scheduler);
 // After the store was closed. Frees every job, and returns how many go on.
 int scheduler_part_from_jobs(Scheduler *scheduler, bool all_is_stored, bool search_is_over);
+
+// orders.c: add, extend, stop, retry and exclude.
+void scheduler_serve_orders(Scheduler *scheduler);
 
 // outcome.c: stores what is left, closes the study, and says whether the run succeeded.
 bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error);

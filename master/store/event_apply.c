@@ -89,7 +89,7 @@ static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
     applier_execute(applier,
                     "INSERT INTO _runs VALUES (NULL, :host, :process, :version, :at, :at, NULL, "
                     ":arguments, :experiment, :identity, :data, :fingerprint, :baseline, 0, :boot, "
-                    "NULL, NULL, 0)",
+                    "NULL, NULL, 0, 0)",
                     event);
     add_experiment_fields(applier);
     parameter_columns_fill_defaults(applier->database, &applier->fields, &experiment->space);
@@ -146,13 +146,18 @@ static void reserve_numbers(EventApplier *applier, const cJSON *event) {
 
 static void record_order(EventApplier *applier, const cJSON *event) {
     applier_execute(applier,
-                    "INSERT OR IGNORE INTO _orders VALUES (:id, :at, :command, :accepted, :answer)",
+                    "INSERT OR IGNORE INTO _orders VALUES (:id, :at, :command, :status, :answer)",
                     event);
 }
 
 static void add_request(EventApplier *applier, const cJSON *event) {
     applier_execute(
         applier, "REPLACE INTO _requests VALUES (:request, :parameters, :retry_of, NULL)", event);
+    applier_execute(applier, "UPDATE _trials SET outdated = 1 WHERE trial = :retry_of", event);
+}
+
+static void drain_run(EventApplier *applier, const cJSON *event) {
+    applier_execute(applier, "UPDATE _runs SET drain_ordered = 1 WHERE run = " THIS_RUN, event);
 }
 
 static void take_request(EventApplier *applier, const cJSON *event) {
@@ -163,17 +168,10 @@ static const struct {
     const char *name;
     void (*apply)(EventApplier *applier, const cJSON *event);
 } event_kinds[] = {
-    {"join", join_worker},
-    {"release", release_workers},
-    {"leave", lose_worker},
-    {"outdate", outdate_failures},
-    {"stop", stop_run},
-    {"extend", extend_budget},
-    {"reserve", reserve_numbers},
-    {"order", record_order},
-    {"request", add_request},
-    {"take", take_request},
-    {"space", applier_learn_space},
+    {"join", join_worker},         {"release", release_workers}, {"leave", lose_worker},
+    {"outdate", outdate_failures}, {"stop", stop_run},           {"extend", extend_budget},
+    {"reserve", reserve_numbers},  {"order", record_order},      {"request", add_request},
+    {"drain", drain_run},          {"take", take_request},       {"space", applier_learn_space},
 };
 
 static bool apply_event(EventApplier *applier, const cJSON *event, Error *error) {
@@ -241,10 +239,11 @@ bool event_apply_batch(EventApplier *applier, const cJSON *batch, Error *error) 
     applier->batch = llrint(cJSON_GetNumberValue(json_get(batch, "batch")));
     snprintf(applier->run_id, sizeof applier->run_id, "%s", text_member(batch, "run"));
     applier_execute(applier, "UPDATE _store SET batch = :batch", batch);
-    applier_execute(applier,
-                    "UPDATE _runs SET heartbeat = coalesce(:at, heartbeat), id = :run, "
-                    "batch = :batch WHERE run = " THIS_RUN,
-                    batch);
+    applier_execute(
+        applier,
+        "UPDATE _runs SET heartbeat = coalesce(:at, heartbeat), id = :run, "
+        "clock_shift = coalesce(:clock_shift, clock_shift), batch = :batch WHERE run = " THIS_RUN,
+        batch);
     return database_check(applier->database, error);
 }
 

@@ -1,10 +1,8 @@
 // Notes what happens to workers and trials, as events for the next batch.
-#include "common/base/clock.h"
 #include "common/base/json.h"
 #include "master/store/store_private.h"
 #include "master/store/tally.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 cJSON *store_add_event(Store *store, const char *kind) {
@@ -20,9 +18,8 @@ cJSON *store_add_event_about(Store *store, const char *kind, const char *subject
     return event;
 }
 
-cJSON *event_stamp(cJSON *event) {
-    // Fifteen digits print quickly.
-    cJSON_AddNumberToObject(event, "at", floor(clock_wall() * 1e5) / 1e5);
+cJSON *event_stamp(const Store *store, cJSON *event) {
+    cJSON_AddNumberToObject(event, "at", store_now(store));
     return event;
 }
 
@@ -40,21 +37,21 @@ void event_add_json(cJSON *event, const char *key, cJSON *value) {
 }
 
 void store_worker_joined(Store *store, int worker, const char *host) {
-    cJSON_AddStringToObject(event_stamp(store_add_event_about(store, "join", "worker", worker)),
-                            "host", host);
+    cJSON_AddStringToObject(
+        event_stamp(store, store_add_event_about(store, "join", "worker", worker)), "host", host);
 }
 
 void store_worker_left(Store *store, int worker) {
-    event_stamp(store_add_event_about(store, "leave", "worker", worker));
+    event_stamp(store, store_add_event_about(store, "leave", "worker", worker));
 }
 
 void store_workers_released(Store *store) {
-    event_stamp(store_add_event(store, "release"));
+    event_stamp(store, store_add_event(store, "release"));
 }
 
 void store_trial_started(Store *store, int number, int worker, const double *config,
                          double earlier_seconds) {
-    cJSON *event = event_stamp(store_add_event_about(store, "attempt", "trial", number));
+    cJSON *event = event_stamp(store, store_add_event_about(store, "attempt", "trial", number));
     if (earlier_seconds > 0) {
         cJSON_AddNumberToObject(event, "seconds", earlier_seconds);
     }
@@ -62,7 +59,10 @@ void store_trial_started(Store *store, int number, int worker, const double *con
     event_add_json(event, "parameters", space_to_json(&store->experiment->space, config));
     cJSON_AddItemToArray(store->running, cJSON_Duplicate(event, true));
     // The program may name a checkpoint by the number, which must then stay this configuration's.
-    store_write(store);
+    // In a learned space, that is known only with the proposal.
+    if (store->experiment->space.count > 0) {
+        store_write(store);
+    }
 }
 
 static cJSON *find_running(const Store *store, int number) {
@@ -92,6 +92,9 @@ void store_trial_learned(Store *store, int number, const cJSON *parameters, cons
     cJSON *attempt = find_running(store, number);
     if (attempt && parameters) {
         json_set(attempt, "parameters", cJSON_Duplicate(json_get(event, "parameters"), true));
+    }
+    if (proposal) {
+        store_write(store);
     }
 }
 
@@ -127,7 +130,7 @@ void store_trial_step(Store *store, int number, int step, const Metrics *metrics
 }
 
 static cJSON *add_end(Store *store, const char *kind, int number, const AttemptEnd *end) {
-    cJSON *event = event_stamp(store_add_event_about(store, kind, "trial", number));
+    cJSON *event = event_stamp(store, store_add_event_about(store, kind, "trial", number));
     // With this, a result is of use even if the line of the spool that began it is damaged.
     cJSON_AddItemToObject(event, "attempt",
                           cJSON_DetachItemViaPointer(store->running, find_running(store, number)));
@@ -172,4 +175,8 @@ void store_trial_confirmed(Store *store, int number, int repeat, uint32_t seed, 
     cJSON_DeleteItemFromObjectCaseSensitive(others, "seconds");
     cJSON_AddItemToObject(event, "metrics", others);
     store->is_urgent = true;
+}
+
+void store_trial_log(Store *store, int number, const char *log) {
+    event_add_text(store_add_event_about(store, "log", "trial", number), "log", log);
 }

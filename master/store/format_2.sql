@@ -13,6 +13,8 @@ ALTER TABLE _runs ADD COLUMN boot TEXT;
 ALTER TABLE _runs ADD COLUMN id TEXT;
 ALTER TABLE _runs ADD COLUMN batch INTEGER;
 ALTER TABLE _runs ADD COLUMN drain_ordered INTEGER NOT NULL DEFAULT 0;
+-- A run's times come from a clock that never steps. This is how far the wall clock has since.
+ALTER TABLE _runs ADD COLUMN clock_shift REAL NOT NULL DEFAULT 0;
 
 -- The seconds of earlier attempts that the latest attempt builds on, and those with its own.
 ALTER TABLE _trials ADD COLUMN earlier_seconds REAL NOT NULL DEFAULT 0;
@@ -46,7 +48,7 @@ CREATE TABLE _orders (
     id TEXT NOT NULL UNIQUE,
     at REAL NOT NULL,
     command TEXT NOT NULL,
-    accepted INTEGER NOT NULL,
+    status INTEGER NOT NULL, -- its sender's exit status
     answer TEXT NOT NULL
 );
 
@@ -72,6 +74,7 @@ CREATE TABLE _confirmations (
 DROP VIEW workers;
 DROP VIEW _attempts;
 DROP VIEW interruptions;
+DROP VIEW runs;
 
 -- As jobs come and go, one run may give a worker's number to several hosts in turn.
 CREATE TABLE _worker_periods (
@@ -119,12 +122,20 @@ SELECT trial, worker, strftime('%Y-%m-%dT%H:%M:%fZ', started, 'unixepoch') AS st
     coalesce(busy, ended - started) AS seconds, reason
 FROM _interruptions WHERE NOT adopted;
 
+CREATE VIEW runs AS
+SELECT run, host, process, version,
+    strftime('%Y-%m-%dT%H:%M:%fZ', started, 'unixepoch') AS started,
+    strftime('%Y-%m-%dT%H:%M:%fZ', heartbeat, 'unixepoch') AS heartbeat,
+    reason, data, fingerprint, arguments, experiment, drain_ordered
+FROM _runs;
+
 CREATE VIEW attributes AS SELECT trial, name, value FROM _attributes;
 
 CREATE VIEW exclusions AS SELECT trial FROM _trials WHERE excluded;
 
 CREATE VIEW orders AS
-SELECT strftime('%Y-%m-%dT%H:%M:%fZ', at, 'unixepoch') AS time, command, accepted, answer
+SELECT strftime('%Y-%m-%dT%H:%M:%fZ', at, 'unixepoch') AS time, command, status = 0 AS accepted,
+    answer
 FROM _orders ORDER BY rowid;
 
 CREATE VIEW requests AS

@@ -23,7 +23,12 @@ enum { FIRST_RESERVATION = 32, LARGEST_RESERVATION = 1 << 16 };
 static double seconds_since_boot(void) {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    return (double)now.tv_sec;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double store_now(const Store *store) {
+    // Fifteen digits print quickly.
+    return floor((store->boot_time + seconds_since_boot()) * 1e5) / 1e5;
 }
 
 static RunId make_run_id(void) {
@@ -35,7 +40,7 @@ static RunId make_run_id(void) {
 }
 
 static void add_run_events(Store *store, const DataSummary *data) {
-    cJSON *event = event_stamp(store_add_event(store, "run"));
+    cJSON *event = event_stamp(store, store_add_event(store, "run"));
     cJSON_AddStringToObject(event, "host", lock_host().text);
     cJSON_AddNumberToObject(event, "process", getpid());
     event_add_text(event, "boot", lock_boot().text);
@@ -79,16 +84,14 @@ static bool begin_new(Store *store, Error *error) {
 }
 
 static bool continue_after(Store *store, Results *results, Error *error) {
-    char *id = database_text(results->database, "SELECT id FROM _store");
     writer_start(store->writer, &(WriterStart){
-                                    .store_id = id ? id : "",
+                                    .store_id = results->store_id,
                                     .batch = llrint(database_number(results->database,
                                                                     "SELECT batch FROM _store")),
                                     .spool_end = results->spool.end,
                                     .run_id = store->run_id.text,
                                     .previous_run_id = results->run.id,
                                 });
-    free(id);
     store->earlier_runs = results->run.number;
     return database_check(results->database, error) &&
            keep_unusable_results(store, &results->spool, error);
@@ -107,6 +110,7 @@ static Store *store_make(const char *path) {
     Store *store = memory_new(1, sizeof *store);
     store->path = text_copy(path);
     store->lock = -1;
+    store->boot_time = clock_wall() - seconds_since_boot();
     store->events = cJSON_CreateArray();
     store->running = cJSON_CreateArray();
     store->reserve_ahead = FIRST_RESERVATION;
@@ -174,6 +178,7 @@ static bool start_idle(Store *store, LockRole role, bool *has_master, Error *err
     store->progress = resume_nothing(store->experiment);
     store->progress.created_format = results->created_format;
     snprintf(store->run_id.text, sizeof store->run_id.text, "%s", results->run.id);
+    resume_requests(results, &store->progress.requests);
     bool ok = continue_after(store, results, error);
     results_close(results);
     return ok;
@@ -199,10 +204,19 @@ void store_write(Store *store) {
         !other_master_check_none_since(store->path, store->run_id.text, &overtaken)) {
         writer_fail(store->writer, &overtaken);
     }
-    writer_append(store->writer, store->events, !store->own_experiment, &store->progress.tally);
+    writer_append(store->writer, store->events, store->own_experiment ? NAN : store_now(store),
+                  &store->progress.tally);
     store->events = cJSON_CreateArray();
     store->last_write = now;
     store->is_unsynced = true;
+}
+
+Results *store_read(Store *store, Error *error) {
+    // In a run, the heartbeat also tells how long the running trials have taken.
+    if (!store->own_experiment) {
+        store_write(store);
+    }
+    return results_open_to_write(store->path, error);
 }
 
 static void begin_commit(Store *store) {
@@ -272,7 +286,7 @@ static bool wait_for_reader(Store *store, double max_wait, Error *error) {
 
 bool store_close(Store *store, const char *reason, double max_wait, Error *error) {
     if (!store->own_experiment) {
-        event_add_text(event_stamp(store_add_event(store, "stop")), "reason", reason);
+        event_add_text(event_stamp(store, store_add_event(store, "stop")), "reason", reason);
     }
     // The caller has had the error of a broken store.
     bool ok =

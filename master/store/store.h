@@ -7,6 +7,7 @@
 #include "common/experiment/trial.h"
 
 typedef struct Store Store;
+typedef struct Results Results;
 
 // Creates the store or resumes it, and locks it until store_close or the end of the process. A
 // child that is forked without exec shares the lock.
@@ -89,10 +90,41 @@ void store_trial_finished(Store *store, int number, TrialState state, const Metr
 // The attempt ended without a result (a retry, a lost worker), and the trial waits for another.
 void store_trial_interrupted(Store *store, int number, const AttemptEnd *end);
 
+// For a trial that had its result before its program ended. `log` may be NULL.
+void store_trial_log(Store *store, int number, const char *log);
+
 // One run of `wfhps confirm`, which replaces any earlier one of that trial and repeat. `failure`
 // may be NULL.
 void store_trial_confirmed(Store *store, int number, int repeat, uint32_t seed, TrialState state,
                            const Metrics *metrics, const char *failure);
+
+// The store with every event so far, synced or not. Close it soon; see results.h.
+Results *store_read(Store *store, Error *error);
+
+// Orders. The answer's kind is ERROR_NONE for one that is carried out.
+void store_order_answered(Store *store, const char *id, const char *command, const Error *answer);
+void store_extend(Store *store, int trials);
+// For the rest of this run.
+void store_drain(Store *store);
+bool store_is_draining(const Store *store);
+// The tally's best trials follow only at store_recount_best.
+void store_trial_excluded(Store *store, int number, bool excluded);
+bool store_recount_best(Store *store, Error *error);
+
+// A configuration that `wfhps add` or `wfhps retry` has queued.
+typedef struct {
+    int id;
+    int retry_of;      // the failed trial, or 0
+    cJSON *parameters; // some may be left out
+} ConfigRequest;
+
+void store_request(Store *store, const cJSON *parameters, int retry_of);
+// Retries come first. NULL if none waits; valid until the next call of the other two.
+const ConfigRequest *store_next_request(const Store *store);
+// It has become that trial, or with 0, is dropped.
+void store_request_taken(Store *store, int number);
+// Over all runs.
+int store_retries_started(const Store *store);
 
 // After success every event so far survives a crash: it is in the tables, or in a synced spool file
 // that a later commit or resumption folds in (see writer.h). It also records a heartbeat. A

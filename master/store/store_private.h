@@ -16,7 +16,9 @@ struct Store {
     StoreWriter *writer;
     RunId run_id;
     int earlier_runs;
-    bool broken; // the caller has had the error of a failed commit
+    bool is_draining;
+    double boot_time; // on the wall clock as it stood when the store was opened
+    bool broken;      // the caller has had the error of a failed commit
 
     cJSON *events;    // that are not yet written
     bool is_urgent;   // something since the last commit, such as a result, should be synced now
@@ -35,7 +37,9 @@ struct Store {
 cJSON *store_add_event(Store *store, const char *kind);
 // `subject` is a member such as "trial" or "worker".
 cJSON *store_add_event_about(Store *store, const char *kind, const char *subject, int number);
-cJSON *event_stamp(cJSON *event);
+cJSON *event_stamp(const Store *store, cJSON *event);
+// Seconds since the Unix epoch, on a clock that never steps within a run.
+double store_now(const Store *store);
 
 // Nothing for a text that is NULL or empty.
 void event_add_text(cJSON *event, const char *key, const char *text);

@@ -225,6 +225,7 @@ static const struct {
     {"start", start_afresh, NEW_OR_UNFINISHED},
     {"discard", discard_trial, TRIAL_IS_UNFINISHED},
     {"attribute", set_attribute, ANY_TRIAL},
+    {"log", replace_log, ANY_TRIAL},
     {"exclude", exclude_trial, ANY_TRIAL},
     {"confirm", record_confirmation, TRIAL_IS_FINISHED},
     {"learn", applier_learn_trial, TRIAL_IS_UNFINISHED},

@@ -171,38 +171,39 @@ static bool end_transaction(StoreWriter *writer, bool commits, Error *error) {
     return committed;
 }
 
-static cJSON *make_batch(const StoreWriter *writer, cJSON *events, bool is_heartbeat) {
+static cJSON *make_batch(const StoreWriter *writer, cJSON *events, double heartbeat) {
     cJSON *batch = cJSON_CreateObject();
     cJSON_AddNumberToObject(batch, "spool", SPOOL_FORMAT);
     cJSON_AddStringToObject(batch, "store", writer->store_id);
     cJSON_AddStringToObject(batch, "run", writer->run_id);
     cJSON_AddStringToObject(batch, "after", writer->previous_run_id);
     cJSON_AddNumberToObject(batch, "batch", (double)(writer->progress.written + 1));
-    if (is_heartbeat) {
-        cJSON_AddNumberToObject(batch, "at", floor(clock_wall() * 1e5 + 1) / 1e5);
+    if (!isnan(heartbeat)) {
+        cJSON_AddNumberToObject(batch, "at", heartbeat);
+        cJSON_AddNumberToObject(batch, "clock_shift", round(clock_wall() - heartbeat));
     }
     cJSON_AddItemToObject(batch, "events", events);
     return batch;
 }
 
 // The first batch goes in with the tables, so that no store is without a run.
-static bool create_store(StoreWriter *writer, cJSON *events, Error *error) {
+static bool create_store(StoreWriter *writer, cJSON *events, double heartbeat, Error *error) {
     begin_transaction(writer);
     writer->applier = event_applier_open(writer->database, error);
     writer->store_id = text_copy(writer->applier ? event_applier_store_id(writer->applier) : "");
-    cJSON *batch = make_batch(writer, events, true);
+    cJSON *batch = make_batch(writer, events, heartbeat);
     bool applied = writer->applier && event_apply_batch(writer->applier, batch, error);
     cJSON_Delete(batch);
     writer->progress.written = writer->progress.synced = 1;
     return end_transaction(writer, applied, error);
 }
 
-void writer_append(StoreWriter *writer, cJSON *events, bool is_heartbeat, const StoreTally *tally) {
+void writer_append(StoreWriter *writer, cJSON *events, double heartbeat, const StoreTally *tally) {
     Error error;
     bool ok = true;
     if (writer->store_id) {
         pthread_mutex_lock(&writer->state);
-        cJSON *batch = make_batch(writer, events, is_heartbeat);
+        cJSON *batch = make_batch(writer, events, heartbeat);
         if (!writer->progress.failed && (ok = spool_file_append(&writer->spool, batch, &error))) {
             writer->progress.written++;
             writer->progress.is_behind = true;
@@ -211,7 +212,7 @@ void writer_append(StoreWriter *writer, cJSON *events, bool is_heartbeat, const 
         pthread_mutex_unlock(&writer->state);
         cJSON_Delete(batch);
     } else {
-        ok = create_store(writer, events, &error);
+        ok = create_store(writer, events, heartbeat, &error);
     }
     if (!ok) {
         writer_fail(writer, &error);

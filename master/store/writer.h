@@ -39,7 +39,8 @@ void writer_close(StoreWriter *writer);
 
 // Takes ownership of `events`, an array that may be empty. `tally` is as it stands after them. A
 // failure of this or of the thread is reported by each later call of the two below.
-void writer_append(StoreWriter *writer, cJSON *events, bool is_heartbeat, const StoreTally *tally);
+// `heartbeat` is the time on the events' clock, or NaN outside a run.
+void writer_append(StoreWriter *writer, cJSON *events, double heartbeat, const StoreTally *tally);
 // Syncs, and folds if that is due. `eagerly` folds however recent the last transaction was.
 bool writer_flush(StoreWriter *writer, bool eagerly, Error *error);
 bool writer_flush_in_background(StoreWriter *writer, Error *error);

@@ -42,6 +42,12 @@ void kept_folders_free(KeptFolders *kept) {
     }
 }
 
+void kept_folders_reread(KeptFolders *kept) {
+    if (kept != NULL) {
+        kept->seen = kept->count = 0;
+    }
+}
+
 static bool delete_folder(const KeptFolders *kept, int number, Store *store, Error *error) {
     char *path = trial_folder_path(kept->store_path, number);
     bool exists = access(path, F_OK) == 0;

@@ -10,6 +10,9 @@ typedef struct KeptFolders KeptFolders;
 KeptFolders *kept_folders_create(const Experiment *experiment, const char *store_path);
 void kept_folders_free(KeptFolders *kept);
 
+// For after a change to the history's finished trials.
+void kept_folders_reread(KeptFolders *kept);
+
 // Goes through the history's newly finished trials, except for the last `unsaved`: a folder goes
 // only for a result that is safely stored. A folder that cannot be deleted does not stop the
 // others.

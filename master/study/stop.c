@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 
+#include <limits.h>
 #include <math.h>
 
 // When this many have failed in a row, the fault is not in the configurations: the first if none of
@@ -41,20 +42,40 @@ static bool has_outage(const Study *study) {
     return in_a_row >= LATER_FAILURES && pow(rate, in_a_row) < OUTAGE_CHANCE;
 }
 
-StopReason study_stop_reason(const Study *study) {
-    int budget = study->experiment->search.trials;
+int study_budget(const Study *study) {
+    if (study->store == NULL) {
+        return study->experiment->search.trials;
+    }
+    int budget = store_budget(study->store);
+    return budget > 0 ? (int)fmin((double)budget + store_retries_started(study->store), INT_MAX)
+                      : 0;
+}
+
+static StopReason own_reason(const Study *study) {
+    int budget = study_budget(study);
+    // What the user has queued runs even in a search that has converged.
+    const ConfigRequest *request = study->store ? store_next_request(study->store) : NULL;
     if (has_outage(study)) {
         return STOP_FAILURES;
     }
-    if (study->convergence.target_trial != 0) {
+    if (request != NULL && request->retry_of != 0) {
+        return STOP_NONE;
+    }
+    if (request == NULL && study->convergence.target_trial != 0) {
         return STOP_TARGET;
     }
     if (budget > 0 && study->finished + study->running >= budget) {
         return STOP_TRIALS;
     }
     int patience = study->experiment->search.patience;
-    if (patience > 0 && study->convergence.since_improvement >= patience) {
+    if (request == NULL && patience > 0 && study->convergence.since_improvement >= patience) {
         return STOP_PATIENCE;
     }
     return trial_queue_is_exhausted(study->queue) ? STOP_EXHAUSTED : STOP_NONE;
+}
+
+StopReason study_stop_reason(const Study *study) {
+    StopReason reason = own_reason(study);
+    return reason == STOP_NONE && study->store && store_is_draining(study->store) ? STOP_DRAINED
+                                                                                  : reason;
 }

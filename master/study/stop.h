@@ -12,7 +12,7 @@ typedef enum {
     STOP_PATIENCE,   // search.patience has run out
     STOP_TIME,       // search.time
     STOP_ALLOCATION, // the batch job is about to end
-    STOP_DRAINED,    // SIGUSR1
+    STOP_DRAINED,    // SIGUSR1 or `wfhps stop`
     STOP_SIGNAL,     // SIGTERM, SIGINT or SIGHUP
     STOP_FAILURES,   // too many trials failed in a row
     STOP_NO_WORKERS,
@@ -26,6 +26,9 @@ extern const char *const stop_reason_names[];
 StopReason stop_reason_from_name(const char *name);
 // Whether it is the search that is over, and not only one job's part in it.
 bool stop_reason_ends_search(StopReason reason);
+
+// How many trials may finish: the budget, and the retries that have started. 0 for no limit.
+int study_budget(const Study *study);
 
 // Why no trial may start now, or STOP_NONE. The reason is final only once no trial runs.
 StopReason study_stop_reason(const Study *study);

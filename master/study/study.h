@@ -85,6 +85,8 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
 // or a later one. Its log, seconds and attributes are kept. `result->failure` is ignored.
 void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptResult *result,
                             const char *reason);
+// The trial is pruned on an order, whatever its result holds.
+void study_tell_stopped(Study *study, TrialAttempt *attempt, const Metrics *result);
 // The attempt's worker is gone, and the trial may be the cause. Such losses count over all runs.
 void study_tell_lost(Study *study, TrialAttempt *attempt);
 // This run is ending, and a later one will start the trial again.

@@ -110,6 +110,10 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
     return TRIAL_FAILED;
 }
 
+void study_tell_stopped(Study *study, TrialAttempt *attempt, const Metrics *result) {
+    finish_trial(study, attempt, TRIAL_PRUNED, &(AttemptResult){.metrics = result});
+}
+
 void study_tell_lost(Study *study, TrialAttempt *attempt) {
     if (++attempt->queued.losses < MAX_WORKERS_LOST) {
         run_again(study, attempt,

@@ -1,5 +1,6 @@
 #include "master/study/trial_queue.h"
 
+#include "common/base/log.h"
 #include "common/experiment/partial.h"
 #include "surrogate/sampler/sampler.h"
 
@@ -8,6 +9,7 @@
 
 struct TrialQueue {
     const Space *space;
+    const Goals *goals;
     uint64_t seed;
     Store *store;
     int last_number; // without a store
@@ -26,6 +28,7 @@ TrialQueue *trial_queue_create(const Experiment *experiment, Store *store, Histo
     const SearchSettings *settings = &experiment->search;
     TrialQueue *queue = memory_new(1, sizeof *queue);
     queue->space = &experiment->space;
+    queue->goals = &experiment->goals;
     queue->seed = experiment->seed;
     queue->store = store;
     queue->history = history;
@@ -128,7 +131,47 @@ bool trial_queue_take_number(TrialQueue *queue, int number, int attempts, Queued
     return false;
 }
 
+// Takes ownership of the proposal, which is NULL in a declared space.
+static QueuedTrial start_new(TrialQueue *queue, const double *config, cJSON *proposal) {
+    int number = queue->store ? store_take_number(queue->store) : ++queue->last_number;
+    QueuedTrial queued = {.position = history_start(queue->history, number, config)};
+    if (proposal != NULL) {
+        discovery_set_proposal(queue->discovery, queued.position, proposal);
+        cJSON_Delete(proposal);
+    }
+    return queued;
+}
+
+static const ConfigRequest *next_request(const TrialQueue *queue) {
+    return queue->store ? store_next_request(queue->store) : NULL;
+}
+
+// False if it is dropped, because the experiment has changed since it was queued.
+static bool take_request(TrialQueue *queue, int waiting, QueuedTrial *queued) {
+    const ConfigRequest *request = next_request(queue);
+    double given[SPACE_MAX_PARAMETERS], config[SPACE_MAX_PARAMETERS];
+    cJSON *proposal = NULL;
+    Error misfit;
+    if (queue->discovery != NULL) {
+        proposal = discovery_propose(queue->discovery, request->parameters, waiting);
+    } else if (partial_read(queue->space, request->parameters, given, &misfit)) {
+        complete_given(queue, given, waiting, config);
+    } else {
+        log_warning("a queued configuration is dropped, since it no longer fits the space: %s",
+                    misfit.message);
+        store_request_taken(queue->store, 0);
+        return false;
+    }
+    *queued = start_new(queue, config, proposal);
+    store_request_taken(queue->store, queue->history->trials[queued->position].number);
+    return true;
+}
+
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
+    const ConfigRequest *request = next_request(queue);
+    if (request != NULL && (request->retry_of != 0 || queue->waiting_count == 0)) {
+        return take_request(queue, waiting, queued);
+    }
     if (queue->waiting_count > 0) {
         *queued = take_waiting(queue, 0);
         return true;
@@ -141,13 +184,17 @@ bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued) {
         queue->space_used_up = true;
         return false;
     }
-    int number = queue->store ? store_take_number(queue->store) : ++queue->last_number;
-    *queued = (QueuedTrial){.position = history_start(queue->history, number, config)};
-    if (proposal != NULL) {
-        discovery_set_proposal(queue->discovery, queued->position, proposal);
-        cJSON_Delete(proposal);
-    }
+    *queued = start_new(queue, config, proposal);
     return true;
+}
+
+void trial_queue_reread(TrialQueue *queue) {
+    SurrogateKind kind = sampler_kind(queue->sampler);
+    sampler_free(queue->sampler);
+    queue->sampler = sampler_create(kind, queue->space, queue->goals, queue->seed);
+    if (queue->discovery != NULL) {
+        discovery_reread(queue->discovery);
+    }
 }
 
 void trial_queue_widen(TrialQueue *queue) {
@@ -155,7 +202,7 @@ void trial_queue_widen(TrialQueue *queue) {
 }
 
 bool trial_queue_is_exhausted(const TrialQueue *queue) {
-    return queue->space_used_up && queue->waiting_count == 0;
+    return queue->space_used_up && queue->waiting_count == 0 && next_request(queue) == NULL;
 }
 
 bool trial_queue_refine(TrialQueue *queue) {

@@ -1,4 +1,5 @@
-// Which trial to start next: one that was cut short, then one of search.initial, then a proposal.
+// Which trial to start next: one from `wfhps retry`, one that was cut short, one from `wfhps add`,
+// one of search.initial, or else a proposal.
 #pragma once
 
 #include "master/discovery/discovery.h"
@@ -20,7 +21,8 @@ ALLOCATES TrialQueue *trial_queue_create(const Experiment *experiment, Store *st
                                          History *history, Discovery *discovery);
 void trial_queue_free(TrialQueue *queue);
 
-// False if the space is used up. `waiting` is as for sampler_propose.
+// False if the space is used up, or a queued configuration had to be dropped.
+// `waiting` is as for sampler_propose.
 bool trial_queue_take(TrialQueue *queue, int waiting, QueuedTrial *queued);
 // Takes that trial, if it waits and has had no more than `attempts`.
 bool trial_queue_take_number(TrialQueue *queue, int number, int attempts, QueuedTrial *queued);
@@ -28,6 +30,9 @@ void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued);
 
 // A trial has told of its parameters, so a space that was used up may no longer be.
 void trial_queue_widen(TrialQueue *queue);
+
+// For after a change to the history's finished trials, which samplers take to be fixed.
+void trial_queue_reread(TrialQueue *queue);
 
 // Whether trial_queue_take is known to fail.
 bool trial_queue_is_exhausted(const TrialQueue *queue);
