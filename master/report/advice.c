@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <gsl/gsl_cdf.h>
 
 enum { LEADERS = 5, ENOUGH_FOR_EDGES = 15, ENOUGH_FOR_TRENDS = 30 };
 
@@ -39,8 +40,9 @@ static void advise_on_states(cJSON *advice, const Results *results, const TrialS
                            counts[TRIAL_COMPLETE]));
     }
     RunState state = results_latest_run(results)->state;
-    int budget = set->experiment->search.trials;
-    bool used_up = text_equal(results_latest_run(results)->reason, "exhausted");
+    int budget = results_budget(set->results);
+    static const char *const final_reasons[] = {"exhausted", "target", "patience", NULL};
+    bool used_up = text_find(final_reasons, results_latest_run(results)->reason) >= 0;
     if ((state == RUN_DEAD || state == RUN_STOPPED) && !used_up && finished < budget) {
         advise(advice, "Resume the search",
                text_format("It stopped after %d of %d trials. The same command continues it.",
@@ -54,44 +56,64 @@ static void advise_on_states(cJSON *advice, const Results *results, const TrialS
     }
 }
 
-// Whether the best trial and most of the next best lie at this end, 0 or 1, of the range.
-static bool leaders_crowd(const TrialSet *set, const int *ranked, const Parameter *parameter,
-                          int end) {
+// `end` is 0 for the lower end of the range, and 1 for the upper.
+static bool is_near_end(const TrialRecord *trial, const Parameter *parameter, int end) {
     double edge = parameter_to_unit(parameter, end ? parameter->high : parameter->low);
-    int near = 0;
-    for (int i = 0; i < LEADERS; i++) {
-        const cJSON *json = json_get(set->trials[ranked[i]].parameters, parameter->name);
-        double value;
-        if (json && parameter_from_json(parameter, json, &value) &&
-            (parameter_to_unit(parameter, value) - edge) * (end ? 1 : -1) > -EDGE_WIDTH) {
-            near++;
-        } else if (i == 0) {
-            return false;
-        }
-    }
-    return 2 * near > LEADERS;
+    const cJSON *json = json_get(trial->parameters, parameter->name);
+    double value;
+    return json && parameter_from_json(parameter, json, &value) &&
+           (parameter_to_unit(parameter, value) - edge) * (end ? 1 : -1) > -EDGE_WIDTH;
 }
 
+static void advise_widening(cJSON *advice, const Parameter *parameter, int end, const char *who) {
+    cJSON *edge = parameter_to_json(parameter, end ? parameter->high : parameter->low);
+    // Zero is usually where a setting's meaning ends.
+    if (parameter->type != PARAMETER_CATEGORICAL && parameter_levels(parameter) >= 3 &&
+        cJSON_GetNumberValue(edge) != 0) {
+        char *title = text_format("Widen the range of %s", parameter->name);
+        char *value = json_print(edge);
+        advise(advice, title,
+               text_format("%s lie at its %s end, %s. A resumed search keeps its history when a "
+                           "range changes.",
+                           who, end ? "upper" : "lower", value));
+        free(value);
+        free(title);
+    }
+    cJSON_Delete(edge);
+}
+
+// If the best trial and most of the next best lie at one end of the range.
 static void advise_on_edge(cJSON *advice, const TrialSet *set, const int *ranked,
                            const char *metric, const Parameter *parameter) {
-    if (parameter->type == PARAMETER_CATEGORICAL || parameter_levels(parameter) < 3) {
-        return;
-    }
     for (int end = 0; end < 2; end++) {
-        cJSON *edge = parameter_to_json(parameter, end ? parameter->high : parameter->low);
-        // Zero is usually where a setting's meaning ends.
-        if (cJSON_GetNumberValue(edge) != 0 && leaders_crowd(set, ranked, parameter, end)) {
-            char *title = text_format("Widen the range of %s", parameter->name);
-            char *value = json_print(edge);
-            advise(
-                advice, title,
-                text_format("The best trials by %s lie at its %s end, %s. A resumed search keeps "
-                            "its history when a range changes.",
-                            metric, end ? "upper" : "lower", value));
-            free(value);
-            free(title);
+        int near = 0;
+        for (int i = 0; i < LEADERS; i++) {
+            near += is_near_end(&set->trials[ranked[i]], parameter, end);
         }
-        cJSON_Delete(edge);
+        if (2 * near > LEADERS && is_near_end(&set->trials[ranked[0]], parameter, end)) {
+            char *who = text_format("The best trials by %s", metric);
+            advise_widening(advice, parameter, end, who);
+            free(who);
+        }
+    }
+}
+
+// With several objectives the whole front is the answer, and it may lie along a bound that the best
+// trials by any one objective do not crowd.
+static void advise_on_front(cJSON *advice, const TrialSet *set, const Parameter *parameter) {
+    for (int end = 0; end < 2; end++) {
+        int size = 0, near = 0;
+        for (int i = 0; i < set->count; i++) {
+            size += set->trials[i].on_front;
+            near += set->trials[i].on_front && is_near_end(&set->trials[i], parameter, end);
+        }
+        // Against chance, which puts a third of the trials at an end of three levels.
+        double by_chance = fmax(EDGE_WIDTH, 1 / parameter_levels(parameter));
+        if (2 * near > size && gsl_cdf_binomial_Q(near - 1, by_chance, size) < 0.05) {
+            char *who = text_format("%d of the front's %d trials", near, size);
+            advise_widening(advice, parameter, end, who);
+            free(who);
+        }
     }
 }
 
@@ -180,6 +202,11 @@ cJSON *advice_gather(const Results *results, const TrialSet *set, const Importan
     advise_on_states(advice, results, set);
     for (int i = 0; i < set->experiment->goals.objective_count; i++) {
         advise_on_objective(advice, results, set, i, &importances[i]);
+    }
+    const Experiment *experiment = set->experiment;
+    bool has_front = experiment->goals.objective_count > 1 && set->count >= ENOUGH_FOR_EDGES;
+    for (int i = 0; has_front && i < experiment->space.count; i++) {
+        advise_on_front(advice, set, &experiment->space.parameters[i]);
     }
     if (set->count >= ENOUGH_FOR_TRENDS) {
         advise_on_idle_parameters(advice, set, importances);

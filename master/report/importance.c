@@ -2,9 +2,12 @@
 
 #include "common/base/text.h"
 #include "common/statistics/tree.h"
+#include "master/report/final_estimate.h"
+#include "common/statistics/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     TREES = 48,
@@ -15,6 +18,7 @@ enum {
 };
 
 static const double HELD_OUT_SHARE = 0.25;
+static const double DIVERGED = 30; // times a typical trial's distance from the best
 static const float INACTIVE = -1;
 
 typedef struct {
@@ -42,7 +46,7 @@ static void encode(const Space *space, const double *config, float *features) {
 static bool is_evidence(const TrialSet *set, const TrialRecord *trial, int objective) {
     bool is_time = text_equal(set->experiment->goals.objectives[objective].metric, "seconds");
     return (trial->state == TRIAL_COMPLETE || (trial->state == TRIAL_PRUNED && !is_time)) &&
-           !isnan(trial->outcomes[objective]);
+           isfinite(trial->outcomes[objective]) && !trial->excluded;
 }
 
 static ImportanceData gather_evidence(const TrialSet *set, int objective) {
@@ -51,6 +55,7 @@ static ImportanceData gather_evidence(const TrialSet *set, int objective) {
                                .features =
                                    memory_new((size_t)MAX_ROWS * space->count, sizeof(float)),
                                .values = memory_new(MAX_ROWS, sizeof(double))};
+    EstimateRow *rows = memory_new(MAX_ROWS, sizeof *rows);
     long usable = 0;
     for (int i = 0; i < set->count; i++) {
         usable += is_evidence(set, &set->trials[i], objective);
@@ -61,33 +66,50 @@ static ImportanceData gather_evidence(const TrialSet *set, int objective) {
         Error ignored;
         if (is_evidence(set, trial, objective) && evidence.count * usable < ++seen * MAX_ROWS &&
             space_from_result(space, trial->parameters, config, &ignored)) {
-            encode(space, config, &evidence.features[evidence.count * space->count]);
-            evidence.values[evidence.count++] = trial->outcomes[objective];
+            float *features = &evidence.features[evidence.count * space->count];
+            encode(space, config, features);
+            rows[evidence.count++] = (EstimateRow){trial, features, trial->outcomes[objective]};
         }
     }
+    int count = evidence.count;
+    final_estimate(set, objective, rows, count);
+    evidence.count = 0;
+    for (int i = 0; i < count; i++) {
+        if (isfinite(rows[i].value)) {
+            memmove(&evidence.features[evidence.count * space->count], rows[i].features,
+                    space->count * sizeof(float));
+            evidence.values[evidence.count++] = rows[i].value;
+        }
+    }
+    free(rows);
     return evidence;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a;
-    double right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
-// A few trials that diverged would otherwise be all the variance there is.
+// Trials that diverged would otherwise be all the variance there is. A few are told by the tail of
+// all results. Many are told by the first trials, which are spread evenly over the space.
 static void cap_outliers(ImportanceData *evidence, bool maximize) {
-    double *sorted = memory_copy(evidence->values, evidence->count, sizeof(double));
-    qsort(sorted, evidence->count, sizeof(double), compare_doubles);
-    int last = evidence->count - 1;
-    int tail = 1 + evidence->count / 20;
-    double best = sorted[maximize ? last : 0];
-    double poor = sorted[maximize ? tail : last - tail];
-    double cap = poor + 3 * (poor - best);
-    for (int i = 0; poor != best && i < evidence->count; i++) {
-        evidence->values[i] =
-            maximize ? fmax(evidence->values[i], cap) : fmin(evidence->values[i], cap);
+    double sign = maximize ? -1 : 1;
+    int count = evidence->count;
+    double *losses = memory_new(count, sizeof(double));
+    for (int i = 0; i < count; i++) {
+        losses[i] = sign * evidence->values[i];
     }
-    free(sorted);
+    double best = quantile_of(losses, count, 0);
+    double poor = quantile_of(losses, count, 0.95 - 1.0 / count);
+    double typical =
+        fmax(quantile_of(losses, IMPORTANCE_MIN_TRIALS, 0.4), quantile_of(losses, count, 0.5));
+    double cap = poor > best ? poor + 3 * (poor - best) : INFINITY;
+    if (typical > best && poor - best > DIVERGED * (typical - best)) {
+        // As bad as the worst of the others, so that what orders those still shows.
+        cap = typical;
+        for (int i = 0; i < count; i++) {
+            cap = losses[i] - best < DIVERGED * (typical - best) ? fmax(cap, losses[i]) : cap;
+        }
+    }
+    for (int i = 0; i < count; i++) {
+        evidence->values[i] = sign * fmin(losses[i], cap);
+    }
+    free(losses);
 }
 
 static float *scale_targets(ImportanceForest *forest, const ImportanceData *evidence) {

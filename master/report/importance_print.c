@@ -21,12 +21,8 @@ static void print_best_value(Rows *rows, const Parameter *parameter, const Effec
     cJSON *value = parameter_to_json(parameter, effect->values[best]);
     if (effect->point_count == 0 || effect->share == 0) {
         rows_text(rows, NULL);
-    } else if (cJSON_IsNumber(value)) {
-        rows_number(rows, value->valuedouble);
-    } else if (cJSON_IsBool(value)) {
-        rows_text(rows, cJSON_IsTrue(value) ? "true" : "false");
     } else {
-        rows_text(rows, cJSON_GetStringValue(value));
+        rows_json(rows, value);
     }
     cJSON_Delete(value);
 }

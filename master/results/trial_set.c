@@ -79,7 +79,7 @@ static void load_attempts(TrialSet *set, Results *results) {
 
 bool trial_set_load(TrialSet *set, Results *results, Error *error) {
     const FieldList *metrics = &results->fields.of[FIELD_METRIC];
-    *set = (TrialSet){.experiment = results->experiment, .metric_count = metrics->count};
+    *set = (TrialSet){.results = results, .experiment = results->experiment, .metric_count = metrics->count};
     set->metric_names = memory_new(metrics->count, sizeof(char *));
     for (int i = 0; i < metrics->count; i++) {
         set->metric_names[i] = metrics->items[i].name;

@@ -26,6 +26,7 @@ typedef struct {
 } StoredAttempt;
 
 typedef struct {
+    Results *results; // borrowed
     const Experiment *experiment;
     const char **metric_names; // "seconds" first
     int metric_count;

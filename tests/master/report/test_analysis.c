@@ -32,8 +32,10 @@ static Analysis analyse_store(void) {
     return analysis;
 }
 
-// Of a random search of this loss, whose baseline is -1. A pruner stops the trials above 1.
-static Analysis analyse(const char *members, int trials, double (*loss)(const double *x)) {
+// Of a random search of this loss, whose baseline is -1. At its first step the loss is higher by
+// `slow_start` times the second parameter, and a pruner stops the trials that are then above 1.
+static Analysis analyse_curves(const char *members, int trials, double (*loss)(const double *x),
+                               double slow_start) {
     StagedSearch search;
     staged_prepare(&search, members);
     metrics_set(&search.data.baseline, "loss", -1);
@@ -45,14 +47,21 @@ static Analysis analyse(const char *members, int trials, double (*loss)(const do
         double config[SPACE_MAX_PARAMETERS];
         space_sample(&search.experiment->space, &rng, config);
         Metrics metrics = {0};
-        metrics_set(&metrics, "loss", loss(config));
+        double early = loss(config) + (slow_start > 0 ? slow_start * config[1] : 0);
+        bool pruned = search.experiment->search.pruner != PRUNER_NONE && early > 1;
+        metrics_set(&metrics, "loss", early);
         store_trial_started(search.store, number, 1, config, 0);
-        bool pruned = search.experiment->search.pruner != PRUNER_NONE && loss(config) > 1;
+        store_trial_step(search.store, number, 1, &metrics);
+        metrics_set(&metrics, "loss", pruned ? early : loss(config));
         store_trial_finished(search.store, number, pruned ? TRIAL_PRUNED : TRIAL_COMPLETE, &metrics,
                              &(AttemptEnd){0});
     }
     staged_close(&search);
     return analyse_store();
+}
+
+static Analysis analyse(const char *members, int trials, double (*loss)(const double *x)) {
+    return analyse_curves(members, trials, loss, 0);
 }
 
 static void analysis_free(Analysis *analysis) {
@@ -113,6 +122,27 @@ TEST(what_gets_trials_pruned_matters) {
     analysis_free(&analysis);
 }
 
+static double bowl(const double *x) {
+    return pow(x[0] - 0.3, 2);
+}
+
+TEST(a_slow_start_that_gets_trials_pruned_does_not_matter) {
+    Analysis analysis =
+        analyse_curves(STAGED_EXPERIMENT ", 'search': {'pruner': 'asha'}", 60, bowl, 3);
+    assert_true(analysis.importance.effects[1].share < 0.02);
+    analysis_free(&analysis);
+}
+
+static double often_diverging(const double *x) {
+    return x[0] > 0.8 ? pow(10, 100 * (x[0] - 0.78)) : x[1];
+}
+
+TEST(many_diverged_trials_do_not_hide_what_orders_the_rest) {
+    Analysis analysis = analyse(STAGED_EXPERIMENT, 200, often_diverging);
+    assert_close(analysis.importance.effects[1].share, 0.55, 0.25);
+    analysis_free(&analysis);
+}
+
 static double chance(const double *x) {
     return fmod(x[0] * 1e9, 1);
 }
@@ -161,6 +191,8 @@ int main(void) {
         scratch_test(shares_match_the_ishigami_function_s_total_sobol_indices),
         scratch_test(effects_survive_diverged_trials_and_an_edge_is_noticed),
         scratch_test(what_gets_trials_pruned_matters),
+        scratch_test(a_slow_start_that_gets_trials_pruned_does_not_matter),
+        scratch_test(many_diverged_trials_do_not_hide_what_orders_the_rest),
         scratch_test(chance_is_not_called_reliable),
         scratch_test(nothing_matters_to_a_constant),
         scratch_test(hypervolume_grows_with_the_front),
