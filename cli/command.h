@@ -4,6 +4,7 @@
 #include "common/experiment/experiment.h"
 #include "common/table/rows.h"
 
+#include <limits.h>
 #include <popt.h>
 
 // The options that several commands share.
@@ -33,6 +34,14 @@ extern const Command *const commands[];
 
 // Loads the first operand, with the overrides.
 Experiment *invocation_load_experiment(const Invocation *invocation, Error *error);
+// Likewise, after the overrides with which the latest search in the store loaded that file.
+Experiment *invocation_load_as_searched(const Invocation *invocation, const char *store,
+                                        Error *error);
+
+enum { OPTION_UNSET = INT_MIN };
+
+// Fails unless the value is OPTION_UNSET or from 1 to `limit`.
+bool option_check_count(const char *option, int value, int limit, Error *error);
 
 typedef struct {
     const char *name; // of the option; NULL ends a list

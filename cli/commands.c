@@ -12,6 +12,7 @@ extern const Command retry_command;
 extern const Command exclude_command;
 extern const Command best_command;
 extern const Command pareto_command;
+extern const Command confirm_command;
 extern const Command query_command;
 extern const Command importance_command;
 extern const Command report_command;
@@ -28,13 +29,11 @@ extern const Command evaluate_command;
 extern const Command propose_command;
 
 const Command *const commands[] = {
-    &init_command,     &check_command,      &search_command,
-    &status_command,   &logs_command,       &add_command,
-    &extend_command,   &stop_command,       &retry_command,
-    &exclude_command,  &best_command,       &pareto_command,
-    &query_command,    &importance_command, &report_command,
-    &export_command,   &train_command,      &detect_command,
-    &explain_command,  &simulate_command,   &convert_command,
-    &monitor_command,  &schema_command,     &worker_command,
-    &evaluate_command, &propose_command,    NULL,
+    &init_command,     &check_command,    &search_command,     &status_command,
+    &logs_command,     &add_command,      &extend_command,     &stop_command,
+    &retry_command,    &exclude_command,  &best_command,       &pareto_command,
+    &confirm_command,  &query_command,    &importance_command, &report_command,
+    &export_command,   &train_command,    &detect_command,     &explain_command,
+    &simulate_command, &convert_command,  &monitor_command,    &schema_command,
+    &worker_command,   &evaluate_command, &propose_command,    NULL,
 };

@@ -35,6 +35,11 @@ Experiment *invocation_load_experiment(const Invocation *invocation, Error *erro
     return experiment_load(invocation->operands[0], invocation->overrides, model_types, error);
 }
 
+bool option_check_count(const char *option, int value, int limit, Error *error) {
+    return value == OPTION_UNSET || (value >= 1 && value <= limit) ||
+           error_usage(error, "%s: expected a number from 1 to %d", option, limit);
+}
+
 static void print_overview(FILE *out) {
     fputs("Usage: wfhps COMMAND [OPTION...]\n"
           "Hyperparameter search over MPI, with anomaly detectors for workflows and nodes.\n\n",

@@ -3,6 +3,7 @@
 #include "cli/train/repeats.h"
 #include "common/base/log.h"
 #include "common/experiment/trial.h"
+#include "master/report/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -110,6 +111,11 @@ bool shortlist_read(Shortlist *shortlist, const char *store, int number, int lim
     if (!results_check_comparable(results, experiment, data, &difference)) {
         log_warning("%s", difference.message);
     }
+    char *confirmed = summary_of_confirmations(results);
+    if (confirmed != NULL) {
+        log_note("%s%s", confirmed, number > 0 ? "" : " --trial chooses which one is trained.");
+    }
+    free(confirmed);
     char *saved = experiment_save(results_experiment(results));
     shortlist->searched = experiment_restore(saved, NULL, error);
     free(saved);

@@ -9,10 +9,11 @@
 #include <limits.h>
 #include <stdlib.h>
 
-enum { UNSET = INT_MIN, MAX_REPEATS = 1000, MAX_TOP = 100, MAX_THREADS = 1024 };
+enum { MAX_REPEATS = 1000, MAX_TOP = 100, MAX_THREADS = 1024 };
 
 static char *store_path, *model_path;
-static int trial_number = UNSET, top = UNSET, repeats = UNSET, threads = UNSET, confusion_only;
+static int trial_number = OPTION_UNSET, top = OPTION_UNSET, repeats = OPTION_UNSET,
+           threads = OPTION_UNSET, confusion_only;
 
 static const struct poptOption options[] = {
     {"from", '\0', POPT_ARG_STRING, &store_path, 0, "train the best trial of this search", "STORE"},
@@ -26,36 +27,31 @@ static const struct poptOption options[] = {
     {"threads", '\0', POPT_ARG_INT, &threads, 0, "cores to use (default: all that it may)", "N"},
     POPT_TABLEEND};
 
-static bool check_count(const char *option, int value, int limit, Error *error) {
-    return value == UNSET || (value >= 1 && value <= limit) ||
-           error_usage(error, "%s: expected a number from 1 to %d", option, limit);
-}
-
 static bool check_options(Error *error) {
-    if (store_path == NULL && (trial_number != UNSET || top != UNSET)) {
+    if (store_path == NULL && (trial_number != OPTION_UNSET || top != OPTION_UNSET)) {
         return error_usage(error, "--trial and --top need --from STORE");
     }
-    if (trial_number != UNSET && top != UNSET) {
+    if (trial_number != OPTION_UNSET && top != OPTION_UNSET) {
         return error_usage(error, "give --trial or --top, not both");
     }
-    return check_count("--trial", trial_number, INT_MAX, error) &&
-           check_count("--top", top, MAX_TOP, error) &&
-           check_count("--repeats", repeats, MAX_REPEATS, error) &&
-           check_count("--threads", threads, MAX_THREADS, error);
+    return option_check_count("--trial", trial_number, INT_MAX, error) &&
+           option_check_count("--top", top, MAX_TOP, error) &&
+           option_check_count("--repeats", repeats, MAX_REPEATS, error) &&
+           option_check_count("--threads", threads, MAX_THREADS, error);
 }
 
-static void print_metrics(const RetrainingResult *confirmation, RowFormat format) {
+static void print_metrics(const RetrainingResult *result, RowFormat format) {
     static const char *const columns[] = {"metric",   "mean",       "std",
                                           "baseline", "validation", "faults"};
-    bool injected = confirmation->total.injected;
+    bool injected = result->total.injected;
     Rows *rows = rows_open(stdout, format, columns, COUNT_OF(columns) - !injected);
-    for (int m = 0; m < confirmation->test.mean.count; m++) {
-        const char *name = confirmation->test.mean.items[m].name;
+    for (int m = 0; m < result->test.mean.count; m++) {
+        const char *name = result->test.mean.items[m].name;
         rows_text(rows, name);
-        rows_number(rows, metrics_get(&confirmation->test.mean, name));
-        rows_number(rows, metrics_get(&confirmation->test.deviation, name));
-        rows_number(rows, metrics_get(&confirmation->total.baseline, name));
-        rows_number(rows, metrics_get(&confirmation->validation.mean, name));
+        rows_number(rows, metrics_get(&result->test.mean, name));
+        rows_number(rows, metrics_get(&result->test.deviation, name));
+        rows_number(rows, metrics_get(&result->total.baseline, name));
+        rows_number(rows, metrics_get(&result->validation.mean, name));
         if (injected) {
             rows_text(rows, "injected");
         }
@@ -81,21 +77,21 @@ static void print_confusion(const Assessment *total, FILE *out, RowFormat format
     }
 }
 
-static void print_confirmation(const RetrainingResult *confirmation, RowFormat format) {
-    if (confirmation->total.injected) {
+static void print_result(const RetrainingResult *result, RowFormat format) {
+    if (result->total.injected) {
         log_note("These figures are on injected faults. They compare models, and do not say how "
                  "many real faults will be found.");
     }
     if (confusion_only) {
-        print_confusion(&confirmation->total, stdout, format);
+        print_confusion(&result->total, stdout, format);
         return;
     }
-    print_metrics(confirmation, format);
-    if (confirmation->total.class_count > 0) {
+    print_metrics(result, format);
+    if (result->total.class_count > 0) {
         // A program that reads standard output expects one set of columns.
         FILE *out = format == ROWS_TABLE ? stdout : stderr;
         fputs("\nConfusion matrix on the test data, added over the repeats:\n", out);
-        print_confusion(&confirmation->total, out, ROWS_TABLE);
+        print_confusion(&result->total, out, ROWS_TABLE);
     }
 }
 
@@ -114,34 +110,35 @@ static void note_reproduction(const StoredTrial *trial, const Metrics *validatio
     }
 }
 
-static bool confirm(const Retraining *retraining, const StoredTrial *trial, RowFormat format,
-                    Error *error) {
+static bool assess(const Retraining *retraining, const StoredTrial *trial, RowFormat format,
+                   Error *error) {
     if (trial != NULL) {
         char *parameters = json_print(trial->parameters);
         log_note("Training trial %d: %s", trial->number, parameters);
         free(parameters);
     }
-    RetrainingResult confirmation;
-    if (!retraining_assess(retraining, trial, model_path, &confirmation, error)) {
+    RetrainingResult result;
+    if (!retraining_assess(retraining, trial, model_path, &result, error)) {
         return false;
     }
     if (trial != NULL) {
-        note_reproduction(trial, &confirmation.first_validation);
+        note_reproduction(trial, &result.first_validation);
     }
     if (model_path != NULL) {
         log_note("Saved the model as %s.", model_path);
     }
-    print_confirmation(&confirmation, format);
+    print_result(&result, format);
     return true;
 }
 
-static bool confirm_stored(const Retraining *retraining, const DataSummary *data, RowFormat format,
-                           Error *error) {
+static bool assess_stored(const Retraining *retraining, const DataSummary *data, RowFormat format,
+                          Error *error) {
     Shortlist shortlist;
-    bool ok = shortlist_read(&shortlist, store_path, trial_number == UNSET ? 0 : trial_number,
-                             top == UNSET ? 1 : top, retraining->experiment, data, error);
+    bool ok =
+        shortlist_read(&shortlist, store_path, trial_number == OPTION_UNSET ? 0 : trial_number,
+                       top == OPTION_UNSET ? 1 : top, retraining->experiment, data, error);
     int chosen = ok && shortlist.count > 1 ? retraining_choose(retraining, &shortlist, error) : 0;
-    ok = ok && chosen >= 0 && confirm(retraining, &shortlist.trials[chosen], format, error);
+    ok = ok && chosen >= 0 && assess(retraining, &shortlist.trials[chosen], format, error);
     shortlist_free(&shortlist);
     return ok;
 }
@@ -155,26 +152,29 @@ static bool train(const Experiment *experiment, RowFormat format, Error *error) 
                            type->name);
     }
     DataSummary data = {0};
-    int default_repeats = top == UNSET ? 1 : 3;
+    int default_repeats = top == OPTION_UNSET ? 1 : 3;
     Retraining retraining = {
         .experiment = experiment,
         .model = type->open(experiment, false, &data, error),
-        .repeats = repeats == UNSET ? default_repeats : repeats,
-        .threads = threads == UNSET ? threads_available() : threads,
+        .repeats = repeats == OPTION_UNSET ? default_repeats : repeats,
+        .threads = threads == OPTION_UNSET ? threads_available() : threads,
     };
     if (retraining.model == NULL) {
         return false;
     }
     log_note("Data: %s.", data.description);
-    bool ok = store_path != NULL ? confirm_stored(&retraining, &data, format, error)
-                                 : confirm(&retraining, NULL, format, error);
+    bool ok = store_path != NULL ? assess_stored(&retraining, &data, format, error)
+                                 : assess(&retraining, NULL, format, error);
     type->close(retraining.model);
     return ok;
 }
 
 static bool run(const Invocation *invocation, Error *error) {
-    Experiment *experiment =
-        check_options(error) ? invocation_load_experiment(invocation, error) : NULL;
+    if (!check_options(error)) {
+        return false;
+    }
+    Experiment *experiment = store_path ? invocation_load_as_searched(invocation, store_path, error)
+                                        : invocation_load_experiment(invocation, error);
     if (experiment == NULL) {
         return false;
     }

@@ -93,3 +93,19 @@ bool goals_feasible(const Goals *goals, const double *outcomes) {
     }
     return true;
 }
+
+bool goals_equal(const Goals *a, const Goals *b) {
+    bool same =
+        a->objective_count == b->objective_count && a->constraint_count == b->constraint_count;
+    for (int i = 0; same && i < goals_outcome_count(a); i++) {
+        same = text_equal(goals_outcome_metric(a, i), goals_outcome_metric(b, i));
+    }
+    for (int i = 0; same && i < a->objective_count; i++) {
+        same = a->objectives[i].maximize == b->objectives[i].maximize;
+    }
+    for (int i = 0; same && i < a->constraint_count; i++) {
+        same = a->constraints[i].min == b->constraints[i].min &&
+               a->constraints[i].max == b->constraints[i].max;
+    }
+    return same;
+}

@@ -32,6 +32,8 @@ extern const Setting constraint_settings[];
 // Reads an experiment's "objectives" and "constraints", either of which may be NULL, borrowing.
 bool goals_parse(Goals *goals, const cJSON *objectives, const cJSON *constraints, Error *error);
 
+bool goals_equal(const Goals *a, const Goals *b);
+
 int goals_outcome_count(const Goals *goals);
 const char *goals_outcome_metric(const Goals *goals, int outcome);
 // NaN where a metric is missing.

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { FIRST_CONFIRMATION = 1000000000 };
+
 const char *const trial_state_names[] = {"running", "interrupted", "complete",
                                          "pruned",  "failed",      NULL};
 
@@ -14,7 +16,14 @@ bool trial_is_finished(TrialState state) {
     return state != TRIAL_RUNNING && state != TRIAL_INTERRUPTED;
 }
 
+int trial_confirmation_number(int trial, int repeat) {
+    return FIRST_CONFIRMATION + trial % 1000000 * (TRIAL_MAX_REPEATS + 1) + repeat;
+}
+
 uint32_t trial_seed(uint64_t experiment_seed, int number) {
+    if (number >= FIRST_CONFIRMATION) {
+        number = FIRST_CONFIRMATION + number % (TRIAL_MAX_REPEATS + 1);
+    }
     return (uint32_t)(rng_derive(experiment_seed, (uint64_t)number) >> 33);
 }
 

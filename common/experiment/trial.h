@@ -22,6 +22,13 @@ bool trial_is_finished(TrialState state);
 // Below 2^31, so that any library takes it as a seed.
 uint32_t trial_seed(uint64_t experiment_seed, int number);
 
+enum { TRIAL_MAX_REPEATS = 999 };
+
+// The number under which `wfhps confirm` runs a trial again: 1000017003 for trial 17's third
+// repeat. No trial has it, so a program finds no checkpoint under it. Its seed depends on the
+// repeat alone.
+int trial_confirmation_number(int trial, int repeat);
+
 // What a trial has done before its present attempt. {0} for a new trial.
 typedef struct {
     int count;                 // attempts that were started, however they ended

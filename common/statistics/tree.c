@@ -11,7 +11,7 @@ enum { MAX_BINS = 64 };
 // The rows that reach a node, as a range of TreeBuilder.rows.
 typedef struct {
     int first, count, depth;
-} RowRange;
+} NodeRows;
 
 typedef struct {
     int feature;
@@ -27,7 +27,7 @@ typedef struct {
     const TreeOptions *options;
     Rng *rng;
     Tree tree;
-    RowRange *spans; // by node
+    NodeRows *spans; // by node
     int *rows;
     int *features;  // a permutation, reshuffled as far as each node needs
     float *weights; // by row, with the bootstrap's repeats
@@ -114,7 +114,7 @@ static inline int find_bin(const float *thresholds, int count, float value) {
 }
 
 // Improves `best` if the feature can. False if it is constant in the node.
-static bool try_feature(TreeBuilder *builder, RowRange span, int feature, NodeSplit *best) {
+static bool try_feature(TreeBuilder *builder, NodeRows span, int feature, NodeSplit *best) {
     const int *rows = &builder->rows[span.first];
     float low = INFINITY, high = -INFINITY;
     for (int i = 0; i < span.count; i++) {
@@ -150,7 +150,7 @@ static bool try_feature(TreeBuilder *builder, RowRange span, int feature, NodeSp
     return true;
 }
 
-static bool targets_differ(const TreeBuilder *builder, RowRange span) {
+static bool targets_differ(const TreeBuilder *builder, NodeRows span) {
     const TreeData *data = builder->data;
     for (int i = span.first + 1; i < span.first + span.count; i++) {
         const float *these = row_targets(data, builder->rows[i]);
@@ -164,7 +164,7 @@ static bool targets_differ(const TreeBuilder *builder, RowRange span) {
     return false;
 }
 
-static NodeSplit find_split(TreeBuilder *builder, RowRange span) {
+static NodeSplit find_split(TreeBuilder *builder, NodeRows span) {
     const TreeOptions *options = builder->options;
     NodeSplit best = {.feature = TREE_LEAF, .gain = -1};
     if (span.count < 2 * options->min_leaf || !targets_differ(builder, span) ||
@@ -184,7 +184,7 @@ static NodeSplit find_split(TreeBuilder *builder, RowRange span) {
 }
 
 // Moves the rows that go left to the front, and returns how many they are.
-static int partition(TreeBuilder *builder, RowRange span, NodeSplit split) {
+static int partition(TreeBuilder *builder, NodeRows span, NodeSplit split) {
     int *rows = &builder->rows[span.first];
     int left = 0;
     for (int i = 0; i < span.count; i++) {
@@ -198,7 +198,7 @@ static int partition(TreeBuilder *builder, RowRange span, NodeSplit split) {
 
 static void grow_node(TreeBuilder *builder, int node) {
     Tree *tree = &builder->tree;
-    RowRange span = builder->spans[node];
+    NodeRows span = builder->spans[node];
     memset(builder->total, 0, builder->tally_size * sizeof(double));
     for (int i = 0; i < span.count; i++) {
         tally_add(builder, builder->total, builder->rows[span.first + i]);
@@ -215,9 +215,9 @@ static void grow_node(TreeBuilder *builder, int node) {
     }
     int left = partition(builder, span, split);
     tree->nodes[node] = (TreeNode){split.feature, split.threshold, tree->node_count};
-    builder->spans[tree->node_count++] = (RowRange){span.first, left, span.depth + 1};
+    builder->spans[tree->node_count++] = (NodeRows){span.first, left, span.depth + 1};
     builder->spans[tree->node_count++] =
-        (RowRange){span.first + left, span.count - left, span.depth + 1};
+        (NodeRows){span.first + left, span.count - left, span.depth + 1};
 }
 
 // Fills `rows` and `weights`, and returns the number of rows that count.
@@ -254,7 +254,7 @@ Tree tree_fit(const TreeData *data, const TreeOptions *options, Rng *rng) {
                  .values = memory_new(room * data->output_count, sizeof(float)),
                  .node_count = 1,
                  .output_count = data->output_count},
-        .spans = memory_new(2 * room, sizeof(RowRange)),
+        .spans = memory_new(2 * room, sizeof(NodeRows)),
         .rows = memory_new(room, sizeof(int)),
         .features = memory_new(data->feature_count, sizeof(int)),
         .weights = memory_new(room, sizeof(float)),

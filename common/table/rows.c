@@ -1,6 +1,7 @@
 #include "common/table/rows.h"
 
 #include "common/base/json.h"
+#include "common/base/log.h"
 #include "common/base/text.h"
 
 #include <csv.h>
@@ -198,4 +199,19 @@ void rows_close(Rows *rows) {
     free(rows->cells);
     free(rows->columns);
     free(rows);
+}
+
+void rows_remark(FILE *out, RowFormat format, const char *text, ...) {
+    va_list arguments;
+    va_start(arguments, text);
+    char *remark = text_format_list(text, arguments);
+    va_end(arguments);
+    if (format == ROWS_TABLE) {
+        char *printable = text_printable(remark);
+        fprintf(out, "%s\n", printable);
+        free(printable);
+    } else {
+        log_note("%s", remark);
+    }
+    free(remark);
 }

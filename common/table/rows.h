@@ -2,6 +2,7 @@
 // characters are escaped for terminals, and formulas are defused for spreadsheets.
 #pragma once
 
+#include "common/base/error.h"
 #include "common/base/memory.h"
 
 #include <cJSON.h>
@@ -30,3 +31,6 @@ void rows_json(Rows *rows, const cJSON *value);
 void rows_flush(Rows *rows);
 // Prints the rest and frees `rows`.
 void rows_close(Rows *rows);
+
+// A sentence about rows that were printed. Only a table has room for it; else it is logged.
+void rows_remark(FILE *out, RowFormat format, const char *text, ...) PRINTF_LIKE(3);

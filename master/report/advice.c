@@ -3,9 +3,9 @@
 #include "common/base/json.h"
 #include "common/base/text.h"
 
+#include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdlib.h>
-#include <gsl/gsl_cdf.h>
 
 enum { LEADERS = 5, ENOUGH_FOR_EDGES = 15, ENOUGH_FOR_TRENDS = 30 };
 

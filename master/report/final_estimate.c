@@ -11,10 +11,10 @@ static const double REQUIRED_GAIN = 0.7;
 typedef struct {
     const EstimateRow *rows;
     int count, cursor;
-    int *last_steps;   // by row
-    int *steps;        // the distinct last steps of pruned rows, ascending
+    int *last_steps; // by row
+    int *steps;      // the distinct last steps of pruned rows, ascending
     int step_count;
-    int *complete;     // the rows whose curves are kept
+    int *complete; // the rows whose curves are kept
     int complete_count;
     double *values_at; // [step][complete row]; NaN if it reported none
 } StepTable;
@@ -36,7 +36,8 @@ static void take_step(void *context, int number, int step, double value) {
     }
 }
 
-static StepTable read_steps(const TrialSet *set, int objective, const EstimateRow *rows, int count) {
+static StepTable read_steps(const TrialSet *set, int objective, const EstimateRow *rows,
+                            int count) {
     StepTable table = {.rows = rows,
                        .count = count,
                        .last_steps = memory_new(count, sizeof(int)),
@@ -144,10 +145,12 @@ static double *best_term(const ChangeRegression *fit, const Space *space, double
                 term[i] = term_value(parameter, kind, fit->features[i][p]);
             }
             double with_term = try_term(fit, term);
-            free(with_term < *error ? best : term);
             if (with_term < *error) {
                 *error = with_term;
+                free(best);
                 best = term;
+            } else {
+                free(term);
             }
         }
     }

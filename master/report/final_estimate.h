@@ -1,5 +1,5 @@
-// Estimates what pruned trials would have reached. A value from an early step is not comparable with
-// final ones: a parameter that only slows the start would seem to matter most.
+// Estimates what pruned trials would have reached. A value from an early step is not comparable
+// with final ones: a parameter that only slows the start would seem to matter most.
 #pragma once
 
 #include "master/results/trial_set.h"

@@ -1,9 +1,9 @@
 #include "master/report/importance.h"
 
 #include "common/base/text.h"
+#include "common/statistics/quantile.h"
 #include "common/statistics/tree.h"
 #include "master/report/final_estimate.h"
-#include "common/statistics/quantile.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 // Everything that the report's script shows, as JSON.
 #pragma once
 
-#include "master/results/results.h"
+#include "master/report/page_trials.h"
 
 // The caller deletes the result.
-cJSON *page_data_gather(Results *results, Error *error);
+cJSON *page_data_gather(Results *results, TrialCommandWriter *write_command, size_t bytes,
+                        Error *error);

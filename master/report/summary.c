@@ -2,6 +2,8 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "master/confirm/contest_print.h"
+#include "master/confirm/stored_contest.h"
 #include "master/report/trial_rows.h"
 #include "master/results/results_private.h"
 #include "master/store/parameter_columns.h"
@@ -50,17 +52,6 @@ static char *select_answer(const Results *results, int size) {
     return memory_check(sqlite3_str_finish(sql));
 }
 
-// Only a table has room for a line that is not a row.
-static void print_remark(FILE *out, RowFormat format, const char *remark) {
-    if (format == ROWS_TABLE) {
-        char *printable = text_printable(remark);
-        fprintf(out, "%s\n", printable);
-        free(printable);
-    } else {
-        log_note("%s", remark);
-    }
-}
-
 static void print_baseline(const Results *results, FILE *out, RowFormat format) {
     const Goals *goals = &results->experiment->goals;
     char *text;
@@ -78,7 +69,7 @@ static void print_baseline(const Results *results, FILE *out, RowFormat format) 
     }
     fclose(line);
     if (shown > 0) {
-        print_remark(out, format, text);
+        rows_remark(out, format, "%s", text);
     }
     free(text);
 }
@@ -102,10 +93,8 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) 
     bool ok = trial_rows_print(results, sql, out, format, error);
     sqlite3_free(sql);
     if (ok && goals->objective_count > 1 && size > FRONT_ROWS) {
-        char *remark = text_format(
-            "These are %d of the front's %d trials; `wfhps pareto` shows all.", FRONT_ROWS, size);
-        print_remark(out, format, remark);
-        free(remark);
+        rows_remark(out, format, "These are %d of the front's %d trials; `wfhps pareto` shows all.",
+                    FRONT_ROWS, size);
     }
     if (ok) {
         print_baseline(results, out, format);
@@ -113,9 +102,31 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) 
     return ok;
 }
 
+char *summary_of_confirmations(Results *results) {
+    Contest contest = stored_contest_read(results);
+    char *mention = contest_mention(&contest);
+    contest_free(&contest);
+    return mention;
+}
+
 bool summary_print_best(Results *results, FILE *out, RowFormat format, Error *error) {
     count_front(results);
-    return trial_rows_print(results, "SELECT * FROM best", out, format, error);
+    bool has_folders =
+        database_number(results->database, "SELECT count(*) FROM best CROSS JOIN _attributes a ON "
+                                           "a.trial = best.trial AND a.name = 'dir'") > 0;
+    const char *sql =
+        has_folders ? "SELECT * FROM (SELECT *, (SELECT value FROM _attributes a WHERE a.trial = "
+                      "best.trial AND a.name = 'dir') AS dir FROM best)"
+                    : "SELECT * FROM best";
+    if (!trial_rows_print(results, sql, out, format, error)) {
+        return false;
+    }
+    char *mention = summary_of_confirmations(results);
+    if (mention) {
+        log_note("%s", mention);
+    }
+    free(mention);
+    return true;
 }
 
 bool summary_print_pareto(Results *results, FILE *out, RowFormat format, Error *error) {

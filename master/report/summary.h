@@ -10,3 +10,6 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error);
 // Each prints every row and column of that view, and says so on standard error if it has no row.
 bool summary_print_best(Results *results, FILE *out, RowFormat format, Error *error);
 bool summary_print_pareto(Results *results, FILE *out, RowFormat format, Error *error);
+
+// A sentence on what `wfhps confirm` found, or NULL if it has not run. The caller frees it.
+char *summary_of_confirmations(Results *results);

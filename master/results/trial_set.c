@@ -4,6 +4,7 @@
 #include "master/results/results_private.h"
 #include "master/store/front.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static void add_trial(void *context, const StoredTrial *trial) {
@@ -79,7 +80,8 @@ static void load_attempts(TrialSet *set, Results *results) {
 
 bool trial_set_load(TrialSet *set, Results *results, Error *error) {
     const FieldList *metrics = &results->fields.of[FIELD_METRIC];
-    *set = (TrialSet){.results = results, .experiment = results->experiment, .metric_count = metrics->count};
+    *set = (TrialSet){
+        .results = results, .experiment = results->experiment, .metric_count = metrics->count};
     set->metric_names = memory_new(metrics->count, sizeof(char *));
     for (int i = 0; i < metrics->count; i++) {
         set->metric_names[i] = metrics->items[i].name;
@@ -89,6 +91,8 @@ bool trial_set_load(TrialSet *set, Results *results, Error *error) {
     }
     mark_front(set, results->database);
     load_attempts(set, results);
+    set->worker_count = (int)fmax(
+        0, database_number(results->database, "SELECT count(DISTINCT worker) FROM _trials"));
     set->worker_use =
         database_number(results->database,
                         "SELECT sum(busy_seconds) / sum(busy_seconds + idle_seconds) FROM workers");

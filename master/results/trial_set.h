@@ -34,6 +34,7 @@ typedef struct {
     int count;
     StoredAttempt *attempts; // by end
     int attempt_count;
+    int worker_count;
     double worker_use; // the share of workers' time spent on trials, or NaN
     size_t trial_capacity, attempt_capacity;
 } TrialSet;

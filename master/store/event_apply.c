@@ -54,22 +54,6 @@ static void add_experiment_fields(EventApplier *applier) {
     }
 }
 
-static bool same_goals(const Goals *a, const Goals *b) {
-    bool same =
-        a->objective_count == b->objective_count && a->constraint_count == b->constraint_count;
-    for (int i = 0; same && i < goals_outcome_count(a); i++) {
-        same = text_equal(goals_outcome_metric(a, i), goals_outcome_metric(b, i));
-    }
-    for (int i = 0; same && i < a->objective_count; i++) {
-        same = a->objectives[i].maximize == b->objectives[i].maximize;
-    }
-    for (int i = 0; same && i < a->constraint_count; i++) {
-        same = a->constraints[i].min == b->constraints[i].min &&
-               a->constraints[i].max == b->constraints[i].max;
-    }
-    return same;
-}
-
 static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
     const char *saved = cJSON_GetStringValue(json_get(event, "experiment"));
     Experiment *experiment = experiment_restore(saved ? saved : "", NULL, error);
@@ -77,7 +61,7 @@ static bool begin_run(EventApplier *applier, const cJSON *event, Error *error) {
         return false;
     }
     bool keeps_front =
-        applier->experiment && same_goals(&applier->experiment->goals, &experiment->goals);
+        applier->experiment && goals_equal(&applier->experiment->goals, &experiment->goals);
     if (applier->experiment && applier->experiment->search.trials != experiment->search.trials) {
         applier_execute(applier, "UPDATE _store SET budget = NULL", NULL);
     }

@@ -12,7 +12,7 @@ const direction = (objective) => `${objective.maximize ? "higher" : "lower"} is 
 function objectiveAxis(search, objective, kept = [objective.best]) {
   const values = search.complete.map(objective.of);
   const certain = kept.filter(Boolean).map(objective.of);
-  return { title: objective.name, scale: metricScale(values, certain) };
+  return { title: objective.name, scale: metricScale(values, certain), values };
 }
 
 function timeAxis(search) {
@@ -54,6 +54,15 @@ function paretoChart(search, objective, viewer) {
   };
 }
 
+// The trials that were the best so far, in the order of `when`.
+function recordsOf(search, objective, when) {
+  const records = [];
+  for (const trial of [...search.eligible].sort((a, b) => when(a) - when(b))) {
+    if (!records.length || objective.compare(trial, records.at(-1)) < 0) records.push(trial);
+  }
+  return records;
+}
+
 function progressChart(search, objective, viewer) {
   if (search.eligible.length === 0) return null;
   return {
@@ -63,10 +72,7 @@ function progressChart(search, objective, viewer) {
       const time = timeAxis(search);
       const plot = new Plot(parent, CHART_HEIGHT, time, objectiveAxis(search, objective), viewer);
       const pair = (trial) => [time.of(trial.end), objective.of(trial)];
-      const records = [];
-      for (const trial of [...search.eligible].sort((a, b) => a.end - b.end)) {
-        if (!records.length || objective.compare(trial, records.at(-1)) < 0) records.push(trial);
-      }
+      const records = recordsOf(search, objective, (trial) => trial.end);
       const last = [time.of(search.duration), objective.of(objective.best)];
       plot.baseline(objective.baseline);
       const size = dotSize(search.eligible.length);
@@ -136,14 +142,14 @@ function effectsChart(search, objective, viewer) {
       const means = effects.flatMap((effect) => effect.points.map(([, mean]) => mean));
       const kept = [...means, objective.best ? objective.of(objective.best) : null];
       const values = [...search.complete, ...pruned].map(objective.of);
-      const y = { title: objective.name, scale: metricScale(values, kept) };
+      const y = { title: objective.name, scale: metricScale(values, kept), values };
       effects.forEach(({ parameter, points }, i) => {
         const x = { title: parameter.name, scale: parameterScale(search, parameter) };
         const plot = new Plot(cells[i], 190, x, y, viewer);
         const pair = (trial) => [parameter.of(trial), objective.of(trial)];
         plot.dots(thin(pruned, MAX_LINES), pair, "quiet", 4, 0.5);
         plot.dots(thin(search.complete, MAX_LINES), pair, "trial", 4, 0.4);
-        if (parameter.ordered) plot.line(points, "leading", 2.5);
+        if (parameter.type !== "categorical") plot.line(points, "leading", 2.5);
         if (parameter.values) points.forEach((point) => plot.line([point], "leading", 9));
       });
     },
@@ -212,8 +218,9 @@ function curvesChart(search, objective, viewer) {
     legend: { best: "leading", complete: "trial", "pruned or failed": stopped.length && "quiet" },
     draw(parent) {
       const column = (some, i) => some.flatMap(({ pairs }) => pairs.map((pair) => pair[i]));
-      const x = { title: "step", scale: linearScale(column(curves, 0)) };
-      const y = { title: objective.name, scale: metricScale(column(curves, 1), column(best, 1)) };
+      const [steps, values] = [column(curves, 0), column(curves, 1)];
+      const x = { title: "step", scale: linearScale(steps), values: steps };
+      const y = { title: objective.name, scale: metricScale(values, column(best, 1)), values };
       const plot = new Plot(parent, CHART_HEIGHT, x, y, viewer);
       const mark = ({ trial, pairs }) => plot.mark(trial, pairs);
       plot.draw(stopped.map(mark), "quiet", 1, 0.6);
@@ -229,7 +236,9 @@ function timelineChart(search, _objective, viewer) {
   const use = Math.round(100 * Math.min(search.workerUse, 1));
   return {
     title: "Workers",
-    note: `Each bar is a trial. Workers were busy ${use}% of the time.`,
+    note:
+      `Each bar is a trial${search.sampled ? " of the sample" : ""}. ` +
+      `Workers were busy ${use}% of the time.`,
     legend: Object.fromEntries(states.map((state) => [state, `${state}-mark`])),
     draw(parent) {
       const time = timeAxis(search);
@@ -238,8 +247,9 @@ function timelineChart(search, _objective, viewer) {
       const plot = new Plot(parent, height, time, workers, viewer);
       const thickness = Math.max(1, Math.min(20, (0.75 * (height - 52)) / search.workers.length));
       const bar = ({ trial, worker, start, end }) => {
-        const [left, right] = [plot.x(time.of(start)), plot.x(time.of(end))];
-        const y = plot.y(worker);
+        const { points } = plot.mark(trial, [[time.of(start), worker], [time.of(end), worker]]);
+        if (points.length === 0) return { trial, points };
+        const [[left, y], [right]] = [points[0], points.at(-1)];
         return { trial, points: [[left, y], [Math.max(left + 0.5, right - 1), y]] };
       };
       for (const state of states) {

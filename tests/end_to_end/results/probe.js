@@ -20,6 +20,27 @@ function sortByTrialDescending() {
   return textOf("#trials tbody tr:first-child td:first-child");
 }
 
+// Drags across the middle of the first plot, and makes its vertical axis logarithmic.
+function zoom() {
+  const ticks = () => textOf(":is(#compared, #charts) .card:first-child svg text");
+  const plot = document.querySelector("#compared svg, #charts svg");
+  if (!plot) return "nothing to zoom";
+  const { left, top, width, height } = plot.getBoundingClientRect();
+  const whole = ticks();
+  for (const [type, share] of [["pointerdown", 0.3], ["pointerup", 0.7]]) {
+    const where = { clientX: left + share * width, clientY: top + share * height };
+    plot.dispatchEvent(new PointerEvent(type, where));
+  }
+  const zoomed = ticks();
+  const press = (label) => all(".tools button").find((b) => b.textContent === label)?.click();
+  press("zoom out");
+  const restored = ticks();
+  const pressed = () => all(".tools [aria-pressed=true]").length;
+  const logs = pressed();
+  press("log y");
+  return [zoomed !== whole, restored === whole, pressed() !== logs].join();
+}
+
 const seen = {
   name: textOf("h1"),
   answer: textOf("#answer h2"),
@@ -29,6 +50,11 @@ const seen = {
   hover: hoverOverBest(),
   last: sortByTrialDescending(),
 };
+seen.zoom = zoom();
+seen.space = textOf("#space td");
+seen.confirmed = textOf("#confirmed");
+all("#comparison tbody tr").at(-1)?.click();
+seen.opened = textOf("h1");
 all("nav button").at(-1)?.click();
 seen.switched = textOf("nav [aria-pressed=true]");
 seen.sound = [

@@ -1,4 +1,5 @@
 #include "common/base/json.h"
+#include "common/base/text.h"
 #include "master/report/advice.h"
 #include "master/report/hypervolume.h"
 #include "tests/master/store/staged_search.h"
@@ -127,8 +128,10 @@ static double bowl(const double *x) {
 }
 
 TEST(a_slow_start_that_gets_trials_pruned_does_not_matter) {
-    Analysis analysis =
-        analyse_curves(STAGED_EXPERIMENT ", 'search': {'pruner': 'asha'}", 60, bowl, 3);
+    Analysis analysis = analyse_curves(
+        "'space': {" RANGE("x", 0, 1) "," RANGE("warmup", 0, 1) "}, " LOSS
+                                                                ", 'search': {'pruner': 'asha'}",
+        60, bowl, 3);
     assert_true(analysis.importance.effects[1].share < 0.02);
     analysis_free(&analysis);
 }
@@ -186,6 +189,23 @@ TEST(hypervolume_grows_with_the_front) {
     analysis_free(&analysis);
 }
 
+TEST(a_front_along_a_bound_is_noticed) {
+    StagedSearch search;
+    staged_open(&search, STAGED_SPACE ", 'objectives': {'a': 'minimize', 'b': 'maximize'}");
+    for (int i = 0; i < 20; i++) {
+        // The best by either objective lie inside the range, and the rest of the front on its end.
+        char *parameters = text_format("{'x': %g, 'kind': 'a'}", i < 3 || i > 16 ? 0.5 : 1);
+        char *metrics = text_format("{'a': %d, 'b': %d}", i, i);
+        staged_trial(&search, parameters, TRIAL_COMPLETE, metrics);
+        free(parameters);
+        free(metrics);
+    }
+    staged_close(&search);
+    Analysis analysis = analyse_store();
+    assert_contains(analysis.advice, "14 of the front's 20 trials lie at its upper end");
+    analysis_free(&analysis);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(shares_match_the_ishigami_function_s_total_sobol_indices),
@@ -195,6 +215,7 @@ int main(void) {
         scratch_test(many_diverged_trials_do_not_hide_what_orders_the_rest),
         scratch_test(chance_is_not_called_reliable),
         scratch_test(nothing_matters_to_a_constant),
+        scratch_test(a_front_along_a_bound_is_noticed),
         scratch_test(hypervolume_grows_with_the_front),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
