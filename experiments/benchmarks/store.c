@@ -62,7 +62,10 @@ static bool measure_reading(const Experiment *experiment, Error *error) {
     FILE *out = memory_check(tmpfile());
     ok = results && results_print_query(results, "select * from pareto", out, ROWS_CSV, error);
     double queried = clock_monotonic();
-    ok = ok && report_write(&(ReportRequest){.stores = (const char *[]){"large.db"}, .store_count = 1, .path = "large.html"}, error);
+    ok = ok && report_write(&(ReportRequest){.stores = (const char *[]){"large.db"},
+                                             .store_count = 1,
+                                             .path = "large.html"},
+                            error);
     struct stat store;
     if (ok && stat("large.db", &store) == 0) {
         printf("100,000 trials: resuming           %8.3f s\n", resumed - start);
