@@ -66,6 +66,7 @@ has_made_progress() {
 # A search that has only a time budget has no end to reach. A dead rank leaves "signal", or no reason.
 has_more_to_do() {
     [ "$(ask_store "select coalesce(reason, 'signal') in ('allocation', 'time', 'signal') and
+        not drain_ordered and
         (json_type(experiment, '\$.search.time') is null or exists (select * from
             json_each(experiment, '\$.search') where key in ('trials', 'steps', 'target', 'patience')))
         $last_run")" = 1 ]

@@ -126,6 +126,13 @@ TEST(a_job_with_another_experiment_or_without_the_option_is_refused) {
     assert_all_complete("3,1,1");
 }
 
+TEST(random_kills_among_orders_and_late_files_lose_and_repeat_nothing) {
+    assert_contains(shell_ok("WFHPS=$(command -v wfhps) python3 '" WFHPS_SOURCE_DIR
+                             "/experiments/benchmarks/joined/kills.py' --searches 2 --rounds 5 "
+                             "--one-host --delay 0.5 --pause 0.6 --suspension 2 --last-trials 8"),
+                    "searches passed");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(jobs_that_start_together_share_one_exact_budget),
@@ -136,6 +143,7 @@ int main(void) {
         search_test(
             a_suspended_job_s_trial_moves_only_when_it_is_the_last_and_its_late_result_is_ignored),
         search_test(a_job_with_another_experiment_or_without_the_option_is_refused),
+        search_test(random_kills_among_orders_and_late_files_lose_and_repeat_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
