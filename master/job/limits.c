@@ -17,13 +17,17 @@ static double full_grace(const Experiment *experiment) {
     return experiment->type->evaluate != NULL ? 0 : experiment->search.grace;
 }
 
+static double grace_within(const Experiment *experiment, double seconds_left) {
+    return fmin(full_grace(experiment), fmax(0, seconds_left) / 2);
+}
+
 JobLimits job_limits_make(const Experiment *experiment, double started, double allocation_end) {
     double budget = experiment->search.time;
     return (JobLimits){
         .experiment = experiment,
         .time_budget_end = budget > 0 ? started + budget : INFINITY,
         .allocation_end = allocation_end,
-        .grace_before_end = fmin(full_grace(experiment), fmax(0, allocation_end - started) / 2),
+        .grace_before_end = grace_within(experiment, allocation_end - started),
         .last_asked = started,
         .deadline = INFINITY,
     };
@@ -53,12 +57,20 @@ static void follow_allocation(JobLimits *limits, double now, int running, double
     bool is_short = left <= time_needed(limits, typical_seconds);
     bool is_about_to_act = left <= 0 || (is_short && (running == 0 || !limits->was_short_of_time));
     limits->was_short_of_time = is_short;
-    if (limits->ask_allocation_end != NULL &&
-        age > (is_about_to_act ? 0.5 : fmin(fmax(left / 10, 5), 300))) {
-        double end = limits->ask_allocation_end();
-        limits->allocation_end = isnan(end) ? limits->allocation_end : end;
-        limits->last_asked = now;
+    // The first figure may date from the job's launch.
+    bool is_due =
+        is_about_to_act ? age > 0.5 || !limits->has_asked : age > fmin(fmax(left / 10, 5), 300);
+    if (limits->ask_allocation_end == NULL || !is_due) {
+        return;
     }
+    double end = limits->ask_allocation_end();
+    if (!isnan(end)) {
+        limits->allocation_end = end;
+        limits->grace_before_end =
+            fmax(limits->grace_before_end, grace_within(limits->experiment, end - now));
+    }
+    limits->last_asked = now;
+    limits->has_asked = true;
 }
 
 static void interrupt_trials(JobLimits *limits, Pool *pool, StopReason reason, double grace) {

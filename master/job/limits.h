@@ -13,7 +13,7 @@ typedef struct {
     // Gives a later or earlier allocation_end, or NaN. May be NULL.
     double (*ask_allocation_end)(void);
     double last_asked;
-    bool was_short_of_time;
+    bool has_asked, was_short_of_time;
 
     int lost_workers;
     double last_loss;

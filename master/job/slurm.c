@@ -65,6 +65,12 @@ static double ask_seconds_left(double timeout) {
     return seconds;
 }
 
+// The margin is that of the longest that the job has had left.
+static double usable_end(double now, double left) {
+    margin = isnan(left) ? margin : fmax(margin, fmin(fmax(left / 10, 1), LONGEST_MARGIN));
+    return now + left - margin;
+}
+
 double slurm_usable_end(void) {
     // Since Slurm 23.02.
     const char *end_time = getenv("SLURM_JOB_END_TIME");
@@ -75,12 +81,10 @@ double slurm_usable_end(void) {
     if (isnan(left) && job != NULL) {
         log_warning("squeue did not say when Slurm job %s ends, so set search.time", job);
     }
-    left = isnan(left) ? INFINITY : left;
-    margin = fmin(fmax(left / 10, 1), LONGEST_MARGIN);
-    return clock_monotonic() + left - margin;
+    return usable_end(clock_monotonic(), isnan(left) ? INFINITY : left);
 }
 
 double slurm_ask_usable_end(void) {
     double asked = clock_monotonic();
-    return asked + ask_seconds_left(LATER_SQUEUE_SECONDS) - margin;
+    return usable_end(asked, ask_seconds_left(LATER_SQUEUE_SECONDS));
 }

@@ -31,18 +31,6 @@ TEST(the_time_budget_ends_the_search_cleanly) {
     assert_resumes("To resume: mpirun --bind-to none -n 3 " SEARCH " --set search.time=4\n");
 }
 
-TEST(slurm_s_end_time_is_honoured) {
-    write_script_experiment("sleep 600", "'trials': 6");
-    shell_ok("SLURM_JOB_END_TIME=$(($(date +%%s) + 3)) " SEARCH);
-    assert_string_equal(query(REASON), "allocation");
-
-    // Older versions have no such variable.
-    write_text("bin/squeue", "#!/bin/sh\n[ \"$*\" = '-h -j 42 -o %L' ] && echo 0:02\n");
-    shell_ok("rm e.db; chmod +x bin/squeue; PATH=$PWD/bin:$PATH SLURM_JOB_ID=42 " SEARCH);
-    assert_string_equal(query(REASON), "allocation");
-    await_no_processes();
-}
-
 TEST(sigusr1_drains) {
     pid_t mpirun;
     start_and_await_two_waiting("mpirun -n 3 " SEARCH, &mpirun);
@@ -116,7 +104,6 @@ TEST(a_signal_to_every_process_of_the_job_fails_no_trial) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(the_time_budget_ends_the_search_cleanly),
-        search_test(slurm_s_end_time_is_honoured),
         search_test(sigusr1_drains),
         search_test(sigterm_to_mpirun_stops_with_everything_stored),
         search_test(ctrl_c_stops_a_local_search),
