@@ -22,7 +22,7 @@ add_set() {
 }
 
 wide="-D__AVX512F__ -Itests/cross/avx512"
-add_set portable "" model/kernels/kernels.c model/kernels/vector/*.c model/gcn/*.c \
+add_set portable -DHAVE_BFLOAT16 model/kernels/kernels.c model/kernels/vector/*.c model/gcn/*.c \
     model/optimiser.c common/os/threads.c common/base/{clock,error,log,memory,rng,text}.c \
     tests/model/gcn/network_reference.c
 add_set avx2 "" model/kernels/vector/*.c

@@ -9,11 +9,14 @@
 // Every worker of a node has a cache of its own, and beyond this size it no longer saves time.
 static const size_t MAX_BYTES = 64 << 20;
 
-GcnInputCache *gcn_input_cache_create(Gcn *gcn, GcnPrecision precision) {
+GcnInputCache *gcn_input_cache_create(Gcn *gcn, GcnPrecision precision, bool shuffled) {
     if (gcn->device) {
         return NULL;
     }
     Tile *tile = network_tile(gcn, 0, precision);
+    if (shuffled && !tile->bfloat16) {
+        return NULL;
+    }
     size_t *first_rows = memory_new(gcn->run_count + 1, sizeof *first_rows);
     for (int run = 0; run < gcn->run_count; run++) {
         first_rows[run + 1] = first_rows[run] + network_topology(gcn, run)->job_count;

@@ -58,11 +58,19 @@ const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
     return runs && kernels == &avx512_kernels ? &bfloat16_kernels : NULL;
 }
 
+bool kernels_prefer_bfloat16(void) {
+    return kernels_bfloat16(kernels_get()) != NULL && __builtin_cpu_is("amd");
+}
+
 #else
 
 const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels) {
     (void)kernels;
     return NULL;
+}
+
+bool kernels_prefer_bfloat16(void) {
+    return false;
 }
 
 #endif

@@ -184,6 +184,9 @@ static inline int kernel_pairs(int count) {
 // Those that go with the table on this processor, or NULL: they need avx512 and AVX-512 BF16.
 const Bfloat16Kernels *kernels_bfloat16(const Kernels *kernels);
 
+// Whether bfloat16 runs here and is known to be faster than float32, as it is on AMD's processors.
+bool kernels_prefer_bfloat16(void);
+
 // Makes this thread treat subnormal floats as zero until the returned state is restored. Decayed
 // weights and moments reach that range, where x86 arithmetic is a hundred times slower.
 unsigned kernels_flush_subnormals(void);

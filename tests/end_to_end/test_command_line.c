@@ -47,6 +47,15 @@ TEST(every_starter_searches) {
     }
 }
 
+TEST(the_starter_chooses_bfloat16_only_where_it_is_faster) {
+    int expected =
+        shell_run("grep -q AuthenticAMD /proc/cpuinfo && grep -qw avx512_bf16 /proc/cpuinfo").status;
+    assert_int_equal(shell_run("WFHPS_KERNELS= wfhps init | grep -c bfloat16").status, expected);
+    assert_int_equal(shell_run("WFHPS_KERNELS=portable wfhps init | grep -c bfloat16").status, 1);
+    // The setting is inserted after this text.
+    assert_contains(shell_ok("wfhps init"), "\"type\": \"gcn\", ");
+}
+
 // After changing a table of settings: wfhps schema > packaging/experiment.schema.json
 TEST(the_shipped_schema_is_the_parsers) {
     shell_ok("wfhps schema | diff - " SCHEMA);
@@ -123,6 +132,7 @@ int main(void) {
         scratch_test(bad_usage_exits_with_2_and_says_why),
         scratch_test(bad_usage_under_mpirun_is_told_once),
         scratch_test(every_starter_searches),
+        scratch_test(the_starter_chooses_bfloat16_only_where_it_is_faster),
         scratch_test(the_shipped_schema_is_the_parsers),
         scratch_test(the_schema_and_the_parser_agree),
         scratch_test(the_manual_page_has_every_command_and_option),

@@ -178,8 +178,9 @@ static void check_input_cache(GcnShape shape, GcnPrecision precision) {
     NetworkProblem problem = problem_make(shape, MIXED_GRAPHS, 12, 1);
     problem.batch[7] = 2;
     float *uncached = gradient_in(&problem, precision);
-    GcnInputCache *cache = gcn_input_cache_create(problem.gcn, precision);
+    GcnInputCache *cache = gcn_input_cache_create(problem.gcn, precision, false);
     assert_true(cache != NULL);
+    assert_true(gcn_input_cache_create(problem.gcn, GCN_FLOAT32, true) == NULL);
     gcn_use_input_cache(problem.gcn, cache);
     if (precision == GCN_FLOAT32) {
         problem.features[2][0] = NAN; // shows whether the cache is read
