@@ -171,11 +171,13 @@ static void report_gradient(const Bench *bench, cJSON *report) {
 }
 
 static double time_epoch(const Bench *bench) {
+    GcnTraining training = bench->training;
     double start = clock_monotonic();
     for (int first = 0; first < bench->run_count; first += bench->batch_size) {
         int left = bench->run_count - first;
-        gcn_step(bench->gcn, bench->order + first,
-                 left < bench->batch_size ? left : bench->batch_size, &bench->training);
+        int count = left < bench->batch_size ? left : bench->batch_size;
+        training.upcoming_count = left - count;
+        gcn_step(bench->gcn, bench->order + first, count, &training);
     }
     return clock_monotonic() - start;
 }

@@ -28,6 +28,7 @@ typedef struct {
     uint64_t seed;
     float loss_scale;
     float *probabilities;
+    int count; // of the batch's runs
     int shard_count;
     Shard shards[MAX_SHARDS];
 } BatchPass;
@@ -37,7 +38,8 @@ static int rows_at(const BatchPass *pass, int place) {
 }
 
 // Shards have about equal rows, and number a power of two, which most teams of threads divide.
-static void cut_shards(BatchPass *pass, int count) {
+static void cut_shards(BatchPass *pass) {
+    int count = pass->count;
     size_t total = 0;
     for (int place = 0; place < count; place++) {
         total += rows_at(pass, place);
@@ -58,9 +60,13 @@ static void cut_shards(BatchPass *pass, int count) {
     }
 }
 
-// Has the tile's products fetch the features of the runs that the next tile will take.
+// Has the tile's products fetch the features of the runs that the next tile will take. A lone
+// thread takes every shard, so it looks past the end of its own.
 static void plan_prefetch(const BatchPass *pass, const Tile *tile, int place, int end) {
     const Gcn *gcn = pass->gcn;
+    if (place == end && threads_count(gcn->threads) == 1) {
+        end = pass->count + pass->training->upcoming_count;
+    }
     Prefetch *prefetch = tile->prefetch;
     for (int room = network_tile_rows(gcn); place < end && rows_at(pass, place) <= room; place++) {
         size_t rows = rows_at(pass, place);
@@ -190,11 +196,11 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
         return true;
     }
     BatchPass pass = {.gcn = gcn,
-                      .batch = batch,
+                      .batch = batch, .count = count,
                       .training = training,
                       .seed = rng_derive(gcn->seed, gcn->steps + 1),
                       .loss_scale = (float)(1 / total_weight)};
-    cut_shards(&pass, count);
+    cut_shards(&pass);
     threads_run(gcn->threads, pass.shard_count, train_shard, add_shard, &pass);
     for (int i = 0; i < pass.shard_count; i++) {
         *loss += pass.shards[i].loss;
@@ -257,7 +263,7 @@ void gcn_predict_in(Gcn *gcn, GcnPrecision precision, const int *batch, int coun
     }
     GcnTraining no_dropout = {.precision = precision};
     BatchPass pass = {
-        .gcn = gcn, .batch = batch, .training = &no_dropout, .probabilities = probabilities};
-    cut_shards(&pass, count);
+        .gcn = gcn, .batch = batch, .count = count, .training = &no_dropout, .probabilities = probabilities};
+    cut_shards(&pass);
     threads_run(gcn->threads, pass.shard_count, predict_shard, NULL, &pass);
 }

@@ -75,6 +75,9 @@ typedef struct {
     float layer_dropout;        // after each convolution
     float vector_dropout;       // the chance that a run goes without its job vectors
     GcnPrecision precision; // bfloat16 gives way to float32, with one warning, where it cannot run
+    // How many run numbers follow the batch in its array, to be trained on next. Their features are
+    // fetched into cache early. It changes no result.
+    int upcoming_count;
 } GcnTraining;
 
 // A named part of the block of weights: rows x columns, row-major, with no gaps. Inputs run along

@@ -126,6 +126,7 @@ typedef struct {
     // Copies rows that have no padding, and zeroes the result's.
     void (*pad_rows)(Matrix result, const float *source, int rows, int columns);
     // result = sparse x source, for each of `blocks` successive blocks of sparse->rows rows.
+    // Vectors that hold only padding are left as they are.
     void (*aggregate)(Matrix result, const Sparse *sparse, int blocks, Operand source, int columns);
     // sums (one row) += every row of source.
     void (*sum_rows)(float *sums, Operand source, int rows, int columns);

@@ -50,7 +50,7 @@ void IN_SET(aggregate)(Matrix result, const Sparse *sparse, int blocks, Operand 
     int count = 0;
     for (int block = 0; block < blocks; block++) {
         ptrdiff_t row = (ptrdiff_t)block * sparse->rows;
-        for (int column = 0; column < kernel_padded(columns); column += LANES) {
+        for (int column = 0; column < columns; column += LANES) {
             strips.source[count] = source.values + row * source.stride + column;
             strips.result[count] = result.values + row * result.stride + column;
             if (++count == MAX_STRIPS) {

@@ -300,17 +300,22 @@ static Product share_of_depth(const Product *product, int start, int end) {
     return share;
 }
 
+INLINE void multiply_blocks(const Product *product) {
+    for (int row = 0; row < product->rows; row += BLOCK_ROWS) {
+        multiply_rows(product, row, smaller(row + BLOCK_ROWS, product->rows));
+    }
+}
+
 void IN_SET(multiply)(const Product *product) {
-    int start = 0;
-    do {
-        int remaining = product->depth - start;
-        // Partial sums would overwrite a gate that is the result itself.
-        bool whole = remaining < BLOCK_DEPTH * 3 / 2 || product->gate.values;
-        int end = start + (whole ? remaining : BLOCK_DEPTH);
+    enum { MAX_DEPTH = BLOCK_DEPTH * 3 / 2 - 1 };
+    // Partial sums would overwrite a gate that is the result itself.
+    if (product->depth <= MAX_DEPTH || product->gate.values) {
+        multiply_blocks(product);
+        return;
+    }
+    for (int start = 0, end; start < product->depth; start = end) {
+        end = product->depth - start <= MAX_DEPTH ? product->depth : start + BLOCK_DEPTH;
         Product share = share_of_depth(product, start, end);
-        for (int row = 0; row < share.rows; row += BLOCK_ROWS) {
-            multiply_rows(&share, row, smaller(row + BLOCK_ROWS, share.rows));
-        }
-        start = end;
-    } while (start < product->depth);
+        multiply_blocks(&share);
+    }
 }

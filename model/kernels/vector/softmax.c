@@ -29,7 +29,7 @@ void IN_SET(softmax)(Matrix logits, int classes, int count) {
     }
 }
 
-float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *labels,
+INLINE float cross_entropy(Matrix logits, int classes, int count, const int *labels,
                             const float *class_weights, float *totals) {
     Vector loss = {0};
     for (int sample = 0; sample < kernel_padded(count); sample += LANES) {
@@ -59,4 +59,11 @@ float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *la
         totals[label] += vector_sum(total);
     }
     return vector_sum(loss);
+}
+
+// With a constant count, the loops over the classes unroll.
+float IN_SET(cross_entropy)(Matrix logits, int classes, int count, const int *labels,
+                            const float *class_weights, float *totals) {
+    return classes == 2 ? cross_entropy(logits, 2, count, labels, class_weights, totals)
+                        : cross_entropy(logits, classes, count, labels, class_weights, totals);
 }

@@ -1,13 +1,23 @@
 // Kernels that turn rows into lanes, a square of LANES vectors at a time.
 #include "model/kernels/vector/set.h"
 
+// Even and odd lanes within each group of four, and then even and odd groups. Moving single lanes
+// between groups costs x86 processors several times as much.
+#define PICK_EVEN_IN_FOUR(lane) ((lane) / 4 * 4 + (lane) % 2 * 2 + (lane) % 4 / 2 * LANES)
+#define PICK_ODD_IN_FOUR(lane) (PICK_EVEN_IN_FOUR(lane) + 1)
+#define PICK_EVEN_FOUR(lane) ((lane) / 4 * 8 + (lane) % 4)
+#define PICK_ODD_FOUR(lane) (PICK_EVEN_FOUR(lane) + 4)
+
 // Lane i of the result is the sum of the lanes of vectors[i], which are overwritten.
 INLINE Vector sum_each(Vector vectors[LANES]) {
     UNROLL for (int level = 1; level <= LANE_BITS; level++) {
         int count = LANES >> level;
         UNROLL for (int i = 0; i < count; i++) {
-            vectors[i] = vector_evens(vectors[2 * i], vectors[2 * i + 1]) +
-                         vector_odds(vectors[2 * i], vectors[2 * i + 1]);
+            Vector a = vectors[2 * i];
+            Vector b = vectors[2 * i + 1];
+            vectors[i] = level <= 2
+                             ? SHUFFLE(a, b, PICK_EVEN_IN_FOUR) + SHUFFLE(a, b, PICK_ODD_IN_FOUR)
+                             : SHUFFLE(a, b, PICK_EVEN_FOUR) + SHUFFLE(a, b, PICK_ODD_FOUR);
         }
     }
     return vectors[0];

@@ -64,8 +64,6 @@ INLINE Vector vector_fill(float value) {
 #endif
 #define PICK_LOW(lane) ((lane) / 2 + (lane) % 2 * LANES)
 #define PICK_HIGH(lane) (PICK_LOW(lane) + LANES / 2)
-#define PICK_EVEN(lane) (2 * (lane))
-#define PICK_ODD(lane) (2 * (lane) + 1)
 #define PICK_IN_TURN(lane) ((lane) + (lane) % 2 * LANES)
 #define PICK_NEIGHBOUR(lane) ((lane) ^ 1)
 
@@ -76,15 +74,6 @@ INLINE Vector vector_zip_low(Vector a, Vector b) {
 
 INLINE Vector vector_zip_high(Vector a, Vector b) {
     return SHUFFLE(a, b, PICK_HIGH);
-}
-
-// a0 a2 ... b0 b2 ..., and a1 a3 ... b1 b3 ..., which undo the two above.
-INLINE Vector vector_evens(Vector a, Vector b) {
-    return SHUFFLE(a, b, PICK_EVEN);
-}
-
-INLINE Vector vector_odds(Vector a, Vector b) {
-    return SHUFFLE(a, b, PICK_ODD);
 }
 
 // a0 b1 a2 b3 ...

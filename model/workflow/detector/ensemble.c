@@ -161,6 +161,7 @@ static void take_steps(const Ensemble *ensemble, EnsembleMember *member, long st
         long end = count * (step + 1) / steps;
         double taken = (double)(ensemble->epoch - 1) * steps + (double)step;
         training.adam.learning_rate = learning_rate(ensemble, taken);
+        training.upcoming_count = (int)(count - end);
         loss += gcn_step(member->network, member->order + first, (int)(end - first), &training);
         if (member->average != NULL) {
             gcn_update_average(member->network, member->average, averaging_rate(ensemble, taken));
