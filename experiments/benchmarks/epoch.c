@@ -208,7 +208,8 @@ int main(int argc, char **argv) {
         must(gpu_prepare(&error) ? bench.gcn : NULL, &error);
         gpu_attach(bench.gcn);
     }
-    GcnInputCache *cache = gcn_input_cache_create(bench.gcn, bench.training.precision, bench.batch_size < bench.run_count);
+    GcnInputCache *cache = gcn_input_cache_create(bench.gcn, bench.training.precision,
+                                                  bench.batch_size < bench.run_count);
     gcn_use_input_cache(bench.gcn, cache);
     cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "kernels", kernels_get()->name);

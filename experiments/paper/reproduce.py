@@ -1,4 +1,4 @@
-"""Runs the paper's Tables 3 to 7 and its two searches, then our own experiments.
+"""Runs the paper's Tables 3 to 7, then our own experiments.
 
 Usage: WFHPS_DATA=DIR experiments/benchmarks/peers.sh experiments/paper/reproduce.py [PART...]
 """
@@ -98,28 +98,6 @@ def print_models(study: Study) -> None:
     print_table("Table 7: models on Genome A", ["model", "paper", "here"], rows)
 
 
-def print_searches(study: Study) -> None:
-    def cells(scores: Scores) -> list[object]:
-        validation = scores.mean(column="validation")
-        return [scores.majority(), validation, scores, scores.mean("roc_auc")]
-
-    def rows() -> Rows:
-        runner = study.runner
-        fixed: Settings = {"model.epochs": study.budget.epochs}
-        searched = fixed | {"search.trials": study.budget.trials}
-        yield ["none", "", *cells(runner.train(fixed, [1], HERE / "search-accuracy.json")), ""]
-        for name in ("accuracy", "accuracy-roc-auc"):
-            experiment = HERE / f"search-{name}.json"
-            best = runner.best_trials(experiment, searched)
-            for label, trial in zip(("accuracy", "ROC-AUC"), best, strict=False):
-                own = runner.test_trial(experiment, searched, trial["trial"])
-                again = runner.train(fixed | settings_of(experiment, trial), [1], experiment)
-                yield [experiment.name, label, *cells(own), again]
-
-    columns = ["search", "best by", "majority", "validation accuracy", "test accuracy"]
-    print_table("The two searches", [*columns, "test ROC-AUC", "from other weights"], rows())
-
-
 def tune(study: Study, workflow: object, level: str) -> list[Scores]:
     """Each split has a search of its own, whose choice serves both tasks."""
     experiment = HERE / "tuning.json"
@@ -162,7 +140,6 @@ PARTS: dict[str, Callable[[Study], None]] = {
         study, "Table 6: by strength of fault", "data.levels", published.BY_STRENGTH
     ),
     "table7": print_models,
-    "searches": print_searches,
     "tuned": print_tuned,
     "unseen": lambda study: print_unseen(study.runner),
     "days": lambda study: print_new_days(study.runner),
@@ -174,8 +151,6 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", choices=[*PARTS], help="default: all")
     parser.add_argument("--repeats", type=int, default=10, help="seeds, each with its own split")
     parser.add_argument("--paper-repeats", type=int, help="for the paper preset, if fewer")
-    parser.add_argument("--trials", type=int, default=500, help="in each of the paper's searches")
-    parser.add_argument("--epochs", type=int, default=500, help="in each of their trials")
     parser.add_argument("--tuning-trials", type=int, default=50, help="in each search of `tuned`")
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--folder", type=Path, default="build/paper", help="results to resume from")

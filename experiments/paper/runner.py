@@ -36,10 +36,13 @@ class Scores:
     def majority(self) -> float:
         return self.mean(column="baseline")
 
-    def __str__(self) -> str:
-        values = [seed["accuracy"]["mean"] for seed in self.seeds]
+    def summary(self, metric: str) -> str:
+        values = [seed[metric]["mean"] for seed in self.seeds]
         spread = f" ± {statistics.stdev(values):.3f}" if len(values) > 1 else ""
-        return f"{self.mean():.3f}{spread}"
+        return f"{self.mean(metric):.3f}{spread}"
+
+    def __str__(self) -> str:
+        return self.summary("accuracy")
 
 
 def wfhps(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
@@ -87,13 +90,6 @@ class Runner:
         flags = [f"--store={store}", f"--workers={self.cores}"]
         wfhps("search", experiment, *options(settings), *flags)
         return list(json.loads(wfhps("best", store, "--format=json")))
-
-    def test_trial(self, experiment: Path, settings: Settings, trial: int) -> Scores:
-        """The very model that a trial of that search trained."""
-        flags = [f"--from={self.place('.db', experiment, settings)}", f"--trial={trial}"]
-        flags += [f"--threads={self.cores}", "--format=json"]
-        rows = json.loads(wfhps("train", experiment, *options(settings), *flags))
-        return Scores([{row["metric"]: row for row in rows}])
 
 
 def settings_of(experiment: Path, trial: dict[str, Any]) -> Settings:

@@ -196,7 +196,8 @@ static bool find_gradient(Gcn *gcn, const int *batch, int count, const GcnTraini
         return true;
     }
     BatchPass pass = {.gcn = gcn,
-                      .batch = batch, .count = count,
+                      .batch = batch,
+                      .count = count,
                       .training = training,
                       .seed = rng_derive(gcn->seed, gcn->steps + 1),
                       .loss_scale = (float)(1 / total_weight)};
@@ -262,8 +263,11 @@ void gcn_predict_in(Gcn *gcn, GcnPrecision precision, const int *batch, int coun
         return;
     }
     GcnTraining no_dropout = {.precision = precision};
-    BatchPass pass = {
-        .gcn = gcn, .batch = batch, .count = count, .training = &no_dropout, .probabilities = probabilities};
+    BatchPass pass = {.gcn = gcn,
+                      .batch = batch,
+                      .count = count,
+                      .training = &no_dropout,
+                      .probabilities = probabilities};
     cut_shards(&pass);
     threads_run(gcn->threads, pass.shard_count, predict_shard, NULL, &pass);
 }

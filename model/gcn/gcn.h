@@ -108,8 +108,9 @@ void gcn_update_average(const Gcn *gcn, float *average, float rate);
 void gcn_bind(Gcn *gcn, const GcnGraph *graphs, int graph_count, const GcnRun *runs, int run_count);
 
 // What the first layer multiplies, for every bound run, so that it is not made again in each epoch.
-// It changes no result. NULL on a GPU, and where it would not pay: if it is too large, or in float32
-// for batches that are `shuffled`, since gathering its rows then takes as long as making them.
+// It changes no result. NULL on a GPU, and where it would not pay: if it is too large, or in
+// float32 for batches that are `shuffled`, since gathering its rows then takes as long as making
+// them.
 typedef struct GcnInputCache GcnInputCache;
 GcnInputCache *gcn_input_cache_create(Gcn *gcn, GcnPrecision precision, bool shuffled);
 void gcn_input_cache_destroy(GcnInputCache *cache);

@@ -49,7 +49,8 @@ TEST(every_starter_searches) {
 
 TEST(the_starter_chooses_bfloat16_only_where_it_is_faster) {
     int expected =
-        shell_run("grep -q AuthenticAMD /proc/cpuinfo && grep -qw avx512_bf16 /proc/cpuinfo").status;
+        shell_run("grep -q AuthenticAMD /proc/cpuinfo && grep -qw avx512_bf16 /proc/cpuinfo")
+            .status;
     assert_int_equal(shell_run("WFHPS_KERNELS= wfhps init | grep -c bfloat16").status, expected);
     assert_int_equal(shell_run("WFHPS_KERNELS=portable wfhps init | grep -c bfloat16").status, 1);
     // The setting is inserted after this text.

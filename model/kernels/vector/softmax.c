@@ -30,7 +30,7 @@ void IN_SET(softmax)(Matrix logits, int classes, int count) {
 }
 
 INLINE float cross_entropy(Matrix logits, int classes, int count, const int *labels,
-                            const float *class_weights, float *totals) {
+                           const float *class_weights, float *totals) {
     Vector loss = {0};
     for (int sample = 0; sample < kernel_padded(count); sample += LANES) {
         IntVector truth = vector_load_ints(labels + sample);

@@ -59,7 +59,8 @@ static void add_member(Ensemble *ensemble, Gcn *network) {
     detector_bind(ensemble->corpus->detector, network, set->runs,
                   set->training_count + set->validation_count);
     if (ensemble->member_count == 0) {
-        ensemble->input_cache = gcn_input_cache_create(network, ensemble->settings->arithmetic, ensemble->steps_per_epoch > 1);
+        ensemble->input_cache = gcn_input_cache_create(network, ensemble->settings->arithmetic,
+                                                       ensemble->steps_per_epoch > 1);
     }
     gcn_use_input_cache(network, ensemble->input_cache);
     size_t weights = gcn_weight_count(network);

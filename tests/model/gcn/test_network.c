@@ -107,7 +107,11 @@ TEST(training_learns_random_labels_by_heart) {
 }
 
 static void check_threads(GcnPrecision precision) {
-    GcnTraining training = {.adam = {.learning_rate = 0.01}, .dropout = 0.3F, .layer_dropout = 0.1F, .vector_dropout = 0.2F, .precision = precision};
+    GcnTraining training = {.adam = {.learning_rate = 0.01},
+                            .dropout = 0.3F,
+                            .layer_dropout = 0.1F,
+                            .vector_dropout = 0.2F,
+                            .precision = precision};
     NetworkProblem alone = problem_make(rich_shape(GCN_NODE_LEVEL, 10), MIXED_GRAPHS, 120, 1);
     double loss = train(&alone, &training, 3);
     for (int threads = 2; threads <= 5; threads += 3) {
