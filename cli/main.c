@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "model/registry/registry.h"
 #include "transport/launcher.h"
 
 #include <errno.h>
@@ -30,10 +29,6 @@ static struct poptOption format_option[] = {{"format", '\0', POPT_ARG_STRING, &f
                                             POPT_TABLEEND};
 static struct poptOption help_option[] = {
     {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "show this help", NULL}, POPT_TABLEEND};
-
-Experiment *invocation_load_experiment(const Invocation *invocation, Error *error) {
-    return experiment_load(invocation->operands[0], invocation->overrides, model_types, error);
-}
 
 bool option_check_count(const char *option, int value, int limit, Error *error) {
     return value == OPTION_UNSET || (value >= 1 && value <= limit) ||

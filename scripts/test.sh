@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs missing packages, then runs every test and check: the tests on a build with warnings as
-# errors, the unit tests again under ASan and UBSan, and the formatters and linters.
+# errors, some of them again under the sanitizers, and the formatters and linters.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cores=$(nproc)
@@ -23,10 +23,8 @@ cmake --build build --parallel "$cores" >/dev/null
 stage "Format, lint and types"
 scripts/lint.sh
 
-stage "Unit tests under ASan and UBSan"
-cmake -S . -B build/sanitized -DWFHPS_SANITIZE=ON >/dev/null
-cmake --build build/sanitized --target unit_tests --parallel "$cores" >/dev/null
-(cd build/sanitized && ctest --label-regex unit --parallel "$cores" --output-on-failure)
+stage "Sanitizers"
+scripts/test-sanitized.sh
 
 stage "Kernels on Arm"
 scripts/test-arm.sh

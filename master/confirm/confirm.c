@@ -1,5 +1,6 @@
 #include "master/confirm/confirm.h"
 
+#include "common/base/json.h"
 #include "common/base/log.h"
 #include "master/confirm/contest_print.h"
 #include "master/confirm/rerun.h"
@@ -117,6 +118,18 @@ static bool race(Confirmation *confirmation, Error *error) {
     return ok;
 }
 
+static void print_winner(const Confirmation *confirmation) {
+    int winner = confirmation->contest.contenders[0].trial;
+    for (int i = 0; i < confirmation->stored.count; i++) {
+        if (confirmation->stored.contenders[i].trial == winner) {
+            char *text = json_print(cJSON_GetArrayItem(confirmation->parameters, i));
+            rows_remark(stdout, confirmation->request->format, "Trial %d is %s", winner, text);
+            free(text);
+        }
+    }
+    fflush(stdout);
+}
+
 static bool conclude(Confirmation *confirmation, Error *error) {
     Contest *contest = &confirmation->contest;
     if (confirmation->session.stopped) {
@@ -130,6 +143,7 @@ static bool conclude(Confirmation *confirmation, Error *error) {
                           confirmation->session.last_failure.message);
     }
     contest_print(contest, stdout, confirmation->request->format);
+    print_winner(confirmation);
     return true;
 }
 

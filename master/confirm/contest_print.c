@@ -115,7 +115,6 @@ void contest_print(const Contest *contest, FILE *out, RowFormat format) {
                                                                                  format);
     }
     print_doubts(contest, out, format);
-    fflush(out);
 }
 
 char *contest_mention(const Contest *contest) {

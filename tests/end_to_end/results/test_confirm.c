@@ -64,6 +64,7 @@ TEST(a_trial_that_fails_on_a_fresh_seed_is_named_and_does_not_win) {
     search("");
     const char *out = shell_ok("touch broken; " CONFIRM " --repeats 3");
     assert_contains(out, "Trial 2 wins");
+    assert_contains(out, "Trial 2 is {\"k\":2}");
     assert_contains(out, "Trial 1 failed on 1 of 3 seeds");
     assert_contains(query("select error from confirmations where state = 'failed'"), "diverged");
     assert_contains(shell_ok("rm broken; " CONFIRM " --repeats 3"), "Trial 1 wins");
@@ -76,6 +77,8 @@ TEST(a_front_is_confirmed_from_end_to_end_with_the_options_of_the_search) {
     ShellResult changed = shell_run(CONFIRM " --set model.run.0=bash");
     assert_int_equal(changed.status, 2);
     assert_contains(changed.err, "not comparable");
+    assert_contains(shell_run("wfhps confirm e.db").err,
+                    "is a store, and this command takes an experiment file; its search had e.json");
 }
 
 TEST(train_remembers_the_options_of_the_search_and_mentions_confirmations) {

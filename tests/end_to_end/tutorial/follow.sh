@@ -6,6 +6,8 @@ source=$(dirname "$0")/../../..
 # Without a Slurm, a job runs at once on this host.
 if ! command -v await_jobs >/dev/null; then
     await_jobs() { :; }
+    mkdir stand-in && ln -s /bin/true stand-in/squeue && ln -s /bin/true stand-in/srun
+    PATH=$PWD/stand-in:$PATH
     sbatch() (
         export SLURM_JOB_ID=1 SLURM_NTASKS
         output=slurm-1.out

@@ -1,4 +1,4 @@
-// Loads an experiment as a stored search had it.
+// Loads the experiment that a command names, as it is written or as a stored search had it.
 #include "cli/command.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
@@ -8,6 +8,24 @@
 #include <stdlib.h>
 #include <string.h>
 #include <wordexp.h>
+
+// Most commands take a store where these take an experiment, so the two get mixed up.
+static Experiment *load(const char *path, const char *const *overrides, Error *error) {
+    Experiment *experiment = experiment_load(path, overrides, model_types, error);
+    Error not_a_store;
+    Results *results = experiment ? NULL : results_open(path, &not_a_store);
+    if (results) {
+        const char *arguments = results_experiment(results)->arguments;
+        error_usage(error, "%s is a store, and this command takes an experiment file%s%s", path,
+                    arguments ? "; its search had " : "", arguments ? arguments : "");
+        results_close(results);
+    }
+    return experiment;
+}
+
+Experiment *invocation_load_experiment(const Invocation *invocation, Error *error) {
+    return load(invocation->operands[0], invocation->overrides, error);
+}
 
 static const char *file_name(const char *path) {
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -41,8 +59,7 @@ static Experiment *load_with(const Invocation *invocation, const wordexp_t *word
     for (size_t i = 0; i < given; i++) {
         overrides[count++] = invocation->overrides[i];
     }
-    Experiment *experiment =
-        experiment_load(invocation->operands[0], overrides, model_types, error);
+    Experiment *experiment = load(invocation->operands[0], overrides, error);
     free(overrides);
     return experiment;
 }
