@@ -15,3 +15,7 @@ target_compile_options(late_files PRIVATE -U_FORTIFY_SOURCE)
 set_target_properties(late_files PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
 add_dependencies(end_to_end_join late_files)
+
+add_library(slow_sync MODULE slow_disk/slow_sync.c)
+set_target_properties(slow_sync PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)

@@ -98,7 +98,7 @@ void deephyper_write(const TrialSet *set, FILE *out) {
     }
     Rows *rows = open_rows(set, out);
     for (int i = 0; i < set->count; i++) {
-        if (trial_is_finished(set->trials[i].state)) {
+        if (trial_is_exported(&set->trials[i])) {
             write_trial(rows, set, &set->trials[i], origin);
         }
     }

@@ -11,6 +11,7 @@
 // search's range or choices may have changed since.
 typedef struct {
     cJSON *choices; // NULL for a range
+    bool is_real;   // Optuna hands back a float's value as it was written, so 1 would be an int
     char *text;     // the distribution as Optuna serialises it
 } OptunaDistribution;
 
@@ -72,6 +73,7 @@ static OptunaDistribution make_distribution(const TrialSet *set, const Parameter
         cJSON_AddItemReferenceToObject(attributes, "choices", distribution.choices);
     } else {
         name = describe_range(set, parameter, attributes);
+        distribution.is_real = text_equal(name, "FloatDistribution");
     }
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", name);
@@ -135,8 +137,8 @@ static void add_parameters(cJSON *operation, const Space *space,
         const cJSON *value = json_get(trial->parameters, name);
         const cJSON *choices = distributions[i].choices;
         if (choices ? value != NULL : cJSON_IsNumber(value)) {
-            cJSON_AddNumberToObject(values, name,
-                                    choices ? find_choice(choices, value) : value->valuedouble);
+            double number = choices ? find_choice(choices, value) : value->valuedouble;
+            cJSON_AddItemToObject(values, name, distributions[i].is_real ? json_real(number) : cJSON_CreateNumber(number));
             cJSON_AddStringToObject(texts, name, distributions[i].text);
         }
     }
@@ -152,8 +154,10 @@ static void add_outcomes(cJSON *operation, const Goals *goals, const TrialRecord
     cJSON_AddNumberToObject(operation, "state",
                             trial->state == TRIAL_PRUNED ? OPTUNA_PRUNED : state);
     if (valued) {
-        cJSON_AddItemToObject(operation, "values",
-                              cJSON_CreateDoubleArray(trial->outcomes, goals->objective_count));
+        cJSON *values = cJSON_AddArrayToObject(operation, "values");
+        for (int i = 0; i < goals->objective_count; i++) {
+            cJSON_AddItemToArray(values, json_real(trial->outcomes[i]));
+        }
     }
     cJSON *system = cJSON_AddObjectToObject(operation, "system_attrs");
     if (trial->reason) {
@@ -173,6 +177,7 @@ static void add_outcomes(cJSON *operation, const Goals *goals, const TrialRecord
 
 typedef struct {
     const TrialSet *set;
+    Results *results;
     FILE *out;
     OptunaDistribution distributions[SPACE_MAX_PARAMETERS];
     int next;     // the position of the first trial not yet written
@@ -186,11 +191,12 @@ static void write_trial(JournalWriter *journal, const TrialRecord *trial) {
     add_time(operation, "datetime_complete", trial->finished);
     add_parameters(operation, &set->experiment->space, journal->distributions, trial);
     add_outcomes(operation, &set->experiment->goals, trial);
-    cJSON *attributes = cJSON_AddObjectToObject(operation, "user_attrs");
-    cJSON_AddNumberToObject(attributes, "wfhps_trial", trial->number);
+    cJSON *attributes = results_attributes(journal->results, trial->number);
+    cJSON_AddItemToObject(operation, "user_attrs", attributes);
+    json_set(attributes, "wfhps_trial", cJSON_CreateNumber(trial->number));
     for (int i = 0; i < set->metric_count; i++) {
         if (!isnan(trial->metrics[i])) {
-            cJSON_AddNumberToObject(attributes, set->metric_names[i], trial->metrics[i]);
+            json_set(attributes, set->metric_names[i], cJSON_CreateNumber(trial->metrics[i]));
         }
     }
     cJSON_AddItemToObject(operation, "intermediate_values", journal->curve);
@@ -202,7 +208,7 @@ static void write_trials_before(JournalWriter *journal, int number) {
     const TrialSet *set = journal->set;
     for (; journal->next < set->count && set->trials[journal->next].number < number;
          journal->next++) {
-        if (trial_is_finished(set->trials[journal->next].state)) {
+        if (trial_is_exported(&set->trials[journal->next])) {
             write_trial(journal, &set->trials[journal->next]);
         }
     }
@@ -211,13 +217,15 @@ static void write_trials_before(JournalWriter *journal, int number) {
 static void add_step(void *context, int number, int step, double value) {
     JournalWriter *journal = context;
     write_trials_before(journal, number);
-    cJSON_AddNumberToObject(journal->curve, text_number(step).text, value);
+    if (trial_is_exported(trial_set_find(journal->set, number))) {
+    cJSON_AddItemToObject(journal->curve, text_number(step).text, json_real(value));
+}
 }
 
 bool optuna_write(const TrialSet *set, Results *results, FILE *out, Error *error) {
     const Space *space = &set->experiment->space;
     const Goals *goals = &set->experiment->goals;
-    JournalWriter journal = {.set = set, .out = out, .curve = cJSON_CreateObject()};
+    JournalWriter journal = {.set = set, .results = results, .out = out, .curve = cJSON_CreateObject()};
     for (int i = 0; i < space->count; i++) {
         journal.distributions[i] = make_distribution(set, &space->parameters[i]);
     }

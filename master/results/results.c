@@ -247,6 +247,20 @@ char *results_attribute(Results *results, int number, const char *name) {
     return value;
 }
 
+cJSON *results_attributes(Results *results, int number) {
+    sqlite3_stmt *row = database_prepare(
+        results->database, "SELECT name, value, is_json FROM _attributes WHERE trial = ?", NULL);
+    sqlite3_bind_int(row, 1, number);
+    cJSON *attributes = memory_check(cJSON_CreateObject());
+    while (database_step(results->database, row)) {
+        const char *value = column_text(row, 1);
+        cJSON_AddItemToObject(attributes, column_text(row, 0),
+                              sqlite3_column_int(row, 2) ? json_restore(value)
+                                                         : cJSON_CreateString(value));
+    }
+    return attributes;
+}
+
 char *results_log(Results *results, int number) {
     char *sql = text_format("SELECT log FROM _logs WHERE trial = %d", number);
     char *log = database_text(results->database, sql);

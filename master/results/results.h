@@ -69,6 +69,8 @@ bool results_trial(Results *results, int number, StoredTrial *trial, Error *erro
 
 // NULL if the trial has no such attribute. The caller frees the text.
 char *results_attribute(Results *results, int number, const char *name);
+// All of them, as an object for the caller to delete.
+ALLOCATES cJSON *results_attributes(Results *results, int number);
 // NULL if the store has none. The caller frees the text.
 char *results_log(Results *results, int number);
 // The metrics of the trial's last step, if it has one.

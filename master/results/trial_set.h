@@ -49,3 +49,8 @@ const TrialRecord *trial_set_find(const TrialSet *set, int number);
 // The positions of the eligible trials, best first by one objective, in the order of the view
 // `best` among equals. The caller frees them.
 ALLOCATES int *trial_set_rank(const TrialSet *set, int objective, int *count);
+
+// A peer has no way to keep an excluded trial out of its best and its surrogate.
+static inline bool trial_is_exported(const TrialRecord *trial) {
+    return trial_is_finished(trial->state) && !trial->excluded;
+}

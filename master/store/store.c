@@ -322,6 +322,8 @@ int store_last_number(const Store *store) {
 
 void store_reserve_numbers(Store *store) {
     int last = store->progress.last_number;
+    // Enough for each worker to start a few trials while the next reservation is synced.
+    store->reserve_ahead = (int)fmax(store->reserve_ahead, 4 * cJSON_GetArraySize(store->running));
     store->reserved = last + (int)fmin(store->reserve_ahead, INT_MAX - last);
     store_add_event_about(store, "reserve", "last", store->reserved);
     store->reservation = store_mark(store);

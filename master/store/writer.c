@@ -345,13 +345,15 @@ static bool fold_spool(StoreWriter *writer, Error *error) {
     return ok;
 }
 
-bool writer_flush(StoreWriter *writer, bool eagerly, Error *error) {
+typedef enum { FOLD_LATER, FOLD_IF_DUE, FOLD_NOW } FoldTime;
+
+static bool flush(StoreWriter *writer, FoldTime when, Error *error) {
     pthread_mutex_lock(&writer->flushing);
     WriterProgress progress = writer_progress(writer);
     Error failure;
     if (progress.is_behind && !progress.failed) {
         bool ok = sync_spool(writer, &failure) && check_store_in_place(writer, &failure);
-        if (ok && (eagerly || clock_monotonic() >= writer->next_fold ||
+        if (ok && (when == FOLD_NOW || (when == FOLD_IF_DUE && clock_monotonic() >= writer->next_fold) ||
                    !spool_file_is_in_place(&writer->spool))) {
             ok = fold_spool(writer, &failure);
         }
@@ -367,6 +369,10 @@ bool writer_flush(StoreWriter *writer, bool eagerly, Error *error) {
     return check(writer, error);
 }
 
+bool writer_flush(StoreWriter *writer, bool eagerly, Error *error) {
+    return flush(writer, eagerly ? FOLD_NOW : writer->has_thread ? FOLD_LATER : FOLD_IF_DUE, error);
+}
+
 static void *keep_flushing(void *context) {
     StoreWriter *writer = context;
     const WriterProgress *progress = &writer->progress;
@@ -376,7 +382,7 @@ static void *keep_flushing(void *context) {
         if (writer->wanted > progress->synced || until_fold <= 0) {
             pthread_mutex_unlock(&writer->state);
             Error kept_in_writer;
-            writer_flush(writer, false, &kept_in_writer);
+            flush(writer, FOLD_IF_DUE, &kept_in_writer);
             pthread_mutex_lock(&writer->state);
             continue;
         }

@@ -52,6 +52,11 @@ static void make_mixed_store(void) {
     staged_start(&search, "{'x': 0.25, 'kind': true}");
     staged_trial(&search, "{'x': 0, 'kind': true}", TRIAL_PRUNED, "{'loss': 8, 'f1': 0.25}");
     staged_trial(&search, "{'x': 0.5, 'kind': 'NA'}", TRIAL_FAILED, "{}");
+    store_trial_excluded(search.store, staged_trial(&search, "{'x': 0.75, 'kind': 'NA'}", TRIAL_COMPLETE,
+                 "{'loss': 0, 'f1': 1, 'size': 1}"), true);
+    cJSON *attributes = test_json("{'note': '[1]', 'sizes': [1.0, 2]}");
+    store_trial_attributes(search.store, 1, attributes);
+    cJSON_Delete(attributes);
     staged_close(&search);
 }
 
@@ -83,6 +88,8 @@ TEST(every_format_carries_the_same_history) {
     char *journal = read_text("journal.log");
     assert_contains(journal, "\"directions\":[1,2]");
     assert_contains(journal, "\"constraints\":[4]");
+    assert_contains(journal, "\"params\":{\"x\":1.0,\"kind\":3,\"n\":7}");
+    assert_contains(journal, "\"user_attrs\":{\"note\":\"[1]\",\"sizes\":[1.0,2],");
     free(journal);
 }
 
