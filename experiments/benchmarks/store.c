@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "master/report/report.h"
+#include "master/report/status.h"
 #include "model/registry/registry.h"
 
 #include <stdlib.h>
@@ -62,6 +63,8 @@ static bool measure_reading(const Experiment *experiment, Error *error) {
     FILE *out = memory_check(tmpfile());
     ok = results && results_print_query(results, "select * from pareto", out, ROWS_CSV, error);
     double queried = clock_monotonic();
+    ok = ok && status_print(results, out, ROWS_TABLE, error);
+    double summarised = clock_monotonic();
     ok = ok && report_write(&(ReportRequest){.stores = (const char *[]){"large.db"},
                                              .store_count = 1,
                                              .path = "large.html"},
@@ -70,7 +73,8 @@ static bool measure_reading(const Experiment *experiment, Error *error) {
     if (ok && stat("large.db", &store) == 0) {
         printf("100,000 trials: resuming           %8.3f s\n", resumed - start);
         printf("  select * from pareto             %8.3f s\n", queried - resumed);
-        printf("  the report                       %8.3f s\n", clock_monotonic() - queried);
+        printf("  status                           %8.3f s\n", summarised - queried);
+        printf("  the report                       %8.3f s\n", clock_monotonic() - summarised);
         printf("  the store's size                 %8.0f MB\n", (double)store.st_size / 1e6);
     }
     fclose(out);

@@ -138,7 +138,9 @@ static void add_parameters(cJSON *operation, const Space *space,
         const cJSON *choices = distributions[i].choices;
         if (choices ? value != NULL : cJSON_IsNumber(value)) {
             double number = choices ? find_choice(choices, value) : value->valuedouble;
-            cJSON_AddItemToObject(values, name, distributions[i].is_real ? json_real(number) : cJSON_CreateNumber(number));
+            cJSON_AddItemToObject(values, name,
+                                  distributions[i].is_real ? json_real(number)
+                                                           : cJSON_CreateNumber(number));
             cJSON_AddStringToObject(texts, name, distributions[i].text);
         }
     }
@@ -218,14 +220,15 @@ static void add_step(void *context, int number, int step, double value) {
     JournalWriter *journal = context;
     write_trials_before(journal, number);
     if (trial_is_exported(trial_set_find(journal->set, number))) {
-    cJSON_AddItemToObject(journal->curve, text_number(step).text, json_real(value));
-}
+        cJSON_AddItemToObject(journal->curve, text_number(step).text, json_real(value));
+    }
 }
 
 bool optuna_write(const TrialSet *set, Results *results, FILE *out, Error *error) {
     const Space *space = &set->experiment->space;
     const Goals *goals = &set->experiment->goals;
-    JournalWriter journal = {.set = set, .results = results, .out = out, .curve = cJSON_CreateObject()};
+    JournalWriter journal = {
+        .set = set, .results = results, .out = out, .curve = cJSON_CreateObject()};
     for (int i = 0; i < space->count; i++) {
         journal.distributions[i] = make_distribution(set, &space->parameters[i]);
     }

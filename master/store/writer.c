@@ -353,8 +353,9 @@ static bool flush(StoreWriter *writer, FoldTime when, Error *error) {
     Error failure;
     if (progress.is_behind && !progress.failed) {
         bool ok = sync_spool(writer, &failure) && check_store_in_place(writer, &failure);
-        if (ok && (when == FOLD_NOW || (when == FOLD_IF_DUE && clock_monotonic() >= writer->next_fold) ||
-                   !spool_file_is_in_place(&writer->spool))) {
+        if (ok &&
+            (when == FOLD_NOW || (when == FOLD_IF_DUE && clock_monotonic() >= writer->next_fold) ||
+             !spool_file_is_in_place(&writer->spool))) {
             ok = fold_spool(writer, &failure);
         }
         if (!ok) {

@@ -41,7 +41,8 @@ void writer_close(StoreWriter *writer);
 // failure of this or of the thread is reported by each later call of the two below.
 // `heartbeat` is the time on the events' clock, or NaN outside a run.
 void writer_append(StoreWriter *writer, cJSON *events, double heartbeat, const StoreTally *tally);
-// Syncs, and folds if that is due and there is no thread to do it. `eagerly` folds however recent the last transaction was.
+// Syncs, and folds if that is due and there is no thread to do it. `eagerly` folds however recent
+// the last transaction was.
 bool writer_flush(StoreWriter *writer, bool eagerly, Error *error);
 bool writer_flush_in_background(StoreWriter *writer, Error *error);
 

@@ -13,10 +13,10 @@ static int sync_slowly(long call, int descriptor) {
     return (int)syscall(call, descriptor);
 }
 
-int fsync(int descriptor) {
-    return sync_slowly(SYS_fsync, descriptor);
+int fsync(int fd) {
+    return sync_slowly(SYS_fsync, fd);
 }
 
-int fdatasync(int descriptor) {
-    return sync_slowly(SYS_fdatasync, descriptor);
+int fdatasync(int fildes) {
+    return sync_slowly(SYS_fdatasync, fildes);
 }

@@ -52,8 +52,10 @@ static void make_mixed_store(void) {
     staged_start(&search, "{'x': 0.25, 'kind': true}");
     staged_trial(&search, "{'x': 0, 'kind': true}", TRIAL_PRUNED, "{'loss': 8, 'f1': 0.25}");
     staged_trial(&search, "{'x': 0.5, 'kind': 'NA'}", TRIAL_FAILED, "{}");
-    store_trial_excluded(search.store, staged_trial(&search, "{'x': 0.75, 'kind': 'NA'}", TRIAL_COMPLETE,
-                 "{'loss': 0, 'f1': 1, 'size': 1}"), true);
+    store_trial_excluded(search.store,
+                         staged_trial(&search, "{'x': 0.75, 'kind': 'NA'}", TRIAL_COMPLETE,
+                                      "{'loss': 0, 'f1': 1, 'size': 1}"),
+                         true);
     cJSON *attributes = test_json("{'note': '[1]', 'sizes': [1.0, 2]}");
     store_trial_attributes(search.store, 1, attributes);
     cJSON_Delete(attributes);
