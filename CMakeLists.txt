@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(wfhps VERSION 0.1.0 LANGUAGES C
+project(wfhps VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Distributed hyperparameter search over MPI")
 
 option(WFHPS_CUDA "Add the CUDA back end of the graph network" OFF)
