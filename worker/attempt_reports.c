@@ -219,7 +219,9 @@ void attempt_reports_conclude(AttemptReports *reports, const char *log) {
     if (reports->failure.kind == ERROR_NONE && reports->step_count == 0 &&
         !reports->earlier.has_steps && reports->experiment->search.pruner != PRUNER_NONE &&
         reports->experiment->type->command != NULL) {
-        attempt_reports_warn(reports, "no report had \"step\", so search.pruner cannot stop it; "
-                                      "report each epoch as {\"step\": 1, \"loss\": 0.5}");
+        attempt_reports_warn(reports, "no report had \"step\", so search.pruner cannot stop it; %s",
+                             reports->experiment->type->learns_space
+                                 ? "call trial.report(value, step) each epoch"
+                                 : "report each epoch as {\"step\": 1, \"loss\": 0.5}");
     }
 }

@@ -59,7 +59,7 @@ int history_start(History *history, int number, const double *config) {
 
 void history_finish(History *history, int position, TrialState state, const double *outcomes) {
     Trial *trial = &history->trials[position];
-    trial->state = state;
+    trial->state = state == TRIAL_PRUNED && outcomes && isnan(outcomes[0]) ? TRIAL_FAILED : state;
     if (outcomes && state != TRIAL_FAILED) {
         memcpy(trial->outcomes, outcomes, history->outcome_count * sizeof(double));
     }

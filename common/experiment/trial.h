@@ -62,7 +62,8 @@ void history_free(History *history);
 
 // Adds a running trial with a copy of `config`, and returns its position.
 int history_start(History *history, int number, const double *config);
-// `outcomes` is copied, and may be NULL for a failed trial.
+// `outcomes` is copied, and may be NULL for a failed trial. One that was pruned without a value
+// counts as failed here: it has only shown where not to go.
 void history_finish(History *history, int position, TrialState state, const double *outcomes);
 // Takes a finished trial out of `finished`, so that nothing is learned from it though it still
 // counts as tried, or puts it back. Every reader must then start afresh.

@@ -204,6 +204,11 @@ static bool place_suggestion(const LearnedSpace *learned, const Suggestion *sugg
     cJSON *json = parameter_to_json(own, suggestion->value);
     bool fits = read_value(parameter, json, value);
     cJSON_Delete(json);
+    // A name that is a range in some trials and a choice in others.
+    if (!fits && learned->parameters[suggestion->parameter].covering) {
+        *value = parameter_from_unit(parameter, parameter_to_unit(own, suggestion->value));
+        return true;
+    }
     return fits;
 }
 

@@ -52,7 +52,6 @@ static bool finish(ProposalService *service, const cJSON *request, Error *error)
     for (int i = 0; i < service->history.outcome_count; i++) {
         outcomes[i] = cJSON_GetNumberValue(cJSON_GetArrayItem(json_get(request, "outcomes"), i));
     }
-    // Without a value, it has only shown where not to go.
     bool has_result = state != TRIAL_FAILED && isfinite(outcomes[0]);
     int position = find_or_start(service, json_get(request, "finish"));
     history_finish(&service->history, position, has_result ? (TrialState)state : TRIAL_FAILED,

@@ -8,6 +8,7 @@ bytecode, so only the interpreter that wrote it can read it.
 from __future__ import annotations
 
 import abc
+import builtins
 import dataclasses
 import dis
 import enum
@@ -73,7 +74,9 @@ def _global_names(code: types.CodeType) -> list[str]:
 
 def _namespace(module: str) -> dict[str, Any]:
     """The globals of a module whose functions were saved by value."""
-    return vars(sys.modules.setdefault(module, types.ModuleType(module)))
+    namespace = vars(sys.modules.setdefault(module, types.ModuleType(module)))
+    namespace.setdefault("__builtins__", builtins)  # C code that imports looks for it
+    return namespace
 
 
 def _submodules(code: types.CodeType, values: Any) -> list[types.ModuleType]:
@@ -158,6 +161,8 @@ class _Pickler(pickle.Pickler):
         imported = _is_importable(module)
         names = [] if imported else [*_global_names(code), "__file__", "__package__"]
         used = {name: namespace[name] for name in names if name in namespace}
+        if "display" in names and hasattr(builtins, "display"):  # IPython's
+            used.setdefault("display", print)
         self.globals_saved.update(used)
         for part in _nested(code):
             self.digest.update(part.co_code)

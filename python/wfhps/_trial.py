@@ -51,6 +51,7 @@ class Trial:
         self._trial_id = self.number  # Lightning's callback reads it
         self._proposed: dict[str, Any] = request["params"]
         self._declared = declared  # each declared parameter's lowest value or first choice
+        self._asked: dict[str, Distribution] = {}
         self._supervisor = supervisor
         self._step_ended = time.monotonic()
         self._verdict_due = 0.0
@@ -89,6 +90,7 @@ class Trial:
             distribution = kind(*arguments)
         except ValueError as fault:
             raise ValueError(f"parameter {name!r}: {fault}") from None
+        self._asked.setdefault(name, distribution)
         if self._declared:
             return self._declared_value(name, distribution)
         if name not in self.params:
@@ -113,6 +115,13 @@ class Trial:
             return float(value) if distribution.kind is float and type(value) is int else value
         choice = distribution.accept(value)
         return value if choice is NOT_PROPOSED else choice
+
+    @property
+    def distributions(self) -> dict[str, Any]:
+        """Of the parameters suggested so far, as Optuna's objects."""
+        from .optuna import _to_optuna
+
+        return {name: _to_optuna(distribution) for name, distribution in self._asked.items()}
 
     def report(self, value: float | Sequence[float] | Mapping[str, float], step: int) -> None:
         """Adds a point to the learning curve. `value` has the form of the function's result.

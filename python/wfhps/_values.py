@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 import math
 import os
@@ -35,6 +36,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
     if hasattr(value, "tolist") and not isinstance(value, type):  # NumPy's, pandas' and PyTorch's
         return plain(value.tolist())
     return label(value)

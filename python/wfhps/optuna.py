@@ -13,7 +13,12 @@ from collections.abc import Sequence
 from typing import Any, Callable
 
 from optuna import Study
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import FrozenTrial, TrialState
 
@@ -38,6 +43,13 @@ def _convert(distribution: Any) -> Distribution | None:
         return Range(kind, distribution.low, distribution.high, distribution.step, distribution.log)
     except ValueError:
         return None
+
+
+def _to_optuna(ours: Distribution) -> BaseDistribution:
+    if isinstance(ours, Choices):
+        return CategoricalDistribution(ours.objects)
+    kind = IntDistribution if ours.kind is int else FloatDistribution
+    return kind(ours.low, ours.high, log=ours.log, step=ours.step or None)
 
 
 def _constraints(trial: FrozenTrial) -> dict[str, float]:

@@ -227,3 +227,17 @@ def test_each_interpreter_has_its_own_gpu(script, command, monkeypatch):
     results = command(workers=2, search={"trials": 4, "gpus": 1})
     assert len(results) == 4
     assert {(trial.worker, trial.value) for trial in results} <= {(1, 4), (2, 6)}
+
+
+def test_the_search_avoids_where_a_function_prunes_itself_at_once(script, command):
+    script("""
+        import wfhps
+        def objective(trial):
+            a, b = trial.suggest_float("a", 0, 1), trial.suggest_float("b", 0, 1)
+            if a + b > 1:
+                raise wfhps.TrialPruned
+            return -a * b
+    """)
+    results = command(search={"trials": 40})
+    assert sum(trial.state == "complete" for trial in results) > 14
+    assert results.best.value < -0.22

@@ -11,7 +11,7 @@ import pytest
 import wfhps
 
 CELL = """
-import dataclasses, math
+import dataclasses, datetime, math
 @dataclasses.dataclass
 class Target:
     x: float
@@ -20,6 +20,7 @@ TARGET = Target(0.25)
 def objective(trial):
     x = trial.suggest_float("x", 0, 1)
     trial.set_user_attr("folds", [1, 2.0])
+    trial.set_user_attr("day", datetime.date.today())
     if trial.suggest_categorical("state", [True, False]):
         x += trial.suggest_int("shift", 0, 1)
     return TARGET.miss(x), x
