@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 #define LISTING_SECONDS 0.2
+// A persistent program stops only at its next report, which one that hangs never makes.
+#define SECONDS_BEFORE_KILL 3.0
 
 // The result is stored with the order, so the trial stays stopped whoever is killed next.
 static void stop_trial(Scheduler *scheduler, const AffectedTrial *trial) {
@@ -16,6 +18,7 @@ static void stop_trial(Scheduler *scheduler, const AffectedTrial *trial) {
     if (slot != NULL) {
         scheduler_set_slot(scheduler, slot, SLOT_STOPPING);
         scheduler_cancel(scheduler, slot);
+        scheduler_interrupt(scheduler, slot, SECONDS_BEFORE_KILL);
     }
 }
 
