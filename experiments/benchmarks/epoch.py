@@ -1,7 +1,8 @@
 """Times one training epoch in wfhps, stock PyTorch Geometric and tuned PyTorch, on one core each.
 
-Usage: peers.sh epoch.py [TABLE...], where a table is paper, default, graphs, widths, sizes,
-kernels, bfloat16 or threads (default: all). WFHPS_DATA names the folder that holds flowgad/.
+Usage: peers.sh epoch.py [TABLE...], where a table is paper, default, graphs, narrow, widths,
+sizes, kernels, bfloat16 or threads (default: all).
+WFHPS_DATA names the folder that holds flowgad/.
 """
 
 import json
@@ -210,19 +211,22 @@ def compare_threads(*cases: Case) -> None:
         print_row(case, *times, f"{middle:.2f}x", f"{low:.2f} to {high:.2f}")
 
 
-PAPER = [Case("Genome A", width) for width in (16, 64, 256)]
+PAPER = [Case("Genome A", width) for width in (64, 256)]
 DEFAULT = [Case(workflow, 64, rich=True) for workflow in ("Genome A", "Wind", "Montage")]
 TABLES: dict[str, Callable[[], None]] = {
     "paper": lambda: compare_with_peers(*PAPER),
     "default": lambda: compare_with_peers(*DEFAULT),
     "graphs": lambda: compare_with_peers(Case("Wind", 64), Case("Montage", 64)),
+    "narrow": lambda: compare_with_peers(
+        *(Case("Genome A", w, rich) for rich in (False, True) for w in (16, 32))
+    ),
     "widths": lambda: compare_cases(
         *(Case("Genome A", w) for w in (50, 64, 65, 80, 100, 128, 250, 256))
     ),
     "sizes": lambda: compare_cases(
         *(Case("Montage", w, True, n) for w in (64, 256) for n in (1, 10))
     ),
-    "kernels": lambda: compare_kernels(*PAPER[1:]),
+    "kernels": lambda: compare_kernels(*PAPER),
     "bfloat16": lambda: compare_arithmetic(
         *(Case("Genome A", w, rich) for rich in (False, True) for w in (16, 32, 64, 128, 256)),
         *DEFAULT[1:],
