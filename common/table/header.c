@@ -237,7 +237,7 @@ static bool fail_to_find(const HeaderSearch *search, long lines, Error *error) {
     return false;
 }
 
-static bool search_records(HeaderSearch *search, RecordReader *records, Error *error) {
+static bool search_records(HeaderSearch *search, TextRecordReader *records, Error *error) {
     Error problem = {0};
     TextRecord record;
     for (int count = 0; count <= TABLE_MAX_TITLE_LINES + 1; count++) {
@@ -268,7 +268,7 @@ static bool search_records(HeaderSearch *search, RecordReader *records, Error *e
     return fail_to_find(search, records->lines_read, error);
 }
 
-bool header_find(TableHeader *header, RecordReader *records, const char *const *known,
+bool header_find(TableHeader *header, TextRecordReader *records, const char *const *known,
                  Error *error) {
     HeaderSearch search = {.header = header, .known = known};
     bool found = search_records(&search, records, error);
@@ -277,7 +277,7 @@ bool header_find(TableHeader *header, RecordReader *records, const char *const *
            (header_tidy(&header->names, error) || error_context(error, "line %ld", header->line));
 }
 
-bool header_assume(TableHeader *header, RecordReader *records, const char *const *names,
+bool header_assume(TableHeader *header, TextRecordReader *records, const char *const *names,
                    Error *error) {
     TextRecord record;
     TableStep step;

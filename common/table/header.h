@@ -12,11 +12,11 @@ typedef struct {
 } TableHeader;
 
 // `known` is TableOptions.header_names. Errors name the line, where there is one, but no file.
-bool header_find(TableHeader *header, RecordReader *records, const char *const *known,
+bool header_find(TableHeader *header, TextRecordReader *records, const char *const *known,
                  Error *error);
 
 // For text that need not have a header: its first record shows only the separator.
-bool header_assume(TableHeader *header, RecordReader *records, const char *const *names,
+bool header_assume(TableHeader *header, TextRecordReader *records, const char *const *names,
                    Error *error);
 
 // As table_same_name.

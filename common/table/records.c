@@ -9,12 +9,12 @@ enum { READ_BYTES = 32 << 10, MAX_LINES_IN_RECORD = 1000 };
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
-void records_close(RecordReader *records) {
+void records_close(TextRecordReader *records) {
     source_close(records->source);
     free(records->buffer);
 }
 
-bool records_read_more(RecordReader *records, Error *error) {
+bool records_read_more(TextRecordReader *records, Error *error) {
     size_t unread = records->end - records->start;
     records->buffer =
         memory_reserve(records->buffer, &records->capacity, unread + READ_BYTES + 1, 1);
@@ -28,7 +28,7 @@ bool records_read_more(RecordReader *records, Error *error) {
 }
 
 // Moves *offset, which counts from the record's start, to the next line break, quote or zero.
-static bool find_special(RecordReader *records, size_t *offset, Error *error) {
+static bool find_special(TextRecordReader *records, size_t *offset, Error *error) {
     for (;;) {
         *offset += strcspn(records->buffer + records->start + *offset, "\r\n\"");
         if (*offset > TABLE_MAX_ROW_BYTES) {
@@ -53,7 +53,7 @@ static bool starts_cell(const char *text, size_t offset) {
            (offset == mark && text_starts_with(text, byte_order_mark));
 }
 
-static void take(RecordReader *records, TextRecord *record, size_t length, int lines) {
+static void take(TextRecordReader *records, TextRecord *record, size_t length, int lines) {
     record->text = records->buffer + records->start;
     record->length = length;
     records->after_carriage_return = record->text[length] == '\r';
@@ -68,7 +68,7 @@ static void take(RecordReader *records, TextRecord *record, size_t length, int l
 }
 
 // The line feed of a CRLF is dropped only now, because waiting for it could hold back a live row.
-static bool start_record(RecordReader *records, Error *error) {
+static bool start_record(TextRecordReader *records, Error *error) {
     for (;;) {
         if (records->start == records->end && !records->exhausted &&
             !records_read_more(records, error)) {
@@ -82,7 +82,7 @@ static bool start_record(RecordReader *records, Error *error) {
     }
 }
 
-static TableStep next_record(RecordReader *records, TextRecord *record, Error *error) {
+static TableStep next_record(TextRecordReader *records, TextRecord *record, Error *error) {
     *record = (TextRecord){.line = records->lines_read + 1};
     if (!start_record(records, error)) {
         return TABLE_FAILED;
@@ -119,7 +119,7 @@ static TableStep next_record(RecordReader *records, TextRecord *record, Error *e
     return TABLE_FAILED;
 }
 
-TableStep records_next(RecordReader *records, TextRecord *record, Error *error) {
+TableStep records_next(TextRecordReader *records, TextRecord *record, Error *error) {
     TableStep step = next_record(records, record, error);
     while (step == TABLE_ROW && records->skips && records->skips(record->text)) {
         step = next_record(records, record, error);

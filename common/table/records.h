@@ -20,10 +20,10 @@ typedef struct {
     bool exhausted;
     bool after_carriage_return;
     long lines_read;
-} RecordReader;
+} TextRecordReader;
 
 // Never TABLE_HEADER. `record->line` is set even after an error, whose message names no place.
-TableStep records_next(RecordReader *records, TextRecord *record, Error *error);
+TableStep records_next(TextRecordReader *records, TextRecord *record, Error *error);
 // Adds to the unread text, for a caller that looks at it before it takes any record.
-bool records_read_more(RecordReader *records, Error *error);
-void records_close(RecordReader *records);
+bool records_read_more(TextRecordReader *records, Error *error);
+void records_close(TextRecordReader *records);

@@ -13,7 +13,7 @@
 struct Table {
     char *name;
     bool sections;
-    RecordReader records;
+    TextRecordReader records;
     TableHeader header;
     Cells row;
     long line;
@@ -23,7 +23,7 @@ struct Table {
     long assumption_line; // where that first happened
 };
 
-Table *table_open_records(const char *name, const RecordReader *records,
+Table *table_open_records(const char *name, const TextRecordReader *records,
                           const TableOptions *options, Error *error) {
     Table *table = memory_new(1, sizeof *table);
     table->name = text_copy(name);
@@ -46,8 +46,8 @@ Table *table_open(const char *path, const TableOptions *options, Error *error) {
     static const TableOptions defaults = {0};
     options = options ? options : &defaults;
     return table_open_records(text_equal(path, "-") ? "standard input" : path,
-                              &(RecordReader){.source = source_open(path, options, error)}, options,
-                              error);
+                              &(TextRecordReader){.source = source_open(path, options, error)},
+                              options, error);
 }
 
 void table_close(Table *table) {

@@ -12,7 +12,7 @@ typedef struct Table Table;
 // Reads as far as the header. "-" is standard input. `options` may be NULL.
 Table *table_open(const char *path, const TableOptions *options, Error *error);
 // The same for text that is already open, which the table takes over even if it fails.
-Table *table_open_records(const char *name, const RecordReader *records,
+Table *table_open_records(const char *name, const TextRecordReader *records,
                           const TableOptions *options, Error *error);
 void table_close(Table *table);
 

@@ -9,7 +9,7 @@ typedef struct {
     const char *name; // for messages
     Catalog *catalog;
     const PointSink *sink;
-    RecordReader records;
+    TextRecordReader records;
     const char *file_node; // that data.node_pattern finds in the path, or NULL
     Point point;
     long bad_rows;

@@ -23,7 +23,7 @@ typedef struct {
 
 // Reads until the unread text starts with a whole object or array, and gives its length: 0 at the
 // end of the input.
-static bool find_answer(RecordReader *records, size_t *length, Error *error) {
+static bool find_answer(TextRecordReader *records, size_t *length, Error *error) {
     int depth = 0;
     bool in_string = false;
     for (*length = 0;; ++*length) {
@@ -150,7 +150,7 @@ static bool read_answer(PointReader *reader, const char *text, size_t length, Er
 }
 
 bool read_prometheus_json(PointReader *reader, Error *error) {
-    RecordReader *records = &reader->records;
+    TextRecordReader *records = &reader->records;
     names_intern(&reader->catalog->time_origins, "the timestamps");
     bool ok = reader_set_timing(reader, TIMING_CLOCK, error);
     size_t length = 0;

@@ -33,7 +33,7 @@ static const struct {
 };
 
 // The first line that is neither empty nor a comment, or NULL if more text must come to show it.
-static char *first_line(const RecordReader *records) {
+static char *first_line(const TextRecordReader *records) {
     const char *text = records->buffer;
     const char *end = text + records->end;
     text += text_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;

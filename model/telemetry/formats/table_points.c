@@ -329,7 +329,7 @@ static Table *open_table(PointReader *points, Error *error) {
     points->records.skips = is_sadf_remark;
     TableOptions options = {.sections = true, .column_names = count > 0 ? names : NULL};
     Table *table = table_open_records(points->name, &points->records, &options, error);
-    points->records = (RecordReader){0};
+    points->records = (TextRecordReader){0};
     if (!table && strstr(error->message, "found no header")) {
         char *reason = text_copy(error->message);
         error_set(error, ERROR_USAGE, "%s; if it has none, name its columns in data.columns",
