@@ -87,6 +87,9 @@ void detector_note_run(Detector *detector, const char *path, const NewRun *run) 
         log_note("%s: %s.", path, unfinished);
     }
     free(unfinished);
+    if (run->recovered != NULL) {
+        log_note("%s: %s finished only after a retry or a hold.", path, run->recovered);
+    }
 }
 
 static bool add_workflow(Detector *detector, const char *dag_path, Error *error) {

@@ -36,7 +36,8 @@ bool run_reader_read(RunReader *reader, const char *path, NewRun *run, Error *er
         memory_reserve(reader->features, &reader->capacity, trace_dag(trace)->job_count,
                        trace->columns->feature_count * sizeof(float));
     trace_make_features(trace, reader->features);
-    *run = (NewRun){trace->dag, reader->features, trace->states, trace->lacks, trace->new_dag};
+    *run = (NewRun){trace->dag,   reader->features, trace->states,
+                    trace->lacks, trace->recovered, trace->new_dag};
     if (run->new_dag) {
         run->dag = trace->dag_count++;
         trace->dags = reader->dags = memory_resize(reader->dags, trace->dag_count, sizeof(Dag *));

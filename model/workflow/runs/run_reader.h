@@ -11,6 +11,7 @@ typedef struct {
     const float *features; // [job][feature], with NaN for what is unknown
     const uint8_t *states; // [job]: each a JobState
     const bool *lacks;     // [column]: those that its format does not record
+    const char *recovered; // as in a Trace
     // The run's own DAG, if it fits no other: then the caller's, to be kept while the reader lives.
     // It takes the next position.
     Dag *new_dag;

@@ -11,6 +11,7 @@
 
 void trace_free(Trace *trace) {
     dag_free(trace->new_dag);
+    free(trace->recovered);
     free(trace->values);
     free(trace->labels);
     free(trace->states);
@@ -64,6 +65,7 @@ static bool take_recorded_rows(Trace *trace, const RecordedRun *run, TraceRows *
         rows->states[job] = run->states[job];
     }
     trace->started = run->started;
+    trace->recovered = run->recovered.count > 0 ? name_list_describe(&run->recovered) : NULL;
     return rows->names.count > 0 || error_usage(error, "it holds no jobs");
 }
 
@@ -110,6 +112,8 @@ static bool match_jobs(Trace *trace, const TraceRows *rows, RecordedRun *run, Er
 bool trace_read(Trace *trace, const char *path, Error *error) {
     dag_free(trace->new_dag);
     trace->new_dag = NULL;
+    free(trace->recovered);
+    trace->recovered = NULL;
     trace->started = NAN;
     trace->origin = 0;
     TraceRows rows = {0};

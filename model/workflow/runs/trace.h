@@ -26,6 +26,7 @@ typedef struct {
     bool lacks[COLUMNS_MAX]; // [column]
     double started;          // in epoch seconds, or NaN
     uint64_t origin;         // stands for the run that this is a copy of; 0 for a real run
+    char *recovered;         // names the jobs that finished after a retry or a hold, or is NULL
 } Trace;
 
 // Every error starts with the path.

@@ -73,6 +73,8 @@ TEST(a_clustered_job_that_was_retried_has_its_last_attempt_and_all_its_tasks) {
     assert_close(field("fetch", FIELD_TYPE), JOB_TRANSFER, 0);
     assert_close(field("tidy", FIELD_TYPE), JOB_AUXILIARY, 0);
     assert_int_equal(run.dag->edge_count, 2);
+    assert_int_equal(run.recovered.count, 1);
+    assert_string_equal(run.recovered.text, "work");
 }
 
 TEST(each_way_to_end_gives_its_state) {
@@ -85,6 +87,7 @@ TEST(each_way_to_end_gives_its_state) {
         {"SUBMIT 1030 JOB_HELD 1031 JOB_RELEASED 1040", "work is still running",
          "work never ended"},
         {"SUBMIT 1030 JOB_HELD 1031 JOB_ABORTED 1040", "work failed", "work failed"},
+        {"SUBMIT 1030 GRID_SUBMIT_FAILED 1031", "work failed", "work failed"},
         {"SUBMIT_FAILED 1030", "work failed", "work failed"},
         {"SUBMIT_FAILED 1030 SUBMIT 1035", "work is still running", "work never ended"},
         {"PRE_SCRIPT_STARTED 1025 PRE_SCRIPT_FAILED 1030", "work failed", "work failed"},

@@ -71,6 +71,8 @@ static bool arrange_jobs(RecordedRun *run, Error *error) {
              check_values(&run->jobs[i], name, error);
         seen[job] = true;
         jobs[job] = run->jobs[i];
+        // A sum or product has digits that no record has.
+        jobs[job].fields[FIELD_CPU_TIME] = round(1e6 * jobs[job].fields[FIELD_CPU_TIME]) / 1e6;
         states[job] = run->states[i];
     }
     free(seen);
@@ -115,6 +117,7 @@ bool recorded_run_read(RecordedRun *run, const char *path, Error *error) {
 
 void recorded_run_free(RecordedRun *run) {
     free(run->name);
+    free(run->recovered.text);
     dag_free(run->dag);
     free(run->jobs);
     free(run->states);

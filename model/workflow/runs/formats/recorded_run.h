@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/workflow/runs/columns.h"
+#include "model/workflow/runs/job_match.h"
 #include "model/workflow/runs/job_state.h"
 
 typedef struct {
@@ -11,7 +12,8 @@ typedef struct {
     uint8_t *states; // [job]: a JobState
     int job_count;
     FieldSet fields;
-    double started; // in epoch seconds, or NaN
+    double started;     // in epoch seconds, or NaN
+    NameList recovered; // the jobs that finished, but only after a retry or a hold
     // While it is being read.
     cJSON *graph;
     cJSON **children;

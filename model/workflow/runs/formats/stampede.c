@@ -109,6 +109,9 @@ static bool add_jobs(RecordedRun *run, const StampedeTables *tables, const Stamp
             continue;
         }
         positions[i] = recorded_run_add_job(run, name, error);
+        if (job->was_retried_or_held && job->state == JOB_FINISHED) {
+            name_list_add(&run->recovered, name);
+        }
         free(name);
         if (positions[i] < 0) {
             return false;
@@ -147,7 +150,7 @@ bool stampede_read(RecordedRun *run, const char *path, Error *error) {
     bool read = root != NULL;
     if (read && tables.job_count > 0) {
         run->name = root->label ? text_copy(root->label) : NULL;
-        run->started = root->start_count > 0 ? root->starts[0] : NAN;
+        run->started = root->start_count > 0 && isfinite(root->starts[0]) ? root->starts[0] : NAN;
         run->fields = STAMPEDE_FIELDS;
         derive_times(&tables);
         int *positions = memory_new(tables.job_count, sizeof *positions);

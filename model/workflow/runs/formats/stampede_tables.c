@@ -201,6 +201,7 @@ static void read_attempts(StampedeReading *reading) {
         StampedeWorkflow *subworkflow = find_workflow(reading, row, 3);
         if (job) {
             job->attempt = sqlite3_column_int64(row, 0);
+            job->was_retried_or_held = job->was_attempted;
             job->was_attempted = true;
             job->state = sqlite3_column_int(row, 2) != 0 ? JOB_FAILED : JOB_RUNNING;
         }
@@ -250,6 +251,7 @@ static void apply_event(StampedeJob *job, const char *name, double time) {
             if (events[i].field != NO_FIELD) {
                 job->record.fields[events[i].field] = time;
             }
+            job->was_retried_or_held |= events[i].state == JOB_HELD;
             // DAGMan submits again under the same attempt when a submission fails.
             bool resubmitted = events[i].field == FIELD_SUBMIT && job->failed_to_submit;
             job->failed_to_submit = text_ends_with(name, "SUBMIT_FAILED");
