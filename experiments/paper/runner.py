@@ -78,10 +78,10 @@ class Runner:
             results.append({row["metric"]: row for row in json.loads(path.read_text())})
         return Scores(results)
 
-    def model(self, settings: Settings) -> Path:
-        path = self.place(".safetensors", ALL, settings)
+    def model(self, settings: Settings, experiment: Path = ALL) -> Path:
+        path = self.place(".safetensors", experiment, settings)
         if not path.exists():
-            wfhps("train", ALL, *options(settings), f"--threads={self.cores}", "-o", path)
+            wfhps("train", experiment, *options(settings), f"--threads={self.cores}", "-o", path)
         return path
 
     def best_trials(self, experiment: Path, settings: Settings) -> list[dict[str, Any]]:

@@ -5,13 +5,14 @@ import io
 import random
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
-from runner import WORKFLOWS, Runner, Workflow, print_table, wfhps
+from runner import HERE, WORKFLOWS, Runner, Settings, Workflow, print_table, settings_of, wfhps
 from sklearn import metrics
 
+BATCHES = HERE.parent / "genome-a-batches.json"
 BASELINE_RUNS = 20
 SCORES = ["binary", "balanced", "ROC-AUC", "multi"]
 
@@ -73,14 +74,31 @@ def print_new_days(runner: Runner) -> None:
     batches = sorted(set(map(batch_of, every)))
     folds = sum(not faulty for faulty, _, _ in batches)
 
-    def fold_scores(level: str, held: list[Path]) -> list[float]:
-        training = [workflow | {"runs": [str(run) for run in every if run not in held]}]
-        model = runner.model({"data.workflows": training, "model.level": level})
-        return score(model, workflow, held, [])
+    def default(held: list[Path], level: str) -> Path:
+        return runner.model(without(held) | {"model.level": level})
+
+    def without(held: list[Path]) -> Settings:
+        return {"data.workflows": [workflow | {"runs": [str(r) for r in every if r not in held]}]}
+
+    def tuned(held: list[Path], split: str) -> Path:
+        """The search sees only the other batches, and its choice then learns from all of those."""
+        protocol = {"model.split": split, "model.folds": 3 if split == "group" else 1}
+        trials = runner.best_trials(BATCHES, without(held) | protocol)
+        final = {"model.split": "run", "model.folds": 1, "model.keep": "last"}
+        return runner.model(without(held) | settings_of(BATCHES, trials[0]) | final, BATCHES)
 
     held_out = [[r for r in every if batch_of(r) in batches[i::folds]] for i in range(folds)]
-    rows = (
-        [level, *map(statistics.mean, zip(*(fold_scores(level, h) for h in held_out), strict=True))]
-        for level in ("graph", "node")
-    )
-    print_table("Genome A, whole batches left out", ["level", "majority", *SCORES], rows)
+    models: dict[str, Callable[[list[Path]], Path]] = {
+        "graph, tuned on groups": lambda held: tuned(held, "group"),
+        "graph, untuned": lambda held: default(held, "graph"),
+        "graph, tuned on a split by run": lambda held: tuned(held, "run"),
+        "node, untuned": lambda held: default(held, "node"),
+    }
+
+    def row(name: str) -> list[object]:
+        scores = [score(models[name](held), workflow, held, []) for held in held_out]
+        by_fold = ", ".join(f"{fold[2]:.2f}" for fold in scores)
+        return [name, *map(statistics.mean, zip(*scores, strict=True)), by_fold]
+
+    columns = ["model", "majority", *SCORES, "balanced, by fold"]
+    print_table("Genome A, whole batches left out", columns, map(row, models))

@@ -18,7 +18,7 @@ typedef struct {
 
 // Enough for training to see every kind of fault often, within a bound on time and memory.
 static int count_copies(int job_count, SplitPart part) {
-    double copies = fmin(fmax(5e4 / job_count, 16), 800);
+    double copies = fmin(fmax(8e4 / job_count, 16), 2000);
     return (int)(part == PART_TRAINING ? copies : copies / 2);
 }
 

@@ -295,7 +295,16 @@ static void score(const Corpus *corpus, SplitPart part, const float *probabiliti
 
 void corpus_score(const Corpus *corpus, SplitPart part, const float *probabilities,
                   Metrics *metrics, Assessment *assessment) {
-    score(corpus, part, probabilities, corpus->detector->output_count, metrics, assessment);
+    int width = corpus->detector->output_count;
+    size_t count;
+    part_labels(corpus, part, &count);
+    float *tilted = memory_copy(probabilities, count * width, sizeof *tilted);
+    for (size_t i = 0; i < count; i++) {
+        probabilities_favour_normal(tilted + i * width, width,
+                                    corpus->detector->settings.task.normal_odds);
+    }
+    score(corpus, part, tilted, width, metrics, assessment);
+    free(tilted);
 }
 
 void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment *assessment) {
@@ -306,7 +315,7 @@ void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment 
         runs[m] = (EncodedRun){member->workflow, corpus_inputs(corpus, member)};
     }
     float *probabilities = detector_predict(corpus->detector, runs, subset->count);
-    corpus_score(corpus, part, probabilities, metrics, assessment);
+    score(corpus, part, probabilities, corpus->detector->output_count, metrics, assessment);
     free(probabilities);
     free(runs);
 }

@@ -171,7 +171,10 @@ static float *predict_by_networks(Detector *detector, const EncodedRun *runs, in
     return predict_bound(detector, count, case_count);
 }
 
-static void favour_normal(float *probabilities, int count, double odds) {
+void probabilities_favour_normal(float *probabilities, int count, double odds) {
+    if (odds == 1) {
+        return;
+    }
     double total = odds * probabilities[0];
     for (int c = 1; c < count; c++) {
         total += probabilities[c];
@@ -198,9 +201,8 @@ float *detector_predict(Detector *detector, const EncodedRun *runs, int count) {
                                       next);
         }
         for (int c = 0; c < detector_case_count(detector, run->workflow); c++, next += outputs) {
-            if (workflow->normal_odds != 1) {
-                favour_normal(next, outputs, workflow->normal_odds);
-            }
+            probabilities_favour_normal(
+                next, outputs, workflow->normal_odds * detector->settings.task.normal_odds);
         }
     }
     return probabilities;

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-// DAGMan reads its log this often, in seconds, so times come late by up to that much.
-static const double polling_interval = 5;
-
 static int position_of(const Columns *columns, const char *name) {
     return text_find((const char *const *)columns->feature_names, name);
 }
@@ -75,24 +72,24 @@ bool perturbation_is_suspect(const FeatureRoles *roles, const Spread *spreads,
     const Spread *spread = &spreads[roles->runtime];
     double excess = signed_log(features[roles->runtime]) - spread->mean;
     return excess > log(1.5) && excess * spread->inverse_deviation > 6 &&
-           features[roles->runtime] > expm1f(spread->mean) + 2 * polling_interval;
+           features[roles->runtime] > expm1f(spread->mean) + 2 * POLLING_SECONDS;
 }
 
 RunNoise perturbation_draw_noise(Rng *rng) {
     RunNoise noise;
-    noise.scale = between(rng, 0, 1);
-    noise.drift = 0.4 * rng_normal(rng);
-    noise.late_polling = between(rng, 0, 0.1);
+    noise.scale = between(rng, 0, 0.6);
+    noise.drift = 0.2 * rng_normal(rng);
+    noise.late_polling = between(rng, 0, 0.3);
     return noise;
 }
 
 Severity perturbation_draw_severity(Rng *rng) {
     Severity severity;
-    severity.stretch = log_between(rng, 0.05, 4);
+    severity.stretch = log_between(rng, 0.15, 4);
     severity.cpu_change = log_between(rng, 0.03, 0.3);
-    severity.cpu_change *= rng_uniform(rng) < 0.7 ? -1 : 1;
+    severity.cpu_change *= rng_uniform(rng) < 0.8 ? -1 : 1;
     severity.cpu_step = copysign(between(rng, 0, 0.3), severity.cpu_change);
-    if (rng_uniform(rng) < 0.4) {
+    if (rng_uniform(rng) < 0.6) {
         severity.stretch = 0;
     } else if (rng_uniform(rng) < 0.3) {
         severity.stretch = fmax(severity.stretch, 0.3);
@@ -119,7 +116,11 @@ void perturbation_jitter(const FeatureRoles *roles, const Spread *spreads, const
         }
     }
     if (roles->has_times && rng_uniform(rng) < noise->late_polling) {
-        add(features, roles->runtime, between(rng, -0.5, 1) * polling_interval);
+        double late = between(rng, -0.5, 1.5) * POLLING_SECONDS;
+        int staging = roles->staging[rng_below(rng, 2)];
+        add(features, roles->runtime, late);
+        add(features, staging,
+            late > 0 && get(features, staging) > 0 ? late * rng_below(rng, 2) : 0);
     }
 }
 
@@ -178,7 +179,7 @@ void perturbation_distort(const FeatureRoles *roles, const Spread *spreads, floa
     double change = draw_distortion(&spreads[position], rng);
     // A short delay is never a fault, and neither are a few seconds less.
     bool may_shrink = !text_ends_with(roles->columns->feature_names[position], "_delay") &&
-                      features[position] > 4 * polling_interval;
+                      features[position] > 4 * POLLING_SECONDS;
     change *= may_shrink && rng_below(rng, 3) == 0 ? -1 : 1;
     double grown = shift(features, position, change);
     if (whole_job && rng_below(rng, 3) > 0) {

@@ -5,6 +5,9 @@
 
 enum { DERIVED_MAX = 4, DERIVED_MAX_SOURCES = 4, QUANTITIES_MAX = COLUMNS_MAX + 2 + DERIVED_MAX };
 
+// DAGMan reads its log this often, so times come late by up to that much.
+enum { POLLING_SECONDS = 5 };
+
 typedef struct {
     float (*formula)(const float *sources);
     int sources[DERIVED_MAX_SOURCES]; // positions among the features; -1 counts as 0

@@ -114,12 +114,17 @@ static float sorted_median(const float *values, int count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-// The least that a measurement can be trusted to: records count whole seconds, but tenths of CPU
-// time.
-static double resolution_of(const char *quantity) {
-    return text_equal(quantity, field_names[FIELD_CPU_TIME]) || text_equal(quantity, "cpu_share")
-               ? 0.1
-               : 1;
+// The least that a measurement can be trusted to. Records count whole seconds, but tenths of CPU
+// time, and a scheduler that records times notices each event only when it next polls.
+static double resolution_of(const Quantities *quantities, int quantity) {
+    const char *name = quantities->names[quantity];
+    if (text_equal(name, field_names[FIELD_CPU_TIME]) || text_equal(name, "cpu_share")) {
+        return 0.1;
+    }
+    bool is_duration = text_equal(name, field_names[FIELD_RUNTIME]) ||
+                       text_equal(name, "overhead") || text_ends_with(name, "_delay");
+    return is_duration && memchr(quantities->is_time, true, quantities->count) ? POLLING_SECONDS
+                                                                               : 1;
 }
 
 // Centres it on the median of the sorted values, which it overwrites, and clips the distances from
@@ -213,7 +218,7 @@ Spread *scaler_fit_profile(const Scaler *scaler, const SubsetRun *members, int c
             *spread = spread_fit(values, known);
             if (scaler->settings.robust_scores && known > 0) {
                 spread_make_robust(spread, values, known,
-                                   resolution_of(scaler->quantities.names[scaler->compared[c]]));
+                                   resolution_of(&scaler->quantities, scaler->compared[c]));
             }
         }
     }

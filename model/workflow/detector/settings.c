@@ -29,6 +29,9 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
      .help = "Have a binary model learn the causes too, so that it names them (default true)."},   \
     {KEY(task, class_weights, SETTING_CHOICE), CHOICES("none", "paper", "sqrt", "balanced"),       \
      .help = "How much more a rare class counts in training (default none)."},                     \
+    {KEY(task, normal_odds, SETTING_FLOAT), .low = 1e-6, .high = 1e6,                              \
+     .help = "Multiplies the odds of normal in every verdict: more gives fewer alarms (default "   \
+             "1)."},                                                                               \
     {KEY(features, scaling, SETTING_CHOICE), CHOICES("minmax", "standard", "log"),                 \
      .help = "How each feature is scaled (default log: standardised logarithms)."},                \
     {KEY(features, derived_features, SETTING_BOOL),                                                \
@@ -36,7 +39,8 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
     {KEY(features, z_scores, SETTING_BOOL),                                                        \
      .help = "Add each feature's z-score among the same job's training runs (default true)."},     \
     {KEY(features, ranks, SETTING_BOOL),                                                           \
-     .help = "Add each feature's rank among the same job's training runs (default true)."},        \
+     .help = "Add each feature's rank among the same job's training runs (default true; false "    \
+             "without labels)."},                                                                  \
     {KEY(features, peer_scores, SETTING_BOOL),                                                     \
      .help = "Add how each z-score differs from those of like jobs in the run (default true)."},   \
     {KEY(features, robust_scores, SETTING_BOOL),                                                   \
@@ -124,7 +128,7 @@ const Setting forest_settings[] = {
 static const DetectorSettings presets[] = {
     [PRESET_DEFAULT] =
         {
-            .task = {.folds = 1, .false_alarms = 0.05, .learn_causes = true},
+            .task = {.folds = 1, .false_alarms = 0.05, .normal_odds = 1, .learn_causes = true},
             .features = {.scaling = SCALING_LOG,
                          .derived_features = true,
                          .z_scores = true,
@@ -155,7 +159,10 @@ static const DetectorSettings presets[] = {
         },
     [PRESET_PAPER] =
         {
-            .task = {.folds = 1, .false_alarms = 0.05, .class_weights = WEIGHTS_PAPER},
+            .task = {.folds = 1,
+                     .false_alarms = 0.05,
+                     .normal_odds = 1,
+                     .class_weights = WEIGHTS_PAPER},
             .features = {.scaling = SCALING_MINMAX},
             .network = {.hidden_size = 64, .layers = 2, .ensemble = 1},
             .training = {.epochs = 500, .learning_rate = 1e-3},
@@ -194,6 +201,7 @@ bool detector_settings_read(DetectorKind kind, const cJSON *json, DataTraits dat
         settings->training.keep = KEEP_LAST;
     }
     if (data.unlabelled && given.preset == PRESET_DEFAULT) {
+        settings->features.ranks = false;
         settings->network.hidden_size = 32;
         settings->training.epochs = 15;
     } else if (data.workflow_count > 1 && given.preset == PRESET_DEFAULT) {

@@ -29,7 +29,7 @@ typedef struct {
     Classes classes;
     SplitUnit split;
     int folds;
-    double false_alarms;
+    double false_alarms, normal_odds;
     bool learn_causes;
     ClassWeights class_weights;
 } TaskSettings;
@@ -65,7 +65,7 @@ typedef struct {
     bool random_splits, bootstrap, flatten;
 } ForestSettings;
 
-// Model files are read over a zeroed struct, so zero must mean "off" for any setting added later.
+// Older model files lack the settings added since, which are then zero unless load_settings says.
 typedef struct {
     DetectorKind kind;
     Preset preset;

@@ -24,7 +24,8 @@ static double tail_scale(const double *scores, int count) {
 }
 
 // A new run outscores the kth highest of n with a chance of k / (n + 1), on average over training
-// sets (conformal prediction). Aiming at half the allowed share keeps most sets below it.
+// sets (conformal prediction). Aiming lower keeps most sets within the allowed share, and lower
+// still if runs were left out, since those may have been normal after all.
 Threshold threshold_from_scores(const double *scores, int count, double false_alarms) {
     const double bad_share = 0.15;
     const double margin = 0.05;
@@ -35,9 +36,12 @@ Threshold threshold_from_scores(const double *scores, int count, double false_al
     while (kept > count - most_bad && kept > 1 && scores[kept - 1] > fence) {
         kept--;
     }
-    double allowed = (kept + 1) * false_alarms / 2;
-    double score =
-        allowed >= 1 ? scores[kept - (int)allowed] : scores[kept - 1] - scale * log(allowed);
+    double rank = (kept + 1) * false_alarms * (kept < count ? 0.5 : 0.7);
+    double score = scores[kept - 1] - scale * log(rank);
+    if (rank >= 1) {
+        const double *above = &scores[kept - (int)rank];
+        score = above[0] - (rank - floor(rank)) * (above[0] - above[-1]);
+    }
     return (Threshold){score + margin, kept};
 }
 
