@@ -35,6 +35,7 @@ bool search_summarise_data(const Experiment *experiment, DataSummary *data, Erro
 static const char *headline(StopReason reason) {
     static const char *const headlines[STOP_ERROR + 1] = {
         [STOP_TRIALS] = "Finished",
+        [STOP_STEPS] = "Finished, with search.steps spent,",
         [STOP_EXHAUSTED] = "Finished, with every configuration of the space tried,",
         [STOP_TARGET] = "Reached the target",
         [STOP_PATIENCE] = "Finished, with no improvement in search.patience trials,",
@@ -75,7 +76,7 @@ static void describe_outcome(const SearchRequest *request, const SearchOutcome *
         free(store);
     }
     bool is_done = outcome->reason == STOP_EXHAUSTED || outcome->reason == STOP_TARGET ||
-                   outcome->reason == STOP_PATIENCE;
+                   outcome->reason == STOP_PATIENCE || outcome->reason == STOP_STEPS;
     if (outcome->reason == STOP_TRIALS && outcome->started == 0) {
         log_note("To search on, raise the budget: --set search.trials=%ld", 2L * finished);
     } else if (!is_done && access(request->store_path, F_OK) == 0 &&

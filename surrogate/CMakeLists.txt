@@ -1,2 +1,3 @@
 wfhps_folder_library(surrogate common external::gsl)
-target_compile_options(surrogate PRIVATE -fopenmp-simd) # vector loops only: no OpenMP runtime
+# For vector loops, with comparisons in them. There is no OpenMP runtime.
+target_compile_options(surrogate PRIVATE -fopenmp-simd -fno-trapping-math)

@@ -11,6 +11,9 @@ typedef struct {
     double *points; // [row][parameter]
     double *values;
     bool *censored; // for a value that only hints at the truth, as a pruned trial's does
+    // How far a forecast may be off together with those of similar configurations, as a share of
+    // the spread of all values. 0 for a final value.
+    double *doubts;
 } Observations;
 
 void observations_free(Observations *observations);

@@ -66,3 +66,8 @@ double warp_unbend(const Warp *warp, double warped) {
     double bent = warped * log1p(warp->bend);
     return (bent > 0 ? expm1(fmin(bent, 100)) : bent) / warp->bend;
 }
+
+double warp_unbend_slope(const Warp *warp, double warped) {
+    double top = log1p(warp->bend);
+    return exp(fmin(fmax(warped * top, 0), 100)) * top / warp->bend;
+}

@@ -23,6 +23,7 @@ double warp_most_bend(const Warp *warp);
 double warp_unit(const Warp *warp, double value);
 // Takes any value, and keeps infinities.
 double warp_apply(const Warp *warp, double value);
-// The bend alone, from the unit scale, and its inverse.
+// The bend alone, from the unit scale, its inverse, and the inverse's derivative.
 double warp_bend(const Warp *warp, double unit);
 double warp_unbend(const Warp *warp, double warped);
+double warp_unbend_slope(const Warp *warp, double warped);

@@ -14,14 +14,18 @@
 enum { EXPERIMENT_MAX_BYTES = 4 << 20, DEFAULT_TRIALS = 100, MAX_MODEL_TYPES = 16 };
 
 const char *const surrogate_names[] = {"auto", "gp", "forest", "random", NULL};
-const char *const pruner_names[] = {"none", "asha", "median", NULL};
+const char *const pruner_names[] = {"none", "asha", "median", "auto", NULL};
 
 const Setting search_settings[] = {
     {SETTING(SearchSettings, surrogate, SETTING_CHOICE), .choices = surrogate_names,
      .help = "What proposes configurations (default auto)."},
     {SETTING(SearchSettings, trials, SETTING_INT), .low = 1, .high = 1e9,
      .help = "Complete, pruned and failed trials, over all resumptions (default 100, or no limit "
-             "if time is set)."},
+             "if time or steps is set)."},
+    {SETTING(SearchSettings, steps, SETTING_INT), .low = 1, .high = 2e9,
+     .help = "The budget in reported steps, over all trials and resumptions (default: no limit)."},
+    {SETTING(SearchSettings, cost, SETTING_TEXT),
+     .help = "A metric, usually seconds, that the search spends sparingly (default: none)."},
     {SETTING(SearchSettings, time, SETTING_DURATION), .low = 0.001, .high = 1e9,
      .help = "The time budget of each start (default: no limit)."},
     {SETTING(SearchSettings, target, SETTING_OBJECT),
@@ -31,7 +35,7 @@ const Setting search_settings[] = {
     {SETTING(SearchSettings, trial_time, SETTING_DURATION), .low = 0.001, .high = 1e9,
      .help = "A trial that runs longer fails (default: no limit)."},
     {SETTING(SearchSettings, pruner, SETTING_CHOICE), .choices = pruner_names,
-     .help = "What stops unpromising trials early (default none)."},
+     .help = "What stops unpromising trials early; auto is recommended (default none)."},
     {SETTING(SearchSettings, prune_after, SETTING_INT), .low = 1, .high = 1e9,
      .help = "The first step at which a trial may be pruned (default 1)."},
     {SETTING(SearchSettings, threads, SETTING_INT), .low = 1, .high = 1024,
@@ -195,7 +199,10 @@ static bool read_search(Experiment *experiment, Error *error) {
                            "as 0.25, not %g",
                            gpus);
     }
-    if (experiment->search.trials == 0 && experiment->search.time == 0) {
+
+    experiment->goals.cost = experiment->search.cost;
+    if (experiment->search.trials == 0 && experiment->search.time == 0 &&
+        experiment->search.steps == 0) {
         experiment->search.trials = DEFAULT_TRIALS;
     }
     return true;

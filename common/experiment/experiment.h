@@ -6,7 +6,7 @@
 #include "common/experiment/space.h"
 
 typedef enum { SURROGATE_AUTO, SURROGATE_GP, SURROGATE_FOREST, SURROGATE_RANDOM } SurrogateKind;
-typedef enum { PRUNER_NONE, PRUNER_ASHA, PRUNER_MEDIAN } PrunerKind;
+typedef enum { PRUNER_NONE, PRUNER_ASHA, PRUNER_MEDIAN, PRUNER_AUTO } PrunerKind;
 
 // By kind, NULL-terminated.
 extern const char *const surrogate_names[];
@@ -15,6 +15,8 @@ extern const char *const pruner_names[];
 typedef struct {
     SurrogateKind surrogate;
     int trials;          // 0 for no limit
+    int steps;           // 0 for no limit
+    const char *cost;    // as in the goals
     double time;         // 0 for no limit
     double trial_time;   // 0 for no limit
     const cJSON *target; // values of some objectives, by name, or NULL

@@ -106,6 +106,9 @@ bool experiment_check_sections(const Experiment *experiment, Error *error) {
                                  i < goals->objective_count ? "objectives" : "constraints", metric);
         }
     }
+    if (goals->cost && !check_metric(experiment, goals->cost, error)) {
+        return error_context(error, "search.cost");
+    }
     for (int i = 0; i < experiment->space.count; i++) {
         if (!check_parameter(experiment, &experiment->space.parameters[i], error)) {
             return error_context(error, "space.%s", experiment->space.parameters[i].name);

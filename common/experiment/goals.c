@@ -80,6 +80,15 @@ void goals_outcomes(const Goals *goals, const Metrics *metrics, double *outcomes
     }
 }
 
+const char *goals_measure_metric(const Goals *goals, int measure) {
+    return measure < goals_outcome_count(goals) ? goals_outcome_metric(goals, measure)
+                                                : goals->cost;
+}
+
+double goals_cost(const Goals *goals, const Metrics *metrics) {
+    return goals->cost ? metrics_get(metrics, goals->cost) : NAN;
+}
+
 double goals_loss(const Goals *goals, const double *outcomes, int objective) {
     return goals->objectives[objective].maximize ? -outcomes[objective] : outcomes[objective];
 }

@@ -33,6 +33,11 @@ History history_make(int parameter_count, int outcome_count) {
 
 void history_free(History *history) {
     for (int i = 0; i < history->count; i++) {
+        Curve *curves = history->trials[i].curves;
+        for (int measure = 0; curves && measure <= history->outcome_count; measure++) {
+            curve_free(&curves[measure]);
+        }
+        free(curves);
         free(history->trials[i].config);
     }
     free(history->trials);
@@ -42,24 +47,43 @@ void history_free(History *history) {
 }
 
 int history_start(History *history, int number, const double *config) {
-    // One block holds the configuration and the outcomes.
-    double *values = memory_new(history->parameter_count + history->outcome_count, sizeof(double));
+    // One block holds the configuration and the measures.
+    double *values =
+        memory_new(history->parameter_count + history->outcome_count + 1, sizeof(double));
     double *outcomes = mempcpy(values, config, history->parameter_count * sizeof(double));
-    for (int i = 0; i < history->outcome_count; i++) {
+    for (int i = 0; i <= history->outcome_count; i++) {
         outcomes[i] = NAN;
     }
     history->trials = memory_reserve(history->trials, &history->trial_capacity, history->count + 1,
                                      sizeof(Trial));
-    history->trials[history->count] = (Trial){number, TRIAL_RUNNING, values, outcomes};
+    history->trials[history->count] =
+        (Trial){.number = number, .state = TRIAL_RUNNING, .config = values, .outcomes = outcomes};
     history->pending = memory_reserve(history->pending, &history->pending_capacity,
                                       history->pending_count + 1, sizeof(int));
     history->pending[history->pending_count++] = history->count;
     return history->count++;
 }
 
+bool history_record(History *history, int position, int measure, int step, double value) {
+    Trial *trial = &history->trials[position];
+    if (trial->curves == NULL) {
+        trial->curves = memory_new(history->outcome_count + 1, sizeof(Curve));
+        history->partial_count += !trial_is_finished(trial->state);
+    }
+    trial->last_step = step > trial->last_step ? step : trial->last_step;
+    bool reached = curve_add(&trial->curves[measure], step, value);
+    history->rungs_reached += reached;
+    return reached;
+}
+
+void history_set_cost(History *history, int position, double cost) {
+    history->trials[position].outcomes[history->outcome_count] = cost;
+}
+
 void history_finish(History *history, int position, TrialState state, const double *outcomes) {
     Trial *trial = &history->trials[position];
     trial->state = state == TRIAL_PRUNED && outcomes && isnan(outcomes[0]) ? TRIAL_FAILED : state;
+    history->partial_count -= trial->curves != NULL;
     if (outcomes && state != TRIAL_FAILED) {
         memcpy(trial->outcomes, outcomes, history->outcome_count * sizeof(double));
     }

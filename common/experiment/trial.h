@@ -1,6 +1,8 @@
 // Trials, and the history of them that samplers learn from.
 #pragma once
 
+#include "common/experiment/curve.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -40,8 +42,12 @@ typedef struct {
 typedef struct {
     int number; // from 1; 0 for a result taken over from an earlier search
     TrialState state;
-    double *config;   // see space.h
-    double *outcomes; // see goals.h; a pruned trial's last report; NaN until finished, or if failed
+    double *config; // see space.h
+    // The measures: the outcomes of goals.h, and after them the cost. They are a pruned trial's
+    // last report, and NaN until it has finished, if it failed, or where unknown.
+    double *outcomes;
+    Curve *curves; // by measure; NULL until a step is recorded
+    int last_step;
 } Trial;
 
 // Only grows, and a finished trial never changes, so a reader may remember how far it has read
@@ -54,6 +60,11 @@ typedef struct {
     int finished_count;
     int *pending; // positions of the running and interrupted trials, in no order
     int pending_count;
+    int partial_count;  // of the pending trials: those with curves
+    long rungs_reached; // by all curves together
+    // Whether trials are stopped for what their curves predict, rather than for their early rank.
+    bool prunes_by_forecast;
+    int trial_budget; // under such pruning; 0 for none
     size_t trial_capacity, finished_capacity, pending_capacity;
 } History;
 
@@ -62,6 +73,9 @@ void history_free(History *history);
 
 // Adds a running trial with a copy of `config`, and returns its position.
 int history_start(History *history, int number, const double *config);
+// Returns whether the measure's curve reached a new rung.
+bool history_record(History *history, int position, int measure, int step, double value);
+void history_set_cost(History *history, int position, double cost);
 // `outcomes` is copied, and may be NULL for a failed trial. One that was pruned without a value
 // counts as failed here: it has only shown where not to go.
 void history_finish(History *history, int position, TrialState state, const double *outcomes);

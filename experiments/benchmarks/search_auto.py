@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from search_runs import run_wfhps
+from search_runs import Budget, run_wfhps
 from search_tasks import LARGE_TASKS, box
 from searches import measure, search_command
 
@@ -22,8 +22,11 @@ def print_regrets(seeds: range) -> None:
     for task in LARGE_TASKS.values():
         cells = []
         for surrogate in SURROGATES:
-            runs = [run_wfhps(task, surrogate, seed) for seed in seeds]
-            bests = [min(task.function(config)[0] for config in configs) for configs in runs]
+            runs = [
+                run_wfhps(task, Budget(task.trials), seed, {"surrogate": surrogate})
+                for seed in seeds
+            ]
+            bests = [min(result.truth[0] for result in run) for run in runs]
             cells.append(f"{statistics.median(bests):.2g}")
         print("|", " | ".join([task.name, *cells]), "|", flush=True)
 

@@ -5,11 +5,10 @@ import random
 import subprocess
 import time
 
-from search_peers import make_peer
-from search_tasks import TASKS
+from search_peers import Peer, make_peer
+from search_tasks import HARTMANN6 as TASK
 from searches import ROOT
 
-TASK = TASKS["hartmann6"]
 # By the number of finished trials: how many proposals of each peer are timed.
 PROPOSALS = {
     100: {"Optuna TPE": 20, "DeepHyper": 3, "Optuna GP": 10},
@@ -20,16 +19,21 @@ PROPOSALS = {
 }
 
 
+def take_turn(peer: Peer) -> None:
+    job = peer.ask()
+    peer.tell(job, TASK.function(job.config))
+
+
 def peer_cost(name: str, finished: int, proposals: int) -> float:
     rng = random.Random(1)
     configs = [{key: rng.random() for key in TASK.space} for _ in range(finished)]
     peer = make_peer(name, TASK, 1)
     peer.preload(configs, [TASK.function(config) for config in configs])
     # Optuna's GP starts each fit from the last, so its first proposal is not typical.
-    peer.tell(TASK.function(peer.ask()))
+    take_turn(peer)
     started = time.process_time()
     for _ in range(proposals):
-        peer.tell(TASK.function(peer.ask()))
+        take_turn(peer)
     return 1000 * (time.process_time() - started) / proposals
 
 

@@ -1,115 +1,166 @@
-"""Median regret of wfhps and its peers. Finished runs are kept, so it can be stopped and rerun."""
+"""Mean regret of wfhps and its peers on real tuning tasks. WFHPS_DATA names the folder of yahpo/.
+
+Finished runs are kept, so it can be stopped and started again.
+"""
 
 import argparse
 import hashlib
-import json
-import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import mannwhitneyu
-from search_peers import make_peer
-from search_runs import run_wfhps
-from search_tasks import TASKS, Config, Task
-from searches import WFHPS
+from search_real_tasks import BBOB, FRONTS, HPOLIB, LCBENCH, XGBOOST
+from search_regret import cached, is_cached, regret, typical_seconds
+from search_runs import PROGRAM, Budget, Result, run_peer, run_wfhps
+from search_tasks import ZDT1, Task
 
-OURS = {"random": "random", "wfhps forest": "forest", "wfhps": "auto"}
-PEER_SEEDS = {"Optuna TPE": 20, "DeepHyper": 10, "Optuna GP": 10}
-SEEDS = {"random": 20, **PEER_SEEDS, "wfhps forest": 20, "wfhps": 20}
-MATCHES = [("wfhps", peer) for peer in PEER_SEEDS] + [("wfhps forest", "DeepHyper")]
-COLOURS = ["#999999", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#0033a0"]
-NEGLIGIBLE = 1e-3
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "wfhps" / "search-quality"
-BUILD = hashlib.sha256(Path(WFHPS).read_bytes()).hexdigest()[:12]
-
-Results = dict[tuple[str, str], np.ndarray]  # by task and sampler: regrets by seed and trial
-
-
-def search(sampler: str, task: Task, seed: int) -> list[Config]:
-    if sampler in OURS:
-        return run_wfhps(task, OURS[sampler], seed)
-    peer, configs = make_peer(sampler, task, seed), []
-    for _ in range(task.trials):
-        configs.append(peer.ask())
-        peer.tell(task.observe(configs[-1], seed))
-    return configs
+OURS: dict[str, dict[str, Any]] = {
+    "random": {"surrogate": "random"},
+    "forest": {"surrogate": "forest"},
+    "wfhps": {},
+    "asha": {"pruner": "asha"},
+    "auto": {"pruner": "auto"},
+    "auto, pausing": {"pruner": "auto", "resumes": True},
+    "auto, cost": {"pruner": "auto", "cost": "seconds"},
+    "auto, pausing, cost": {"pruner": "auto", "resumes": True, "cost": "seconds"},
+}
+SEEDS = dict.fromkeys(OURS, 20) | {"Optuna TPE": 10, "Optuna Hyperband": 10}
+SLOW_SEEDS = 3
+WORKERS, TRAININGS = 63, 3  # the parallel search lasts so many typical trainings
+BUILD = hashlib.sha256(Path(PROGRAM).read_bytes()).hexdigest()[:12]
 
 
-def collect(run_peers: bool) -> Results:
-    runs: dict[tuple[str, str], list[list[float]]] = {}
-    for seed in range(1, max(SEEDS.values()) + 1):
-        for task in TASKS.values():
-            for sampler in [sampler for sampler, count in SEEDS.items() if seed <= count]:
-                folder = CACHE / BUILD if sampler in OURS else CACHE
-                path = folder / f"{sampler}-{task.name}-{seed}.json".replace(" ", "_")
-                if not path.exists() and (run_peers or sampler in OURS):
-                    folder.mkdir(parents=True, exist_ok=True)
-                    path.write_text(json.dumps(task.regrets(search(sampler, task, seed), seed)))
-                if path.exists():
-                    runs.setdefault((task.name, sampler), []).append(json.loads(path.read_text()))
-    return {key: np.array(curves) for key, curves in runs.items()}
+@dataclass(frozen=True)
+class Suite:
+    tasks: list[Task]
+    methods: list[str]
+    epochs: int = 0
+    workers: int = 1
+
+    def budget(self, task: Task) -> Budget:
+        if self.workers > 1:
+            return Budget(seconds=TRAININGS * typical_seconds(task), workers=self.workers)
+        return Budget(epochs=self.epochs) if self.epochs else Budget(trials=task.trials)
 
 
-def median_cell(results: Results, task: str, sampler: str) -> str:
-    if (task, sampler) not in results:
-        return "not run"
-    finals = results[task, sampler][:, -1]
-    return f"{np.median(finals):.3g}" + (f" ({len(finals)})" if len(finals) < 20 else "")
+BY_TRIALS = ["random", "Optuna TPE", "DeepHyper", "SMAC", "Optuna GP", "forest", "wfhps"]
+BY_EPOCHS = ["random", "Optuna TPE", "Optuna Hyperband", "SMAC multi-fidelity", "Optuna GP"]
+BY_EPOCHS += ["DeepHyper", "wfhps", "asha", "auto", "auto, pausing"]
+BY_TIME = ["Optuna TPE", "Optuna Hyperband", "SMAC multi-fidelity"]
+BY_TIME += ["wfhps", "auto", "auto, cost", "auto, pausing, cost"]
+SUITES = {
+    "1040 epochs": Suite(LCBENCH, BY_EPOCHS, epochs=1040),
+    "260 epochs": Suite(LCBENCH, BY_EPOCHS, epochs=260),
+    "4160 epochs": Suite(LCBENCH, BY_EPOCHS, epochs=4160),
+    "63 workers": Suite(LCBENCH, BY_TIME, workers=WORKERS),
+    "real": Suite(LCBENCH + XGBOOST, BY_TRIALS),
+    "noisy": Suite(HPOLIB, BY_TRIALS),
+    "two objectives": Suite(FRONTS, BY_TRIALS),
+    "bbob": Suite(BBOB, BY_TRIALS),
+    "zdt1": Suite(ZDT1, BY_TRIALS),
+}
+
+Runs = dict[str, dict[str, list[list[Result]]]]  # by method, task and seed
 
 
-def verdict(results: Results, task: str, pair: tuple[str, str]) -> str:
-    if any((task, sampler) not in results for sampler in pair):
-        return "not run"
-    ours, theirs = (np.maximum(results[task, sampler][:, -1], NEGLIGIBLE) for sampler in pair)
-    if np.median(ours) == np.median(theirs) or mannwhitneyu(ours, theirs).pvalue > 0.05:
-        return "tie"
-    return "better" if np.median(ours) < np.median(theirs) else "worse"
+def search(method: str, task: Task, budget: Budget, seed: int) -> list[Result]:
+    if method in OURS:
+        return run_wfhps(task, budget, seed, OURS[method])
+    from search_peers import make_peer  # which takes seconds
+
+    return run_peer(task, budget, seed, make_peer(method, task, seed, budget.workers))
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(row), "|")
+def collect(name: str, allowed: list[str] | None, most_seeds: int) -> Runs:
+    """Runs what is missing of the allowed methods. A seed counts once every task has it."""
+    suite, runs = SUITES[name], Runs()
+    for method in suite.methods:
+        folder = f"{BUILD if method in OURS else 'peers'}/{name}/{method}"
+        for seed in range(1, 1 + SEEDS.get(method, SLOW_SEEDS)):
+            keys = [f"{folder}/{task.name} {seed}" for task in suite.tasks]
+            may_run = (allowed is None or method in allowed) and seed <= most_seeds
+            if not may_run and not all(map(is_cached, keys)):
+                break
+            for task, key in zip(suite.tasks, keys, strict=True):
+                rows = cached(key, search, method, task, suite.budget(task), seed)
+                by_task = runs.setdefault(method, {})
+                by_task.setdefault(task.name, []).append([Result(*row) for row in rows])
+    return runs
+
+
+def regrets(suite: Suite, runs: Runs, method: str, share: float = 1) -> np.ndarray:
+    """By task and seed, once this share of the budget is spent."""
+
+    def spent(budget: Budget, result: Result) -> float:
+        if budget.workers > 1:
+            return result.seconds / budget.seconds
+        return result.epochs / budget.epochs if budget.epochs else result.seconds / budget.trials
+
+    def row(task: Task) -> Iterator[float]:
+        budget = suite.budget(task)
+        for run in runs[method][task.name]:
+            yield regret(task, [result for result in run if spent(budget, result) <= share])
+
+    return np.array([list(row(task)) for task in suite.tasks])
+
+
+def print_table(name: str, runs: Runs) -> None:
+    suite = SUITES[name]
+    finals = {method: regrets(suite, runs, method) for method in runs}
+    rows = [[name, *runs], ["---"] * (len(runs) + 1)]
+    for i, task in enumerate(suite.tasks):
+        rows.append([task.name, *(f"{final[i].mean():.3f}" for final in finals.values())])
+    rows.append(["mean", *(f"{final.mean():.4f}" for final in finals.values())])
+    rows.append(["seeds", *(str(final.shape[1]) for final in finals.values())])
+    print(*("| " + " | ".join(row) + " |" for row in rows), sep="\n")
+    for method in [method for method in finals if method.startswith("auto") and "wfhps" in finals]:
+        chances = mannwhitneyu(finals[method], finals["wfhps"], alternative="greater", axis=1)
+        print(f"{method}: worse than no pruner (p < 0.05) on {sum(chances.pvalue < 0.05)} tasks")
+    if peers := [final.mean() for method, final in finals.items() if method not in OURS]:
+        for method in [method for method in runs if method in OURS and suite.workers > 1]:
+            shares = np.arange(1, 101) / 100
+            share = next(
+                (s for s in shares if regrets(suite, runs, method, s).mean() <= min(peers)), None
+            )
+            print(f"{method}: the share of the time that reaches the best peer's regret is {share}")
     print()
 
 
-def plot(results: Results, path: Path) -> None:
-    figure, panels = plt.subplots(2, 4, figsize=(12, 6), layout="constrained")
-    for task, panel in zip(TASKS.values(), panels.flat, strict=True):
-        for sampler, colour in zip(SEEDS, COLOURS, strict=True):
-            if (task.name, sampler) in results:
-                curves = np.maximum(results[task.name, sampler], NEGLIGIBLE / 10)
-                low, median, high = np.percentile(curves, [25, 50, 75], axis=0)
-                trials = np.arange(1, task.trials + 1)
-                panel.plot(trials, median, color=colour, label=sampler)
-                panel.fill_between(trials, low, high, color=colour, alpha=0.12, linewidth=0)
-        panel.set(title=task.name, yscale="log")
-    figure.supxlabel("trials")
-    figure.supylabel("regret: median and quartiles")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+def plot(all_runs: dict[str, Runs], path: Path) -> None:
+    labels = {"1040 epochs": "epochs", "63 workers": "time", "real": "trials"}
+    figure, panels = plt.subplots(1, len(labels), figsize=(13, 4.5), layout="constrained")
+    shares = np.linspace(0.05, 1, 39)
+    methods = list(dict.fromkeys(method for name in labels for method in SUITES[name].methods))
+    for (name, label), panel in zip(labels.items(), panels, strict=True):
+        for method in all_runs[name]:
+            means = [regrets(SUITES[name], all_runs[name], method, s).mean() for s in shares]
+            index = methods.index(method)
+            colour = plt.get_cmap("tab20")(2 * index % 20 + index // 10)
+            panel.plot(shares, means, "-" if method in OURS else "--", color=colour, label=method)
+        title = "100 full trainings" if name == "real" else f"LCBench, {name}"
+        panel.set(title=title, xlabel=f"share of the {label}", yscale="log")
+        panel.legend(fontsize=8)
+    figure.supylabel("mean regret")
     figure.savefig(path, dpi=90)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cached-peers", action="store_true", help="start no run of a peer")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
+    parser.add_argument("--run", nargs="*", help="the methods to run; others show if they are kept")
+    parser.add_argument("--seeds", type=int, default=20, help="the most seeds to run")
     parser.add_argument("--plot", type=Path, help="where to save the regret curves")
     arguments = parser.parse_args()
-    results = collect(not arguments.cached_peers)
-    print_table(
-        ["task (trials)", *SEEDS],
-        [
-            [f"{name} ({task.trials})", *(median_cell(results, name, sampler) for sampler in SEEDS)]
-            for name, task in TASKS.items()
-        ],
-    )
-    print_table(
-        ["task", *(" against ".join(pair) for pair in MATCHES)],
-        [[name, *(verdict(results, name, pair) for pair in MATCHES)] for name in TASKS],
-    )
+    all_runs = {}
+    for name in arguments.suites:
+        all_runs[name] = collect(name, arguments.run, arguments.seeds)
+        print_table(name, all_runs[name])
     if arguments.plot:
-        plot(results, arguments.plot)
+        plot(all_runs, arguments.plot)
 
 
 if __name__ == "__main__":

@@ -1,42 +1,119 @@
-"""Runs wfhps on a task, as a user would: with this file as its persistent command."""
+"""Runs a search of a task on simulated workers, by wfhps's own study or by a peer."""
 
+import heapq
 import json
+import math
+import os
 import subprocess
-import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from search_tasks import LARGE_TASKS, TASKS, Config, Task
-from searches import WFHPS, measure, search_command
+import numpy as np
+from search_tasks import Config, Task
+from searches import ROOT
+
+if TYPE_CHECKING:
+    from search_peers import Job, Peer
+
+PROGRAM = os.environ.get("WFHPS_SIMULATION", str(ROOT / "build/benchmarks/simulated_search"))
 
 
-def run_wfhps(task: Task, surrogate: str, seed: int) -> list[Config]:
-    """The configurations in the order tried."""
+@dataclass(frozen=True)
+class Budget:
+    """Trials report their epochs unless the budget is one of trials."""
+
+    trials: int = 0
+    epochs: int = 0
+    seconds: float = math.inf
+    workers: int = 1
+
+
+class Result(NamedTuple):
+    """A fully trained configuration, with what the search had spent when it had it."""
+
+    epochs: int
+    seconds: float
+    seen: list[float]
+    truth: list[float]
+
+
+def train(task: Task, budget: Budget, config: Config, seed: int) -> np.ndarray:
+    if task.curve and not budget.trials:
+        return task.curve(config)
+    return np.array([[1.0, *task.observe(config, seed)]])
+
+
+def make_result(task: Task, config: Config, curve: np.ndarray, epochs: int, now: float) -> Result:
+    seen = curve[-1, 1:].tolist()
+    return Result(epochs, now, seen, task.function(config) if task.draw else seen)
+
+
+def run_wfhps(task: Task, budget: Budget, seed: int, settings: dict[str, Any]) -> list[Result]:
+    """`settings` are those of "search", and "resumes"."""
+    search = {"trials": budget.trials or 10**9} | settings
+    model = {"type": "command", "run": ["true"], "pass": "options"}
     experiment = {
         "seed": seed,
-        "model": {
-            "type": "command",
-            "persistent": True,
-            "run": [sys.executable, __file__, task.name, str(seed)],
-        },
+        "model": model | ({"resumes": True} if search.pop("resumes", False) else {}),
         "space": task.space,
         "objectives": {f"f{i}": "minimize" for i in range(task.objectives)},
-        "search": {"surrogate": surrogate, "trials": task.trials},
+        "search": search | ({"steps": budget.epochs} if budget.epochs else {}),
     }
-    with tempfile.TemporaryDirectory() as folder:
-        path, store = Path(folder, "task.json"), Path(folder, "task.db")
-        path.write_text(json.dumps(experiment))
-        measure([*search_command(path, store), "--workers=1"])
-        query = [WFHPS, "query", str(store), "select * from results order by trial"]
-        rows = json.loads(subprocess.check_output([*query, "--format=json"]))
-    return [{name: row[name] for name in task.space if row[name] is not None} for row in rows]
+    trials: list[tuple[Config, np.ndarray]] = []
+    results = []
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        Path(file.name).write_text(json.dumps(experiment))
+        command = [PROGRAM, file.name, str(budget.workers), str(budget.seconds)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as study:
+            assert study.stdin and study.stdout
+            for line in study.stdout:
+                kind, rest = line.decode().split(" ", 1)
+                if kind == "evaluate":
+                    config = json.loads(rest)
+                    curve = train(task, budget, config, seed)
+                    trials.append((config, curve))
+                    study.stdin.write(np.append(len(curve), curve).tobytes())
+                    study.stdin.flush()
+                    continue
+                trial, state, epochs, now = rest.split()
+                if state == "complete":
+                    config, curve = trials[int(trial) - 1]
+                    results.append(make_result(task, config, curve, int(epochs), float(now)))
+    if study.returncode:
+        raise subprocess.CalledProcessError(study.returncode, command)
+    return results
 
 
-def serve(task: Task, seed: int) -> None:
-    for line in sys.stdin:
-        values = task.observe(json.loads(line)["params"], seed)
-        print("wfhps:", json.dumps({f"f{i}": value for i, value in enumerate(values)}), flush=True)
+def run_peer(task: Task, budget: Budget, seed: int, peer: "Peer") -> list[Result]:
+    """The peer's own time counts for nothing. A job trains from the first epoch."""
+    results: list[Result] = []
+    now, epochs, numbers = 0.0, 0, count(1)
 
+    def attend(job: "Job") -> Iterator[float]:
+        """Yields the time of each epoch's end, and goes on when that time has come."""
+        nonlocal epochs
+        curve, started = train(task, budget, job.config, seed), now
+        for epoch, row in enumerate(curve[: job.epochs], 1):
+            yield started + row[0]
+            epochs += 1
+            if epoch < len(curve) and peer.prunes(job, epoch, row[1]):
+                return
+        peer.tell(job, row[1:].tolist())
+        if epoch == len(curve):
+            results.append(make_result(task, job.config, curve, epochs, now))
 
-if __name__ == "__main__":
-    serve((TASKS | LARGE_TASKS)[sys.argv[1]], int(sys.argv[2]))
+    def work() -> Iterator[float]:
+        while next(numbers) <= (budget.trials or math.inf):
+            yield from attend(peer.ask())
+
+    workers = [work() for _ in range(budget.workers)]
+    due = [(0.0, worker) for worker in range(budget.workers)]
+    while due and due[0][0] <= budget.seconds and epochs < (budget.epochs or math.inf):
+        now, worker = heapq.heappop(due)
+        if (time := next(workers[worker], None)) is not None:
+            heapq.heappush(due, (time, worker))
+    return results

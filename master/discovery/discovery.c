@@ -168,6 +168,10 @@ static void update_history(Discovery *discovery) {
         append_position(&history->finished, &history->finished_count, &history->finished_capacity,
                         mirror(discovery, source->finished[discovery->finished_read++]));
     }
+    history->rungs_reached = source->rungs_reached;
+    history->prunes_by_forecast = source->prunes_by_forecast;
+    history->trial_budget = source->trial_budget;
+    history->partial_count = source->partial_count;
     history->pending_count = 0;
     for (int i = 0; i < source->pending_count; i++) {
         append_position(&history->pending, &history->pending_count, &history->pending_capacity,

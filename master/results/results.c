@@ -383,15 +383,24 @@ bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Er
     return database_check(results->database, error);
 }
 
-bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
-                       Error *error) {
+long results_step_count(Results *results) {
+    return lround(
+        fmax(database_number(
+                 results->database,
+                 "SELECT (SELECT count(*) FROM _steps) + count(*) FROM _trials t WHERE finished "
+                 "NOTNULL AND NOT EXISTS (SELECT * FROM _steps WHERE trial = t.trial)"),
+             0));
+}
+
+static bool each_step(Results *results, const char *metric, bool unfinished_too,
+                      CurveVisitor *visit, void *context, Error *error) {
     int field = fields_id(&results->fields.of[FIELD_CURVE], metric);
     if (!field) {
         return true;
     }
     char *sql = text_format("SELECT trial, step, f%d FROM _steps CROSS JOIN _trials USING (trial) "
-                            "WHERE finished NOTNULL AND f%d NOTNULL ORDER BY trial, step",
-                            field, field);
+                            "WHERE %s f%d NOTNULL ORDER BY trial, step",
+                            field, unfinished_too ? "" : "finished NOTNULL AND", field);
     sqlite3_stmt *rows = database_prepare(results->database, sql, NULL);
     free(sql);
     while (database_step(results->database, rows)) {
@@ -399,6 +408,16 @@ bool results_each_step(Results *results, const char *metric, CurveVisitor *visit
               sqlite3_column_double(rows, 2));
     }
     return database_check(results->database, error);
+}
+
+bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
+                       Error *error) {
+    return each_step(results, metric, false, visit, context, error);
+}
+
+bool results_each_step_so_far(Results *results, const char *metric, CurveVisitor *visit,
+                              void *context, Error *error) {
+    return each_step(results, metric, true, visit, context, error);
 }
 
 bool results_each_failure_kind(Results *results, int limit, FailureVisitor *visit, void *context,

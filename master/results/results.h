@@ -98,6 +98,11 @@ bool results_each_trial(Results *results, TrialVisitor *visit, void *context, Er
 // As store_read_curves.
 bool results_each_step(Results *results, const char *metric, CurveVisitor *visit, void *context,
                        Error *error);
+// Likewise, with the unfinished trials.
+bool results_each_step_so_far(Results *results, const char *metric, CurveVisitor *visit,
+                              void *context, Error *error);
+// All stored steps, and one for each finished trial without any.
+long results_step_count(Results *results);
 
 // The failed trials that share a reason.
 typedef struct {

@@ -178,8 +178,9 @@ bool resume_adopt(const Experiment *experiment, History *history, const StoredTr
                                goals_outcome_metric(&experiment->goals, i));
         }
     }
-    history_finish(history, history_start(history, trial->number, config), trial->state,
-                   trial->state == TRIAL_FAILED ? NULL : outcomes);
+    int position = history_start(history, trial->number, config);
+    history_set_cost(history, position, goals_cost(&experiment->goals, &trial->metrics));
+    history_finish(history, position, trial->state, trial->state == TRIAL_FAILED ? NULL : outcomes);
     return true;
 }
 

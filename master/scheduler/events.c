@@ -54,7 +54,7 @@ static cJSON *result_attributes(const Scheduler *scheduler, int trial, const Poo
 // An attempt that the study itself has stopped ends as it decided, however it came to its end.
 static void end_unfinished(Scheduler *scheduler, WorkerSlot *slot, const AttemptResult *result,
                            const char *reason) {
-    if (slot->attempt.final_report != NULL) {
+    if (slot->attempt.final_report != NULL && !slot->attempt.is_pausing) {
         study_tell(scheduler->study, &slot->attempt, result);
     } else {
         study_tell_interrupted(scheduler->study, &slot->attempt, result, reason);

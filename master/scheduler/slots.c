@@ -162,7 +162,10 @@ static cJSON *command_for(const char *kind, const WorkerSlot *slot) {
 }
 
 void scheduler_cancel(Scheduler *scheduler, WorkerSlot *slot) {
-    if (slot->job->remote != NULL) {
+    const Experiment *experiment = scheduler->plan->experiment;
+    if (slot->attempt.is_pausing && experiment_resumes(experiment)) {
+        scheduler_interrupt(scheduler, slot, experiment->search.grace);
+    } else if (slot->job->remote != NULL) {
         remote_job_send(slot->job->remote, command_for("cancel", slot));
     } else if (scheduler->is_replaying) {
         slot->cancel_is_due = true;

@@ -1,8 +1,11 @@
 // Starting an attempt at a trial.
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "master/study/auto_pruner.h"
 #include "master/study/continuation.h"
 #include "master/study/learning.h"
+#include "master/study/pausing.h"
+#include "master/study/stop.h"
 
 #include <stdlib.h>
 
@@ -13,7 +16,13 @@ static const double *config_of(const Study *study, const TrialAttempt *attempt) 
 bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
     *attempt = (TrialAttempt){0};
     study_trim_folders(study);
-    if (!trial_queue_take(study->queue, waiting, &attempt->queued)) {
+
+    archive_update(&study->archive, &study->history, study->history.finished_count);
+    if (study->history.prunes_by_forecast) {
+        study->history.trial_budget = study_budget(study);
+        attempt->allowance = auto_pruner_allowance(study);
+    }
+    if (!pausing_take(study, waiting, attempt->allowance, &attempt->queued)) {
         return false;
     }
     attempt->trial = study->history.trials[attempt->queued.position].number;

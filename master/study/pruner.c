@@ -20,7 +20,7 @@ typedef struct {
     bool complete_peers_only;
 } PruningRule;
 
-static const PruningRule rules[] = {
+static const PruningRule rules[PRUNER_AUTO + 1] = {
     [PRUNER_ASHA] = {.growth = 3, .kept_share = 1.0 / 3, .min_peers = 2},
     [PRUNER_MEDIAN] = {.growth = 1.2,
                        .kept_share = 0.5,
@@ -45,7 +45,6 @@ struct Pruner {
     PruningRule rule;
     Rung rungs[MAX_RUNGS];
     int rung_count;
-    int final_step; // the largest at which a trial has completed, or 0
 };
 
 Pruner *pruner_create(PrunerKind kind, int first_rung, const Goals *goals) {
@@ -53,7 +52,7 @@ Pruner *pruner_create(PrunerKind kind, int first_rung, const Goals *goals) {
     pruner->goals = goals;
     pruner->rule = rules[kind];
     double step = first_rung;
-    while (kind != PRUNER_NONE && step <= INT_MAX && pruner->rung_count < MAX_RUNGS) {
+    while (pruner->rule.growth > 0 && step <= INT_MAX && pruner->rung_count < MAX_RUNGS) {
         pruner->rungs[pruner->rung_count++].step = (int)step;
         step = ceil(step * pruner->rule.growth);
     }
@@ -75,7 +74,6 @@ static int peer_count(const Rung *rung) {
 static double *advance_to(const Pruner *pruner, RungHistory *progress, int step) {
     size_t width = goals_outcome_count(pruner->goals);
     double *reached = NULL;
-    progress->last_step = step;
     while (progress->rungs_passed < pruner->rung_count &&
            pruner->rungs[progress->rungs_passed].step <= step) {
         size_t start = progress->rungs_passed++ * width;
@@ -191,8 +189,7 @@ bool pruner_judge(Pruner *pruner, RungHistory *progress, int step, const double 
     if (!pruner->rule.complete_peers_only) {
         add_peer(rung, &result);
     }
-    // At the last step there is nothing left to save.
-    return too_low && step != pruner->final_step;
+    return too_low;
 }
 
 static void add_progress(Pruner *pruner, const RungHistory *progress) {
@@ -205,13 +202,8 @@ static void add_progress(Pruner *pruner, const RungHistory *progress) {
 }
 
 void pruner_finish(Pruner *pruner, RungHistory *progress, TrialState state) {
-    if (state == TRIAL_COMPLETE) {
-        if (pruner->rule.complete_peers_only) {
-            add_progress(pruner, progress);
-        }
-        if (progress->last_step > pruner->final_step) {
-            pruner->final_step = progress->last_step;
-        }
+    if (state == TRIAL_COMPLETE && pruner->rule.complete_peers_only) {
+        add_progress(pruner, progress);
     }
     free(progress->outcomes);
     *progress = (RungHistory){0};

@@ -1,4 +1,4 @@
-// Decides which trials to stop early, by comparing them with their peers at certain steps, the
+// The pruners `asha` and `median`, which rank a trial among its peers at certain steps, the
 // rungs. With several objectives, trials rank by the non-dominated front that they lie in.
 #pragma once
 
@@ -17,13 +17,12 @@ bool pruner_restore(Pruner *pruner, const Store *store, const History *history, 
 // What the pruner remembers of one attempt at a trial. Start from {0}, with `trial` set.
 typedef struct {
     int trial;
-    int last_step;
     int rungs_passed;
     double *outcomes; // at each rung passed; NaN at those that it had no step near
     size_t capacity;
 } RungHistory;
 
-// Whether to stop the trial now. Never while an outcome is missing.
+// Whether the trial ranks too low to go on. Never while an outcome is missing.
 bool pruner_judge(Pruner *pruner, RungHistory *progress, int step, const double *outcomes);
 // Call it when the attempt ends, however that happens. Leaves it zeroed.
 void pruner_finish(Pruner *pruner, RungHistory *progress, TrialState state);

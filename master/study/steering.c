@@ -1,9 +1,12 @@
 #include "master/study/steering.h"
 
+#include "master/study/pausing.h"
+
 #include <limits.h>
 
 void study_stop_trial(Study *study, int number, TrialAttempt *attempt, const Metrics *result) {
     TrialAttempt waiting = {.trial = number, .rungs.trial = number};
+    pausing_release(study, number);
     if (attempt == NULL &&
         trial_queue_take_number(study->queue, number, INT_MAX, &waiting.queued)) {
         attempt = &waiting;
@@ -30,6 +33,10 @@ void study_set_guiding(Study *study, int number, bool guides) {
 
 void study_relearn(Study *study) {
     trial_queue_reread(study->queue);
+    archive_free(&study->archive);
+    study->archive =
+        (Archive){.space = &study->experiment->space, .goals = &study->experiment->goals};
+    archive_update(&study->archive, &study->history, study->history.finished_count);
     convergence_free(&study->convergence);
     convergence_update(&study->convergence, study->experiment, &study->history);
     kept_folders_reread(study->kept_folders);

@@ -1,6 +1,7 @@
 #include "master/study/stop.h"
 
 #include "common/base/text.h"
+#include "master/study/steps.h"
 
 #include <limits.h>
 #include <math.h>
@@ -12,12 +13,13 @@ enum { FIRST_FAILURES = 10, LATER_FAILURES = 20 };
 #define OUTAGE_CHANCE 1e-6
 
 const char *const stop_reason_names[] = {
-    [STOP_NONE] = "running",          [STOP_TRIALS] = "trials",
-    [STOP_EXHAUSTED] = "exhausted",   [STOP_TARGET] = "target",
-    [STOP_PATIENCE] = "patience",     [STOP_TIME] = "time",
-    [STOP_ALLOCATION] = "allocation", [STOP_DRAINED] = "drained",
-    [STOP_SIGNAL] = "signal",         [STOP_FAILURES] = "failures",
-    [STOP_NO_WORKERS] = "no workers", [STOP_ERROR] = "error",
+    [STOP_NONE] = "running",      [STOP_TRIALS] = "trials",
+    [STOP_STEPS] = "steps",       [STOP_EXHAUSTED] = "exhausted",
+    [STOP_TARGET] = "target",     [STOP_PATIENCE] = "patience",
+    [STOP_TIME] = "time",         [STOP_ALLOCATION] = "allocation",
+    [STOP_DRAINED] = "drained",   [STOP_SIGNAL] = "signal",
+    [STOP_FAILURES] = "failures", [STOP_NO_WORKERS] = "no workers",
+    [STOP_ERROR] = "error",
 };
 
 StopReason stop_reason_from_name(const char *name) {
@@ -67,11 +69,15 @@ static StopReason own_reason(const Study *study) {
     if (budget > 0 && study->finished + study->running >= budget) {
         return STOP_TRIALS;
     }
+    if (steps_are_spent(study)) {
+        return STOP_STEPS;
+    }
     int patience = study->experiment->search.patience;
     if (request == NULL && patience > 0 && study->convergence.since_improvement >= patience) {
         return STOP_PATIENCE;
     }
-    return trial_queue_is_exhausted(study->queue) ? STOP_EXHAUSTED : STOP_NONE;
+    return trial_queue_is_exhausted(study->queue) && study->paused.count == 0 ? STOP_EXHAUSTED
+                                                                              : STOP_NONE;
 }
 
 StopReason study_stop_reason(const Study *study) {

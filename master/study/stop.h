@@ -7,6 +7,7 @@
 typedef enum {
     STOP_NONE,
     STOP_TRIALS,     // search.trials is reached
+    STOP_STEPS,      // search.steps is reached
     STOP_EXHAUSTED,  // a finite space is used up
     STOP_TARGET,     // search.target is reached
     STOP_PATIENCE,   // search.patience has run out

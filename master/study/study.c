@@ -5,6 +5,7 @@
 #include "common/experiment/trial_folder.h"
 #include "master/exchange/warm_start.h"
 #include "master/study/learning.h"
+#include "master/study/steps.h"
 #include "master/study/stop.h"
 
 #include <stdlib.h>
@@ -46,6 +47,8 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     if (experiment_learns_space(experiment)) {
         study->discovery = discovery_create(experiment, &study->history);
     }
+    study->history.prunes_by_forecast = settings->pruner == PRUNER_AUTO;
+    study->archive = (Archive){.space = &experiment->space, .goals = &experiment->goals};
     if (!load_history(study, data, store_path, error)) {
         discovery_free(study->discovery);
         history_free(&study->history);
@@ -56,6 +59,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     study->queue = trial_queue_create(experiment, study->store, &study->history, study->discovery);
     study->pruner = pruner_create(settings->pruner, settings->prune_after, &experiment->goals);
     convergence_update(&study->convergence, experiment, &study->history);
+    archive_update(&study->archive, &study->history, 0);
     if (study->store == NULL) {
         return study;
     }
@@ -63,7 +67,8 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     study->kept_folders = kept_folders_create(experiment, store_path);
     study->finished = tally->complete + tally->pruned + tally->failed;
     if (!learning_restore(study, store_path, error) ||
-        !pruner_restore(study->pruner, study->store, &study->history, error)) {
+        !pruner_restore(study->pruner, study->store, &study->history, error) ||
+        !steps_restore(study, store_path, error)) {
         Error secondary;
         study_close(study, stop_reason_names[STOP_ERROR], 0, &secondary);
         return NULL;
@@ -89,6 +94,8 @@ bool study_close(Study *study, const char *reason, double timeout, Error *error)
     kept_folders_free(study->kept_folders);
     bool closed = study->store == NULL || store_close(study->store, reason, timeout, error);
     convergence_free(&study->convergence);
+    paused_trials_free(&study->paused);
+    archive_free(&study->archive);
     pruner_free(study->pruner);
     trial_queue_free(study->queue);
     discovery_free(study->discovery);

@@ -8,8 +8,10 @@
 #include "master/study/convergence.h"
 #include "master/study/durations.h"
 #include "master/study/kept_folders.h"
+#include "master/study/paused_trials.h"
 #include "master/study/pruner.h"
 #include "master/study/trial_queue.h"
+#include "surrogate/sampler/archive.h"
 
 typedef struct {
     const Experiment *experiment;
@@ -19,10 +21,13 @@ typedef struct {
     TrialQueue *queue;
     Pruner *pruner;
     KeptFolders *kept_folders;
+    Archive archive; // the best trials and the forecasts, for pruning
+    PausedTrials paused;
     Durations durations;
     Convergence convergence;
     int running;
     int finished; // over all runs, committed or not
+    long steps;   // likewise, as search.steps counts them
 
     // Of this run.
     int started, succeeded, failed;
@@ -44,7 +49,11 @@ typedef struct {
     double seconds;         // its own, once it has ended
     bool has_stepped;
     // The step at which the trial was told to stop is its result, whatever it reports afterwards.
+    // For one that is being paused, the latest step.
     Metrics *final_report;
+    bool is_pausing;
+    double allowance;  // see auto_pruner.h
+    bool is_outranked; // and has gone on only because that may have been its last step
 } TrialAttempt;
 
 // How an attempt ended, as its worker saw it.
@@ -75,7 +84,8 @@ bool study_adopt(Study *study, int worker, int trial, const char *parameters,
 ALLOCATES cJSON *study_parameters(const Study *study, const TrialAttempt *attempt);
 
 // Takes an intermediate result. True, once, if the trial should be stopped now; study_tell still
-// follows.
+// follows. With `is_pausing` set, a program that resumes needs time to save, and its interruption
+// is told with study_tell_interrupted.
 bool study_report_step(Study *study, TrialAttempt *attempt, int step, const Metrics *metrics);
 
 // Each of these ends the attempt. This one returns the trial's new state, which is

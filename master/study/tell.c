@@ -1,6 +1,7 @@
 // Ending an attempt: the trial finishes, or waits for another.
 #include "master/study/continuation.h"
 #include "master/study/learning.h"
+#include "master/study/pausing.h"
 #include "master/study/result_check.h"
 
 #include <stdlib.h>
@@ -16,6 +17,8 @@ static void end_attempt(Study *study, TrialAttempt *attempt, TrialState state) {
     free(attempt->final_report);
     attempt->final_report = NULL;
     study->running--;
+    archive_update(&study->archive, &study->history, study->history.finished_count);
+    pausing_end_if_spent(study);
 }
 
 static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
@@ -29,6 +32,9 @@ static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
                                            .log = result->log,
                                            .seconds = attempt->seconds});
     }
+    history_set_cost(&study->history, attempt->queued.position,
+                     goals_cost(&study->experiment->goals, result->metrics));
+    study->steps += !attempt->queued.earlier.has_steps;
     history_finish(&study->history, attempt->queued.position, state,
                    state == TRIAL_FAILED ? NULL : outcomes);
     convergence_update(&study->convergence, study->experiment, &study->history);
@@ -52,7 +58,11 @@ static void run_again(Study *study, TrialAttempt *attempt, const AttemptEnd *end
         store_trial_interrupted(study->store, attempt->trial, end);
     }
     attempt->queued.earlier.count++;
-    trial_queue_put_back(study->queue, &attempt->queued);
+    if (attempt->is_pausing) {
+        pausing_add(study, &attempt->queued, attempt->final_report);
+    } else {
+        trial_queue_put_back(study->queue, &attempt->queued);
+    }
     end_attempt(study, attempt, TRIAL_INTERRUPTED);
 }
 
@@ -65,11 +75,17 @@ void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptRe
         store_trial_attributes(study->store, attempt->trial, result->attributes);
     }
     run_again(study, attempt,
-              &(AttemptEnd){.reason = reason, .log = result->log, .seconds = attempt->seconds});
+              &(AttemptEnd){.reason = attempt->is_pausing ? "paused" : reason,
+                            .log = result->log,
+                            .seconds = attempt->seconds});
 }
 
 TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result) {
     const Goals *goals = &study->experiment->goals;
+    if (attempt->is_pausing && !pausing_came_too_late(study, attempt, result)) {
+        study_tell_interrupted(study, attempt, result, NULL);
+        return TRIAL_INTERRUPTED;
+    }
     Error reason;
     bool valid;
     attempt->seconds = continuation_end(attempt, result->metrics);
@@ -111,6 +127,7 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
 }
 
 void study_tell_stopped(Study *study, TrialAttempt *attempt, const Metrics *result) {
+    attempt->is_pausing = false;
     finish_trial(study, attempt, TRIAL_PRUNED, &(AttemptResult){.metrics = result});
 }
 

@@ -201,6 +201,22 @@ void trial_queue_widen(TrialQueue *queue) {
     queue->space_used_up = false;
 }
 
+bool trial_queue_remove(TrialQueue *queue, int position, QueuedTrial *queued) {
+    for (int slot = 0; slot < queue->waiting_count; slot++) {
+        if (queue->waiting[slot].position == position) {
+            *queued = queue->waiting[slot];
+            memmove(&queue->waiting[slot], &queue->waiting[slot + 1],
+                    (--queue->waiting_count - slot) * sizeof(QueuedTrial));
+            return true;
+        }
+    }
+    return false;
+}
+
+bool trial_queue_has_waiting(const TrialQueue *queue) {
+    return queue->waiting_count > 0 || next_request(queue) != NULL;
+}
+
 bool trial_queue_is_exhausted(const TrialQueue *queue) {
     return queue->space_used_up && queue->waiting_count == 0 && next_request(queue) == NULL;
 }

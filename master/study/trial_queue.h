@@ -30,6 +30,10 @@ void trial_queue_put_back(TrialQueue *queue, const QueuedTrial *queued);
 
 // A trial has told of its parameters, so a space that was used up may no longer be.
 void trial_queue_widen(TrialQueue *queue);
+// Takes a trial that waits out of the queue. False if it is not there.
+bool trial_queue_remove(TrialQueue *queue, int position, QueuedTrial *queued);
+// Whether a trial waits for another attempt, or the user has queued a configuration.
+bool trial_queue_has_waiting(const TrialQueue *queue);
 
 // For after a change to the history's finished trials, which samplers take to be fixed.
 void trial_queue_reread(TrialQueue *queue);

@@ -6,16 +6,21 @@
 
 enum { RECENT_TRIALS = 24 };
 
+static const double cost_exponent = 1;
+
 struct Acquisition {
     const Space *space;
-    int objectives, target_count;
+    int objectives, cost, target_count; // `cost` is that target
     Regressor *regressors[TARGETS_MAX];
     double lower[TARGETS_MAX], upper[TARGETS_MAX]; // warped bounds of the targets that have them
     Improvement *improvement;                      // NULL until some trial is feasible
-    double noise[TARGETS_MAX];                     // of each objective, set with the improvement
     double success_weight;                         // the weight of the chance of success
+    double noises[IMPROVEMENT_MAX_OBJECTIVES];
     int *predicted_best;
     int predicted_best_count;
+    SurrogateSet surrogates;
+    double *expected; // as for front_improvement
+    int expected_count;
     Prediction *gradients; // [target][parameter]
 };
 
@@ -28,6 +33,8 @@ static void set_bounds(Acquisition *acquisition, const Goals *goals) {
             acquisition->upper[target] = warp_apply(&regressor->warp, goals->constraints[i].max);
         }
     }
+    acquisition->lower[acquisition->cost] = -INFINITY;
+    acquisition->upper[acquisition->cost] = INFINITY;
     acquisition->lower[acquisition->target_count - 1] = -INFINITY;
     acquisition->upper[acquisition->target_count - 1] = 0.5;
 }
@@ -61,43 +68,57 @@ static bool seems_feasible(const Acquisition *acquisition, const Prediction *pre
     return true;
 }
 
-static void set_improvement(Acquisition *acquisition, const SurrogateSet *surrogates) {
-    int objectives = acquisition->objectives, count = 0;
-    Prediction *all = predict_all(acquisition, surrogates->pending, surrogates->pending_count);
-    double *expected = memory_new((size_t)surrogates->pending_count * objectives, sizeof(double));
-    for (int i = 0; i < surrogates->pending_count; i++) {
+static void expect_results(Acquisition *acquisition, const double *points, int count) {
+    int objectives = acquisition->objectives;
+    Prediction *all = predict_all(acquisition, points, count);
+    acquisition->expected = memory_resize(
+        acquisition->expected, (size_t)(acquisition->expected_count + count + 1) * objectives,
+        sizeof(double));
+    for (int i = 0; i < count; i++) {
         const Prediction *predictions = &all[i * acquisition->target_count];
         for (int target = 0; target < objectives; target++) {
-            expected[count * objectives + target] = predictions[target].mean;
+            acquisition->expected[acquisition->expected_count * objectives + target] =
+                predictions[target].mean;
         }
-        count += seems_feasible(acquisition, predictions);
+        acquisition->expected_count += seems_feasible(acquisition, predictions);
     }
-    acquisition->improvement = front_improvement(surrogates, expected, count);
-    for (int target = 0; target < objectives; target++) {
-        acquisition->noise[target] = surrogates->regressors[target]->noise;
-    }
-    free(expected);
+    improvement_free(acquisition->improvement);
+    acquisition->improvement = front_improvement(&acquisition->surrogates, acquisition->expected,
+                                                 acquisition->expected_count);
     free(all);
 }
 
-// Neither a running trial nor a failed one leaves anything to find out where it stands.
-static void fantasize(Acquisition *acquisition, const SurrogateSet *surrogates) {
-    const Workset *workset = surrogates->workset;
-    int dimension = acquisition->space->count, count = surrogates->pending_count;
-    double *points = memory_new((size_t)(count + workset->count) * dimension, sizeof(double));
-    memcpy(points, surrogates->pending, (size_t)count * dimension * sizeof(double));
-    for (int row = workset->eligible_count; row < workset->count; row++) {
-        if (workset_trial(workset, row)->state == TRIAL_FAILED) {
-            memcpy(&points[count++ * dimension], workset_point(workset, row),
-                   dimension * sizeof(double));
-        }
-    }
-    for (int target = 0; target < acquisition->target_count - 1 && count > 0; target++) {
+static void fantasize_at(Acquisition *acquisition, const double *points, int count) {
+    for (int target = 0; target < acquisition->cost && count > 0; target++) {
         Regressor *regressor = acquisition->regressors[target];
         if (regressor) {
             regressor->fantasize(regressor, points, count);
         }
     }
+}
+
+void acquisition_add_pending(Acquisition *acquisition, const double *point) {
+    if (acquisition->improvement) {
+        expect_results(acquisition, point, 1);
+    }
+    fantasize_at(acquisition, point, 1);
+}
+
+// A trial that runs, has failed or was outranked leaves nothing to find out where it stands.
+static void fantasize(Acquisition *acquisition, const SurrogateSet *surrogates) {
+    const Workset *workset = surrogates->workset;
+    int dimension = acquisition->space->count, count = surrogates->pending_count;
+    double *points = memory_new((size_t)(count + workset->count) * dimension, sizeof(double));
+    memcpy(points, surrogates->pending, (size_t)count * dimension * sizeof(double));
+    for (int row = 0; row < workset->count; row++) {
+        TrialState state = workset_trial(workset, row)->state;
+        if (state == TRIAL_FAILED ||
+            (state == TRIAL_PRUNED && !workset->history->prunes_by_forecast)) {
+            memcpy(&points[count++ * dimension], workset_point(workset, row),
+                   dimension * sizeof(double));
+        }
+    }
+    fantasize_at(acquisition, points, count);
     free(points);
 }
 
@@ -123,7 +144,9 @@ Acquisition *acquisition_create(const SurrogateSet *surrogates) {
     const Archive *archive = surrogates->workset->archive;
     Acquisition *acquisition = memory_new(1, sizeof *acquisition);
     acquisition->space = archive->space;
+    acquisition->surrogates = *surrogates;
     acquisition->objectives = targets_objective_count(archive->goals);
+    acquisition->cost = targets_cost(archive->goals);
     acquisition->target_count = targets_count(archive->goals);
     acquisition->gradients =
         memory_new((size_t)acquisition->target_count * archive->space->count, sizeof(Prediction));
@@ -132,7 +155,10 @@ Acquisition *acquisition_create(const SurrogateSet *surrogates) {
         surrogates->workset->history, surrogates->regressors[acquisition->target_count - 1]);
     set_bounds(acquisition, archive->goals);
     if (surrogates->workset->eligible_count > 0) {
-        set_improvement(acquisition, surrogates);
+        for (int target = 0; target < acquisition->objectives; target++) {
+            acquisition->noises[target] = surrogates->regressors[target]->noise;
+        }
+        expect_results(acquisition, surrogates->pending, surrogates->pending_count);
         acquisition->predicted_best =
             front_predicted_best(surrogates, &acquisition->predicted_best_count);
     }
@@ -148,6 +174,7 @@ void acquisition_free(Acquisition *acquisition) {
     }
     improvement_free(acquisition->improvement);
     free(acquisition->predicted_best);
+    free(acquisition->expected);
     free(acquisition->gradients);
     free(acquisition);
 }
@@ -177,23 +204,43 @@ static double augmentation_log(double noise, double weight, Prediction predictio
     return weight * log(own * own / (total * (total + noise)));
 }
 
+// Makes the score one of improvement for each unit of cost.
+static double cost_log(const Warp *warp, Prediction prediction, Prediction *rates) {
+    double weight = cost_exponent * (warp->flat ? 0 : warp->span);
+    // No configuration is taken to be much cheaper than the cheapest so far.
+    double warped = fmax(prediction.mean, -0.2);
+    rates->mean = warped > prediction.mean ? 0 : -weight * warp_unbend_slope(warp, warped);
+    return -weight * warp_unbend(warp, warped);
+}
+
 // Fills in the derivatives by each target's prediction.
 static double combine(Acquisition *acquisition, const Prediction *predictions, Prediction *rates) {
     int failure = acquisition->target_count - 1;
     memset(rates, 0, acquisition->target_count * sizeof(Prediction));
     double score = 0;
     if (acquisition->improvement) {
-        score = improvement_log(acquisition->improvement, predictions, rates);
+        double widening = 1 + acquisition->surrogates.boldness;
+        Prediction widened[IMPROVEMENT_MAX_OBJECTIVES];
         for (int target = 0; target < acquisition->objectives; target++) {
-            score += augmentation_log(acquisition->noise[target], 1.0 / acquisition->objectives,
+            widened[target] =
+                (Prediction){predictions[target].mean, widening * predictions[target].deviation};
+        }
+        score = improvement_log(acquisition->improvement, widened, rates);
+        for (int target = 0; target < acquisition->objectives; target++) {
+            rates[target].deviation *= widening;
+            score += augmentation_log(acquisition->noises[target], 1.0 / acquisition->objectives,
                                       predictions[target], &rates[target]);
         }
     }
-    for (int target = acquisition->objectives; target < failure; target++) {
+    for (int target = acquisition->objectives; target < acquisition->cost; target++) {
         if (acquisition->regressors[target]) {
             score += chance_log(predictions[target], acquisition->lower[target],
                                 acquisition->upper[target], &rates[target]);
         }
+    }
+    if (acquisition->regressors[acquisition->cost]) {
+        score += cost_log(&acquisition->regressors[acquisition->cost]->warp,
+                          predictions[acquisition->cost], &rates[acquisition->cost]);
     }
     if (acquisition->regressors[failure]) {
         score += success_log(acquisition->regressors[failure], acquisition->success_weight,

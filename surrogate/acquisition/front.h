@@ -10,6 +10,7 @@ typedef struct {
     const double *pending;              // points
     int pending_count;
     int incumbent; // with one objective, the row of the eligible trial to beat, or -1 for the best
+    double boldness; // by which share the objectives' deviations are widened
 } SurrogateSet;
 
 // Both need an eligible trial in the working set.

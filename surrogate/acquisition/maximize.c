@@ -9,10 +9,9 @@
 #include <string.h>
 
 enum {
-    GRADIENT_STEPS = 30,
     NEIGHBOURS = 32,
-    NEIGHBOUR_ROUNDS = 6,
-    MANY_LEVELS = 12, // from here on, a stepped number is optimised as if it were continuous
+    STEPS_PER_ROUND = 5, // of neighbours
+    MANY_LEVELS = 12,    // from here on, a stepped number is optimised as if it were continuous
 };
 
 // How far along some parameter's range a proposal stays from each pending point.
@@ -96,7 +95,7 @@ static double move_coordinate(const Maximizer *maximizer, int i, double from, do
     const Parameter *parameter = &maximizer->space->parameters[i];
     const Region *region = maximizer->task->region;
     if (parameter->type == PARAMETER_CATEGORICAL) {
-        return rng_uniform(maximizer->rng);
+        return draw_coordinate(maximizer, i);
     }
     double step = scale * (region->upper[i] - region->lower[i]) * rng_normal(maximizer->rng);
     double to = fmin(fmax(from + step, region->lower[i]), region->upper[i]);
@@ -213,7 +212,7 @@ static void follow_gradient(Maximizer *maximizer, Candidate *candidate, double l
         memcpy(batch.points, candidate->point, space->count * sizeof(double));
         LbfgsProblem problem = {negated_score, maximizer,    space->count, bounds.lower,
                                 bounds.upper,  0.02 * width, 3e-3};
-        lbfgs_run(&problem, GRADIENT_STEPS, batch.points);
+        lbfgs_run(&problem, maximizer->task->gradient_steps, batch.points);
         rules_retreat(space, candidate->point, batch.points);
         move_to_best(maximizer, &batch, candidate);
     }
@@ -223,7 +222,8 @@ static void follow_gradient(Maximizer *maximizer, Candidate *candidate, double l
 static bool try_neighbours(Maximizer *maximizer, Candidate *candidate, bool only_discrete) {
     const Space *space = maximizer->space;
     int movable[SPACE_MAX_PARAMETERS], round = 0;
-    for (bool moved = true; moved && round < NEIGHBOUR_ROUNDS; round += moved) {
+    int rounds = maximizer->task->gradient_steps / STEPS_PER_ROUND;
+    for (bool moved = true; moved && round < rounds; round += moved) {
         int count = 0;
         for (int i = 0; i < space->count; i++) {
             if (!isnan(candidate->config[i]) && (!only_discrete || space->parameters[i].step > 0)) {

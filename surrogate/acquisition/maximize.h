@@ -14,6 +14,7 @@ typedef struct {
     const double *pending; // points to keep a distance from
     int pending_count;
     int candidates, restarts;
+    int gradient_steps; // of each restart; they also bound its changes of single parameters
 } Maximization;
 
 // False if all that it looked at has been started, or is close to a pending point.

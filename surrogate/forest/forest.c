@@ -1,16 +1,16 @@
 #include "surrogate/forest/forest.h"
 
 #include "common/statistics/forest.h"
+#include "surrogate/forest/denoise.h"
 
 #include <gsl/gsl_cblas.h>
-#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
 
 // Categories have no order, so each is given to the trees in several random ones.
 enum { CATEGORY_ORDERS = 3, MAX_FEATURES = CATEGORY_ORDERS * SPACE_MAX_PARAMETERS };
 
-enum { FEATURES_PER_SPLIT = 16, TREND_SWEEPS = 4 };
+enum { FEATURES_PER_SPLIT = 16, TREND_SWEEPS = 6, TREND_TERMS = 2 };
 
 typedef struct {
     double squares; // of the targets about the leaf's mean
@@ -24,8 +24,8 @@ typedef struct {
     uint64_t order_seed;
     Forest ensemble;
     int leaf_stride;
-    Leaf *leaves;                        // [tree][leaf]
-    double slopes[SPACE_MAX_PARAMETERS]; // of the trend; 0 without one
+    Leaf *leaves;                                     // [tree][leaf]
+    double trend[TREND_TERMS * SPACE_MAX_PARAMETERS]; // [term][parameter]; 0 without one
 } ForestRegressor;
 
 // Returns the number of features.
@@ -46,24 +46,40 @@ static int encode(const ForestRegressor *forest, const double *point, float *fea
     return count;
 }
 
-// Trees cannot extrapolate, so every other one learns what is left by a linear trend.
+// Trees learn one parameter's effect slowly when many matter, so every other one learns what is
+// left by a trend: a parabola for each number, whose best may lie on a bound or inside.
 static bool follows_trend(int tree) {
     return tree % 2 == 1;
 }
 
-static double trend_at(const ForestRegressor *forest, const double *point) {
-    return cblas_ddot(forest->space->count, forest->slopes, 1, point, 1);
+static double trend_term(int term, double coordinate) {
+    return term == 0 ? coordinate : (coordinate - 0.5) * (coordinate - 0.5);
 }
 
-// Ridge regression on the numbers, one parameter at a time.
+static double trend_at(const ForestRegressor *forest, const double *point) {
+    int dimension = forest->space->count;
+    double sum = 0;
+    for (int term = 0; term < TREND_TERMS; term++) {
+        for (int i = 0; i < dimension; i++) {
+            sum += forest->trend[term * dimension + i] * trend_term(term, point[i]);
+        }
+    }
+    return sum;
+}
+
+// Ridge regression, one coefficient at a time.
 static void fit_trend(ForestRegressor *forest, const Observations *observations) {
     int count = observations->count, dimension = forest->space->count;
     double *residuals = memory_copy(forest->regressor.fitted, count, sizeof(double));
     double *column = memory_new(count, sizeof(double));
-    for (int turn = 0; turn < TREND_SWEEPS * dimension; turn++) {
-        int i = turn % dimension;
-        cblas_dcopy(count, &observations->points[i], dimension, column, 1);
-        double mean = gsl_stats_mean(column, 1, count);
+    for (int turn = 0; turn < TREND_SWEEPS * TREND_TERMS * dimension; turn++) {
+        int coefficient = turn % (TREND_TERMS * dimension), i = turn % dimension;
+        double mean = 0;
+        for (int row = 0; row < count; row++) {
+            column[row] =
+                trend_term(coefficient / dimension, observations->points[row * dimension + i]);
+            mean += column[row] / count;
+        }
         for (int row = 0; row < count; row++) {
             column[row] -= mean;
         }
@@ -72,9 +88,10 @@ static void fit_trend(ForestRegressor *forest, const Observations *observations)
             continue;
         }
         double ridge = squares * dimension / count;
-        double change = (cblas_ddot(count, column, 1, residuals, 1) - ridge * forest->slopes[i]) /
-                        (squares + ridge);
-        forest->slopes[i] += change;
+        double change =
+            (cblas_ddot(count, column, 1, residuals, 1) - ridge * forest->trend[coefficient]) /
+            (squares + ridge);
+        forest->trend[coefficient] += change;
         cblas_daxpy(count, -change, column, 1, residuals, 1);
     }
     free(column);
@@ -183,6 +200,7 @@ Regressor *forest_regressor_create(const Observations *observations, int tree_co
     for (int row = 0; row < count; row++) {
         regressor->fitted[row] = warp_apply(&regressor->warp, observations->values[row]);
     }
+    regressor->noise = denoise(observations, regressor->fitted);
     if (extrapolate) {
         fit_trend(forest, observations);
     }

@@ -36,6 +36,6 @@ static void free_surrogate(Surrogate *self) {
 
 Surrogate *forest_surrogate_create(Archive *archive) {
     ForestSurrogate *forest = memory_new(1, sizeof *forest);
-    *forest = (ForestSurrogate){{false, update, fit, read_gains, free_surrogate}, archive};
+    *forest = (ForestSurrogate){{true, update, fit, read_gains, free_surrogate}, archive};
     return &forest->surrogate;
 }

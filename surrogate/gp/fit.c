@@ -104,11 +104,12 @@ static double likelihood_cost(GpFit *fit, const double *hypers, double *gradient
         double *pulls = &posterior->factor[row * count];
         cblas_daxpy(row + 1, -posterior->weights[row] / posterior->variance, posterior->weights, 1,
                     pulls, 1);
+        gradient[HYPER_NOISE] += pulls[row] * noise / 2;
+        gradient[HYPER_CENSORED_NOISE] += pulls[row] * (posterior->noises[row] - noise) / 2;
+        posterior_add_doubts(observations, row, pulls);
         kernel_add_hyper_gradient(&posterior->kernel,
                                   &observations->points[row * observations->space->count],
                                   posterior_row(posterior, row), pulls, gradient);
-        gradient[HYPER_NOISE] += pulls[row] * noise / 2;
-        gradient[HYPER_CENSORED_NOISE] += pulls[row] * (posterior->noises[row] - noise) / 2;
     }
     return cost;
 }

@@ -4,6 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+// The loops over a row are most of a proposal's time, so each CPU gets its widest vectors. The
+// sanitizers cannot run the code that chooses among them.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                 \
+    !defined(__SANITIZE_ADDRESS__)
+#define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDEST_VECTORS
+#endif
+
 void kernel_init(Kernel *kernel, const Space *space) {
     *kernel = (Kernel){.space = space};
 }
@@ -45,7 +54,23 @@ static inline double scaled_gap(double difference, double gain, double cap) {
     return gap < cap ? gap : cap;
 }
 
-void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
+// exp(-x) for x from 0 to 200, without a call or a branch, so that loops over it are vectorised.
+static inline double decay_of(double x) {
+    const double rounder = 0x1.8p52; // adding it leaves the nearest integer in the low bits
+    double shifted = rounder - x * M_LOG2E;
+    double y = (-x - (shifted - rounder) * M_LN2) / 4;
+    double tail =
+        1.0 / 120 + y * (1.0 / 720 + y * (1.0 / 5040 + y * (1.0 / 40320 + y * (1.0 / 362880))));
+    double root = 1 + y * (1 + y * (1.0 / 2 + y * (1.0 / 6 + y * (1.0 / 24 + y * tail))));
+    union {
+        double value;
+        uint64_t bits;
+    } power = {shifted};
+    power.bits = (power.bits + 1023) << 52;
+    return (root * root) * (root * root) * power.value;
+}
+
+WIDEST_VECTORS void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
     int dimension = kernel->space->count;
     double *distances = row.slopes, *sums = row.values;
     double sharpness = kernel->sharpness, share = kernel->share;
@@ -62,8 +87,9 @@ void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
         }
     }
     double each = share / dimension, smoothness = kernel->smoothness;
+#pragma omp simd
     for (int j = 0; j < row.count; j++) {
-        double r = sqrt(5 * distances[j]), decay = r < 200 ? exp(-r) : 0;
+        double r = sqrt(5 * distances[j]), decay = decay_of(r < 200 ? r : 200);
         double matern = (1 + r + r * r * (1.0 / 3)) * decay, root = 1 / (1 + distances[j] / 2);
         row.shifts[j] = smoothness * (root * root - matern);
         row.joint[j] = matern + row.shifts[j];
@@ -73,8 +99,9 @@ void kernel_evaluate(const Kernel *kernel, const double *point, KernelRow row) {
     }
 }
 
-void kernel_add_hyper_gradient(const Kernel *kernel, const double *point, KernelRow row,
-                               const double *weights, double *gradient) {
+WIDEST_VECTORS void kernel_add_hyper_gradient(const Kernel *kernel, const double *point,
+                                              KernelRow row, const double *weights,
+                                              double *gradient) {
     int dimension = kernel->space->count;
     double sharpness = kernel->sharpness, share = kernel->share;
     for (int i = 0; i < dimension; i++) {
@@ -101,8 +128,8 @@ void kernel_add_hyper_gradient(const Kernel *kernel, const double *point, Kernel
     gradient[HYPER_SMOOTHNESS] += (1 - share) * (1 - kernel->smoothness) * shift;
 }
 
-double kernel_point_derivative(const Kernel *kernel, const double *point, KernelRow row,
-                               const double *weights, int parameter) {
+WIDEST_VECTORS double kernel_point_derivative(const Kernel *kernel, const double *point,
+                                              KernelRow row, const double *weights, int parameter) {
     if (kernel->space->parameters[parameter].type == PARAMETER_CATEGORICAL) {
         return 0;
     }

@@ -61,6 +61,13 @@ static void estimate_level(Posterior *posterior, int count) {
     free(ones);
 }
 
+void posterior_add_doubts(const Observations *observations, int row, double *values) {
+    double doubt = observations->doubts[row];
+    for (int other = 0; other <= row && doubt > 0; other++) {
+        values[other] *= 1 + doubt * observations->doubts[other];
+    }
+}
+
 bool posterior_solve(Posterior *posterior, const Observations *observations, const double *hypers) {
     int count = observations->count, dimension = observations->space->count;
     double noise = exp(hypers[HYPER_NOISE]), censored_noise = exp(hypers[HYPER_CENSORED_NOISE]);
@@ -72,7 +79,9 @@ bool posterior_solve(Posterior *posterior, const Observations *observations, con
         KernelRow earlier = posterior_row(posterior, row);
         kernel_evaluate(&posterior->kernel, &observations->points[row * dimension], earlier);
         memcpy(&posterior->factor[row * count], earlier.values, row * sizeof(double));
-        posterior->factor[row * count + row] = 1 + posterior->noises[row];
+        posterior->factor[row * count + row] = 1;
+        posterior_add_doubts(observations, row, &posterior->factor[row * count]);
+        posterior->factor[row * count + row] += posterior->noises[row];
     }
     gsl_matrix_view matrix = gsl_matrix_view_array(posterior->factor, count, count);
     if (gsl_linalg_cholesky_decomp1(&matrix.matrix) != GSL_SUCCESS) {

@@ -24,3 +24,8 @@ bool posterior_solve(Posterior *posterior, const Observations *observations, con
 
 // An observation's correlations with those before it.
 KernelRow posterior_row(const Posterior *posterior, int row);
+
+// The forecasts' errors are a second process with the same kernel, so that many short trials in a
+// region do not pass for one that ran to its end. This scales a row of the matrix, up to its
+// diagonal.
+void posterior_add_doubts(const Observations *observations, int row, double *values);

@@ -6,7 +6,7 @@ enum { MAX_INTERVAL = 48 };
 
 struct RefitSchedule {
     Archive *archive;
-    int checkpoint; // the count of finished trials that the latest fits started from
+    int checkpoint; // the count of trials with results or curves that the latest fits started from
     int turn;       // the target whose fit takes the next step
     Hypers hypers[TARGETS_MAX];
     Observations observations[TARGETS_MAX];
@@ -52,11 +52,13 @@ static int latest_checkpoint(int checkpoint, int finished) {
 
 // Lays out new fits if a checkpoint has passed, and brings the archive up to date.
 static bool pass_checkpoint(RefitSchedule *refit, const History *history, int rows) {
-    int checkpoint = latest_checkpoint(refit->checkpoint, history->finished_count);
+    int checkpoint =
+        latest_checkpoint(refit->checkpoint, history->finished_count + history->partial_count);
     bool passed = checkpoint > refit->checkpoint;
     if (passed) {
         refit->checkpoint = checkpoint;
-        archive_update(refit->archive, history, checkpoint);
+        archive_update(refit->archive, history,
+                       history->partial_count > 0 ? history->finished_count : checkpoint);
         Workset workset = workset_overview(refit->archive, history, rows);
         for (int target = 0; target < targets_count(refit->archive->goals); target++) {
             end_fit(refit, target);

@@ -8,6 +8,9 @@
 #include <string.h>
 
 void archive_free(Archive *archive) {
+    if (archive->forecaster) {
+        forecaster_free(archive->forecaster);
+    }
     free(archive->usable);
 }
 
@@ -22,20 +25,17 @@ static bool is_within(const Space *space, const double *point, double margin) {
     return true;
 }
 
-static bool is_inside(const Archive *archive, const Trial *trial, const double *point) {
-    if (trial->state != TRIAL_COMPLETE) {
-        return false;
-    }
+static bool is_inside(const Archive *archive, const double *outcomes, const double *point) {
     for (int outcome = 0; outcome < goals_outcome_count(archive->goals); outcome++) {
-        if (!isfinite(trial->outcomes[outcome])) {
+        if (!isfinite(outcomes[outcome])) {
             return false;
         }
     }
     return is_within(archive->space, point, 1e-9);
 }
 
-bool archive_is_eligible(const Archive *archive, const Trial *trial, const double *point) {
-    return is_inside(archive, trial, point) && goals_feasible(archive->goals, trial->outcomes);
+bool archive_is_eligible(const Archive *archive, const double *outcomes, const double *point) {
+    return is_inside(archive, outcomes, point) && goals_feasible(archive->goals, outcomes);
 }
 
 static void add_to_ranking(Archive *archive, const History *history, int position) {
@@ -87,6 +87,10 @@ static void add_to_front(Archive *archive, const History *history, int position)
 }
 
 void archive_update(Archive *archive, const History *history, int count) {
+    if (archive->forecaster == NULL) {
+        archive->forecaster = forecaster_create(archive->space, archive->goals);
+    }
+    forecaster_update(archive->forecaster, history, count);
     for (; archive->read < count; archive->read++) {
         int position = history->finished[archive->read];
         const Trial *trial = &history->trials[position];
@@ -98,8 +102,11 @@ void archive_update(Archive *archive, const History *history, int count) {
         archive->usable = memory_reserve(archive->usable, &archive->usable_capacity,
                                          archive->usable_count + 1, sizeof(int));
         archive->usable[archive->usable_count++] = position;
-        archive->inside_count += is_inside(archive, trial, point);
-        if (archive_is_eligible(archive, trial, point)) {
+        if (trial->state != TRIAL_COMPLETE) {
+            continue;
+        }
+        archive->inside_count += is_inside(archive, trial->outcomes, point);
+        if (archive_is_eligible(archive, trial->outcomes, point)) {
             (archive->goals->objective_count == 1 ? add_to_ranking : add_to_front)(archive, history,
                                                                                    position);
         }

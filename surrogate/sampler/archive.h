@@ -1,9 +1,7 @@
 // A running digest of the finished trials, from which a working set is drawn in constant time.
 #pragma once
 
-#include "common/experiment/goals.h"
-#include "common/experiment/space.h"
-#include "common/experiment/trial.h"
+#include "surrogate/curves/forecast.h"
 
 enum { ARCHIVE_LEADERS = 96 };
 
@@ -19,6 +17,7 @@ typedef struct {
     // full.
     int leaders[2 * ARCHIVE_LEADERS];
     int leader_count;
+    Forecaster *forecaster; // NULL until the first update
 } Archive;
 
 // Start from {space, goals}.
@@ -27,5 +26,6 @@ void archive_free(Archive *archive);
 // Takes in finished trials until it has read `count` of them.
 void archive_update(Archive *archive, const History *history, int count);
 
-// Whether a trial could be the search's answer: complete, feasible and within the ranges.
-bool archive_is_eligible(const Archive *archive, const Trial *trial, const double *point);
+// Whether a trial with these outcomes could be the search's answer: they are all known and
+// feasible, and the point is within the ranges.
+bool archive_is_eligible(const Archive *archive, const double *outcomes, const double *point);

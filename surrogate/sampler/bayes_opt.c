@@ -1,56 +1,71 @@
 #include "surrogate/sampler/bayes_opt.h"
 
 #include "surrogate/sampler/proposal.h"
+#include "surrogate/sampler/scout.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { MAX_BATCH = 32 };
 
 typedef struct {
     SamplingMethod method;
     uint64_t seed;
     bool parallel; // whether it has been seen to serve several workers
     Archive archive;
+    Archive scouting; // apart, since the surrogate decides how far the other is read
     const SeenSet *seen;
     Surrogate *surrogate;
+    double *batch; // configurations from one fit
+    int batch_count, batch_used;
+    int batches; // made so far
 } BayesOpt;
 
 // A lone worker keeps nobody else waiting, and gets the most computation.
-static const ProposalBudget lone_budget = {
-    .rows = 300, .candidates = 300, .restarts = 4, .local_steps = 10, .trees = 32};
+static const ProposalBudget lone_budget = {.rows = 300,
+                                           .candidates = 300,
+                                           .restarts = 4,
+                                           .gradient_steps = 30,
+                                           .local_steps = 10,
+                                           .trees = 32};
 static const ProposalBudget parallel_budget = {.rows = 192,
                                                .pending_rows = 64,
                                                .candidates = 160,
                                                .restarts = 2,
+                                               .gradient_steps = 30,
                                                .local_steps = 5,
                                                .trees = 24};
 static const ProposalBudget backlog_budget = {.rows = 128,
                                               .pending_rows = 64,
-                                              .candidates = 64,
+                                              .candidates = 24,
                                               .restarts = 1,
+                                              .gradient_steps = 6,
                                               .local_steps = 2,
                                               .trees = 12};
 
-// From so many waiting workers on, their time is worth more than a better proposal.
+// From so many waiting workers on, their time is worth more than a better proposal, and one fit
+// serves half of them.
 enum { BACKLOG = 8 };
 
 // The steps of fitting that take about a millisecond or two.
 static int brief_steps(const History *history) {
-    double share = fmin(fmax(history->finished_count, 1) / parallel_budget.rows, 1);
+    double share =
+        fmin(fmax(history->finished_count + history->partial_count, 1) / parallel_budget.rows, 1);
     return (int)fmin(1 / (share * share), 40);
 }
 
-static void update_surrogate(BayesOpt *opt, const History *history, bool backlog) {
-    if (!opt->parallel) {
-        opt->surrogate->update(opt->surrogate, history, lone_budget.rows, UNTIL_CONVERGED);
+static void update_surrogate(BayesOpt *opt, const History *history) {
+    if (opt->parallel) {
+        opt->surrogate->update(opt->surrogate, history, parallel_budget.rows, brief_steps(history));
     } else {
-        int steps = backlog && history->count % 2 ? 0 : brief_steps(history);
-        opt->surrogate->update(opt->surrogate, history, parallel_budget.rows, steps);
+        opt->surrogate->update(opt->surrogate, history, lone_budget.rows, UNTIL_CONVERGED);
     }
 }
 
-static bool has_enough_to_model(const Archive *archive) {
+static bool has_enough_to_model(const Archive *archive, const History *history) {
     int wanted = (int)fmin(5 + archive->space->count / 2.0, 16);
-    return archive->inside_count > 0 && archive->usable_count >= wanted;
+    return archive->inside_count > 0 && archive->usable_count + history->partial_count >= wanted;
 }
 
 // The middle of the ranges, where people put their best guess, then an even spread.
@@ -65,20 +80,60 @@ static bool propose_from_design(const BayesOpt *opt, const History *history, dou
     return !seen_set_has(opt->seen, config);
 }
 
+static bool has_running_trial(const History *history) {
+    for (int i = 0; i < history->pending_count; i++) {
+        if (history->trials[history->pending[i]].state == TRIAL_RUNNING) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_from_batch(BayesOpt *opt, double *config) {
+    size_t dimension = opt->archive.space->count;
+    while (opt->batch_used < opt->batch_count) {
+        memcpy(config, &opt->batch[opt->batch_used++ * dimension], dimension * sizeof(double));
+        if (!seen_set_has(opt->seen, config)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool propose(SamplingMethod *self, const History *history, int waiting, Rng *rng,
                     double *config) {
     BayesOpt *opt = (BayesOpt *)self;
-    bool backlog = waiting >= BACKLOG;
-    opt->parallel |= waiting > 0 || history->pending_count > 0;
-    update_surrogate(opt, history, backlog);
-    if (!has_enough_to_model(&opt->archive)) {
+    if (take_from_batch(opt, config)) {
+        return true;
+    }
+    opt->parallel = opt->parallel || waiting > 0 || has_running_trial(history);
+    int period = 1 + scouts_per_proposal(&opt->scouting, history);
+    if (history->count % period > 0) {
+        scout_propose(&opt->scouting, history, rng, config);
+        if (!seen_set_has(opt->seen, config)) {
+            return true;
+        }
+    }
+    update_surrogate(opt, history);
+    if (!has_enough_to_model(&opt->archive, history)) {
         return propose_from_design(opt, history, config);
     }
-    Proposer proposer = {history, &opt->archive, opt->seen, opt->surrogate, lone_budget, rng};
-    if (opt->parallel) {
-        proposer.budget = backlog ? backlog_budget : parallel_budget;
+    Proposer proposer = {.history = history,
+                         .archive = &opt->archive,
+                         .seen = opt->seen,
+                         .surrogate = opt->surrogate,
+                         .budget = opt->parallel ? parallel_budget : lone_budget,
+                         .rng = rng,
+                         .turn = history->count / period,
+                         .wanted = 1};
+    if (waiting >= BACKLOG) {
+        proposer.budget = backlog_budget;
+        proposer.turn = opt->batches++;
+        proposer.wanted = waiting / 2 < MAX_BATCH ? waiting / 2 : MAX_BATCH;
     }
-    return proposer_propose(&proposer, config);
+    opt->batch_count = proposer_propose(&proposer, opt->batch);
+    opt->batch_used = 0;
+    return take_from_batch(opt, config);
 }
 
 static bool refine(SamplingMethod *self, const History *history) {
@@ -91,6 +146,8 @@ static void free_method(SamplingMethod *self) {
     BayesOpt *opt = (BayesOpt *)self;
     opt->surrogate->free(opt->surrogate);
     archive_free(&opt->archive);
+    archive_free(&opt->scouting);
+    free(opt->batch);
     free(opt);
 }
 
@@ -101,7 +158,9 @@ SamplingMethod *bayes_opt_create(Surrogate *(*create_surrogate)(Archive *archive
     *opt = (BayesOpt){.method = {propose, refine, free_method},
                       .seed = seed,
                       .archive = {.space = space, .goals = goals},
-                      .seen = seen};
+                      .scouting = {.space = space, .goals = goals},
+                      .seen = seen,
+                      .batch = memory_new((size_t)MAX_BATCH * space->count, sizeof(double))};
     opt->surrogate = create_surrogate(&opt->archive);
     return &opt->method;
 }

@@ -1,6 +1,7 @@
 // Proposes from models of the history. Proposals take turns: over the whole space, to find the
 // promising regions, and around one good trial with a model of its neighbours alone, to follow
-// detail that a model of everything smooths away.
+// detail that a model of everything smooths away. When the search stalls, alternatives get turns
+// too.
 #pragma once
 
 #include "surrogate/sampler/seen_set.h"
@@ -10,7 +11,7 @@
 typedef struct {
     int rows;         // of a working set
     int pending_rows; // running trials that the models take into account
-    int candidates, restarts;
+    int candidates, restarts, gradient_steps;
     int local_steps; // of fitting a neighbourhood's hyperparameters
     int trees;
 } ProposalBudget;
@@ -22,7 +23,9 @@ typedef struct {
     const Surrogate *surrogate;
     ProposalBudget budget;
     Rng *rng;
+    int turn;   // counts up, and decides the kind of proposal
+    int wanted; // proposals from the one fit
 } Proposer;
 
-// False if it found nothing new.
-bool proposer_propose(const Proposer *proposer, double *config);
+// Returns how many it found, each new and apart from the others. `configs` has room for `wanted`.
+int proposer_propose(const Proposer *proposer, double *configs);

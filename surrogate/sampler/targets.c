@@ -6,12 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double first_step_doubt = 0.7;
+
 int targets_objective_count(const Goals *goals) {
     return goals->objective_count <= IMPROVEMENT_MAX_OBJECTIVES ? goals->objective_count : 1;
 }
 
+int targets_cost(const Goals *goals) {
+    return targets_objective_count(goals) + goals->constraint_count;
+}
+
 int targets_count(const Goals *goals) {
-    return targets_objective_count(goals) + goals->constraint_count + 1;
+    return targets_cost(goals) + 2;
 }
 
 // NaN stands for no value, and the bound keeps differences finite.
@@ -30,17 +36,17 @@ static int pack_known(const double *values, int count, double *known) {
     return size;
 }
 
-// A pruned trial lost to others, so it counts as no better than the median complete one, however
-// good its early figure looks (as its time always does).
+// A trial that was pruned for its early rank lost to others, and so would one like it. It counts as
+// no better than the median complete one, however good it looks.
 static void read_objective(const Workset *workset, int objective, double *values) {
     double *complete = memory_new(workset->count, sizeof(double));
     int complete_count = 0;
     for (int row = 0; row < workset->count; row++) {
         const Trial *trial = workset_trial(workset, row);
-        values[row] =
-            trial->state == TRIAL_FAILED
-                ? NAN
-                : usable_value(goals_loss(workset->archive->goals, trial->outcomes, objective));
+        values[row] = trial->state == TRIAL_FAILED
+                          ? NAN
+                          : usable_value(goals_loss(workset->archive->goals,
+                                                    workset_measures(workset, row), objective));
         if (trial->state == TRIAL_COMPLETE && !isnan(values[row])) {
             complete[complete_count++] = values[row];
         }
@@ -48,7 +54,12 @@ static void read_objective(const Workset *workset, int objective, double *values
     if (complete_count > 0 && complete_count < workset->count) {
         double median = quantile_of(complete, complete_count, 0.5);
         for (int row = 0; row < workset->count; row++) {
-            if (workset_trial(workset, row)->state == TRIAL_PRUNED && values[row] < median) {
+            const Trial *trial = workset_trial(workset, row);
+            bool has_forecast = workset->history->prunes_by_forecast &&
+                                !isnan(forecaster_predict(workset->archive->forecaster,
+                                                          workset->positions[row], objective)
+                                           .mean);
+            if (trial->state == TRIAL_PRUNED && !has_forecast && values[row] < median) {
                 values[row] = median;
             }
         }
@@ -80,11 +91,23 @@ static void join_objectives(const Workset *workset, uint64_t seed, double *value
     free(losses);
 }
 
-static void read_constraint(const Workset *workset, int constraint, double *values) {
-    int outcome = workset->archive->goals->objective_count + constraint;
+static void read_measure(const Workset *workset, int measure, double *values) {
     for (int row = 0; row < workset->count; row++) {
-        const Trial *trial = workset_trial(workset, row);
-        values[row] = trial->state == TRIAL_COMPLETE ? usable_value(trial->outcomes[outcome]) : NAN;
+        bool failed = workset_trial(workset, row)->state == TRIAL_FAILED;
+        values[row] = failed ? NAN : usable_value(workset_measures(workset, row)[measure]);
+    }
+}
+
+// A cost of nothing, or next to it, counts as a thousandth of the greatest.
+static void read_cost(const Workset *workset, double *values) {
+    read_measure(workset, workset->history->outcome_count, values);
+    double greatest = 0;
+    for (int row = 0; row < workset->count; row++) {
+        greatest = fmax(greatest, values[row]);
+    }
+    for (int row = 0; row < workset->count; row++) {
+        bool is_known = greatest > 0 && !isnan(values[row]);
+        values[row] = is_known ? log(fmax(values[row], 1e-3 * greatest)) : NAN;
     }
 }
 
@@ -99,6 +122,16 @@ static void read_failure(const Workset *workset, double *values) {
     }
 }
 
+// It falls with the logarithm of the steps that a trial has run.
+static double read_doubt(const Workset *workset, int row) {
+    const Trial *trial = workset_trial(workset, row);
+    if (trial->state == TRIAL_COMPLETE || !workset->history->prunes_by_forecast) {
+        return 0;
+    }
+    double end = horizon_last_step(forecaster_horizon(workset->archive->forecaster), trial->config);
+    return first_step_doubt * fmax(1 - log(fmax(trial->last_step, 1)) / log(fmax(end, 2)), 0);
+}
+
 Observations targets_observe(const Workset *workset, int target, uint64_t seed) {
     const Goals *goals = workset->archive->goals;
     const Space *space = workset->archive->space;
@@ -108,11 +141,14 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         .points = memory_new((size_t)workset->count * space->count, sizeof(double)),
         .values = memory_new(workset->count, sizeof(double)),
         .censored = memory_new(workset->count, sizeof(bool)),
+        .doubts = memory_new(workset->count, sizeof(double)),
     };
     if (target == targets_count(goals) - 1) {
         read_failure(workset, observations.values);
+    } else if (target == targets_cost(goals)) {
+        read_cost(workset, observations.values);
     } else if (target >= objectives) {
-        read_constraint(workset, target - objectives, observations.values);
+        read_measure(workset, goals->objective_count + target - objectives, observations.values);
     } else if (objectives == goals->objective_count) {
         read_objective(workset, target, observations.values);
     } else {
@@ -122,8 +158,9 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         if (!isnan(observations.values[row])) {
             int kept = observations.count++;
             observations.values[kept] = observations.values[row];
-            observations.censored[kept] =
-                target < objectives && workset_trial(workset, row)->state == TRIAL_PRUNED;
+            observations.censored[kept] = target <= targets_cost(goals) &&
+                                          workset_trial(workset, row)->state != TRIAL_COMPLETE;
+            observations.doubts[kept] = target < targets_cost(goals) ? read_doubt(workset, row) : 0;
             memcpy(&observations.points[kept * space->count], workset_point(workset, row),
                    space->count * sizeof(double));
         }

@@ -1,13 +1,15 @@
 // What is modelled, one regressor each: the objectives as losses, then the constraints' metrics,
-// then failure. Objectives too many for hypervolume make one target together.
+// then the logarithm of the cost, then failure. Objectives too many for hypervolume make one target
+// together.
 #pragma once
 
 #include "surrogate/acquisition/improvement.h"
 #include "surrogate/sampler/workset.h"
 
-enum { TARGETS_MAX = IMPROVEMENT_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS + 1 };
+enum { TARGETS_MAX = IMPROVEMENT_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS + 2 };
 
 int targets_objective_count(const Goals *goals);
+int targets_cost(const Goals *goals);
 int targets_count(const Goals *goals);
 
 // Failure is 1 and success 0. The eligible trials keep their rows. The count is 0 where there is

@@ -63,7 +63,7 @@ TrustRegion trust_region_choose(const Workset *pool, const double *gains, Rng *r
     int count = pool->eligible_count;
     RankedTrials ranked = {pool, gains, .losses = memory_new(count, sizeof(double))};
     for (int row = 0; row < count; row++) {
-        ranked.losses[row] = goals_loss(goals, workset_trial(pool, row)->outcomes, 0);
+        ranked.losses[row] = goals_loss(goals, workset_measures(pool, row), 0);
     }
     ranked.order = ranking_order(ranked.losses, count);
     TrustRegion trust = {ranked.order[0], INFINITY};
@@ -80,10 +80,10 @@ TrustRegion trust_region_choose(const Workset *pool, const double *gains, Rng *r
 // What the last of these rows adds to Kendall's sum of concordant less discordant pairs.
 static int concordance(const Workset *pool, const int *rows, int count, int objective) {
     const Goals *goals = pool->archive->goals;
-    double last = goals_loss(goals, workset_trial(pool, rows[count - 1])->outcomes, objective);
+    double last = goals_loss(goals, workset_measures(pool, rows[count - 1]), objective);
     int sum = 0;
     for (int i = 0; i < count - 1; i++) {
-        double loss = goals_loss(goals, workset_trial(pool, rows[i])->outcomes, objective);
+        double loss = goals_loss(goals, workset_measures(pool, rows[i]), objective);
         sum += (last > loss) - (last < loss);
     }
     return sum;

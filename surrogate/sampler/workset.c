@@ -10,47 +10,94 @@ static int compare_ints(const void *a, const void *b) {
     return *(const int *)a - *(const int *)b;
 }
 
+// Returns whether the trial is complete.
+static bool read_measures(const Archive *archive, const History *history, int position,
+                          double *measures) {
+    const Trial *trial = &history->trials[position];
+    int cost = history->outcome_count;
+    memcpy(measures, trial->outcomes, (cost + 1) * sizeof(double));
+    if (trial->state == TRIAL_COMPLETE || trial->state == TRIAL_FAILED) {
+        return trial->state == TRIAL_COMPLETE;
+    }
+
+    for (int i = 0; i <= cost; i++) {
+        Forecast forecast = forecaster_predict(archive->forecaster, position, i);
+        bool is_objective = i < archive->goals->objective_count;
+        if (!isnan(forecast.mean)) {
+            measures[i] = forecaster_unscale(archive->forecaster, i, forecast.mean);
+        } else if (!is_objective) {
+            measures[i] = NAN;
+        }
+    }
+    return false;
+}
+
+// Appends a copy of the row, which is then free for another.
+static void move_to_end(Workset *workset, int row) {
+    size_t dimension = workset->archive->space->count, width = workset->history->outcome_count + 1;
+    int last = workset->count++;
+    workset->positions[last] = workset->positions[row];
+    memmove(&workset->points[last * dimension], workset_point(workset, row),
+            dimension * sizeof(double));
+    memmove(&workset->measures[last * width], workset_measures(workset, row),
+            width * sizeof(double));
+}
+
 // Sorts the positions and passes over repeats.
 static Workset gather(const Archive *archive, const History *history, int *positions, int count) {
-    int dimension = archive->space->count;
+    size_t dimension = archive->space->count, width = history->outcome_count + 1;
     Workset workset = {
         .archive = archive,
         .history = history,
         .positions = memory_new(count, sizeof(int)),
-        .points = memory_new((size_t)count * dimension, sizeof(double)),
+        .points = memory_new(count * dimension, sizeof(double)),
+        .measures = memory_new(count * width, sizeof(double)),
     };
     qsort(positions, count, sizeof(int), compare_ints);
     for (int i = 0; i < count; i++) {
         if (i > 0 && positions[i] == positions[i - 1]) {
             continue;
         }
-        const Trial *trial = &history->trials[positions[i]];
-        double point[SPACE_MAX_PARAMETERS];
-        point_from_config(archive->space, trial->config, point);
-        int last = workset.count++;
-        int row = archive_is_eligible(archive, trial, point) ? workset.eligible_count++ : last;
-        workset.positions[last] = workset.positions[row];
-        memmove(&workset.points[last * dimension], &workset.points[row * dimension],
-                dimension * sizeof(double));
+        double point[SPACE_MAX_PARAMETERS], measures[GOALS_MAX_MEASURES];
+        point_from_config(archive->space, history->trials[positions[i]].config, point);
+        bool is_eligible = read_measures(archive, history, positions[i], measures) &&
+                           archive_is_eligible(archive, measures, point);
+        int row = is_eligible ? workset.eligible_count++ : workset.count;
+        move_to_end(&workset, row);
         workset.positions[row] = positions[i];
         memcpy(&workset.points[row * dimension], point, dimension * sizeof(double));
+        memcpy(&workset.measures[row * width], measures, width * sizeof(double));
     }
     return workset;
 }
 
+// The pending trials whose curves already say something, taken evenly. Returns their number.
+static int choose_unfinished(const Archive *archive, const History *history, int limit,
+                             int *positions) {
+    int count = 0, stride = 1 + history->partial_count / (limit + 1);
+    for (int i = 0; i < history->pending_count && history->partial_count > 0 && count < limit;
+         i += stride) {
+        if (forecaster_predict(archive->forecaster, history->pending[i], 0).is_informative) {
+            positions[count++] = history->pending[i];
+        }
+    }
+    return count;
+}
+
 Workset workset_overview(const Archive *archive, const History *history, int limit) {
-    int total = archive->usable_count, count = 0;
     int *positions = memory_new(limit, sizeof(int));
-    if (total > limit) {
+    int total = archive->usable_count;
+    int count =
+        choose_unfinished(archive, history, (int)fmax(limit / 3.0, limit - total), positions);
+    if (total > limit - count) {
         // A front is sampled evenly, and a ranking from its top.
         bool front = archive->goals->objective_count > 1;
-        int leaders = limit / (front ? 3 : 6);
+        int room = limit - count, leaders = room / (front ? 3 : 6);
         leaders = leaders < archive->leader_count ? leaders : archive->leader_count;
-        for (; count < leaders; count++) {
-            positions[count] =
-                archive->leaders[front ? count * archive->leader_count / leaders : count];
+        for (int i = 0; i < leaders; i++) {
+            positions[count++] = archive->leaders[front ? i * archive->leader_count / leaders : i];
         }
-        for (int latest = 0; latest < limit / 3; latest++) {
+        for (int latest = 0; latest < room / 3; latest++) {
             positions[count++] = archive->usable[--total];
         }
     }
@@ -87,6 +134,7 @@ Workset workset_nearest(const Workset *pool, const double *centre, const double 
 void workset_free(Workset *workset) {
     free(workset->positions);
     free(workset->points);
+    free(workset->measures);
 }
 
 int workset_find_eligible(const Workset *workset, int position) {

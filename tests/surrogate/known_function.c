@@ -21,6 +21,7 @@ Observations sample_observations(const Space *space, int count, double noise, ui
         .points = memory_new((size_t)count * SAMPLE_DIMENSION, sizeof(double)),
         .values = memory_new(count, sizeof(double)),
         .censored = memory_new(count, sizeof(bool)),
+        .doubts = memory_new(count, sizeof(double)),
     };
     Rng rng = rng_make(seed, 0);
     for (int row = 0; row < count; row++) {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 static const Setting model_settings[] = {{.name = "epochs", .type = SETTING_INT, .high = 1000},
+                                         {.name = "resumes", .type = SETTING_BOOL},
                                          {0}};
 static const Setting no_settings[] = {{0}};
 static const ModelType staged_type = {.name = "function",

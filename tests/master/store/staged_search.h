@@ -21,7 +21,7 @@ typedef struct {
 } StagedSearch;
 
 // `members` is an experiment without its braces. The model takes any parameter, reports any metric,
-// and has the setting "epochs", unless `members` names another. Leaves `store` NULL.
+// and has the settings "epochs" and "resumes", unless `members` names another. Leaves `store` NULL.
 void staged_prepare(StagedSearch *search, const char *members);
 // Prepares and opens. If that fails it frees all but the error.
 bool staged_try_open(StagedSearch *search, const char *members);

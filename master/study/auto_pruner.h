@@ -1,0 +1,16 @@
+// `pruner: auto`. A trial goes on while the forecast of its final values gives it a fair chance of
+// beating the best complete trial, or of adding to the front.
+#pragma once
+
+#include "master/study/study.h"
+
+typedef enum { VERDICT_GO_ON, VERDICT_PAUSE, VERDICT_PRUNE } PruningVerdict;
+
+// The lag that an attempt which starts now is allowed in its early steps. Slow starters are only
+// found by giving some trials time, so it grows with the work spent on short runs since a long one.
+double auto_pruner_allowance(const Study *study);
+
+// By how many standard deviations a trial must end better than forecast, to be feasible and beaten
+// by no complete trial. -INFINITY while its curve says too little.
+double auto_pruner_lag(Study *study, int position);
+PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag, double allowance);

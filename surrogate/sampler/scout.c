@@ -1,0 +1,56 @@
+#include "surrogate/sampler/scout.h"
+
+#include "common/statistics/quantile.h"
+#include "surrogate/point.h"
+
+#include <math.h>
+
+enum { RECENT_TRIALS = 64 };
+
+// The work of the scouts that go with one proposal, in whole trainings, and their most.
+static const double scouting_work = 0.25;
+static const double most_scouts = 4;
+static const double random_share = 0.5;
+// Of a number's draws, on its two bounds together.
+static const double bound_share = 0.4;
+
+int scouts_per_proposal(Archive *archive, const History *history) {
+    if (!history->prunes_by_forecast ||
+        (history->trial_budget > 0 && history->count >= history->trial_budget / 2)) {
+        return 0;
+    }
+    archive_update(archive, history, history->finished_count);
+    double shares[RECENT_TRIALS];
+    int count = 0;
+    for (int i = history->count - 1; i >= 0 && i >= history->count - RECENT_TRIALS; i--) {
+        const Trial *trial = &history->trials[i];
+        if (trial->curves && (trial->state == TRIAL_PRUNED || trial->state == TRIAL_INTERRUPTED)) {
+            shares[count++] = horizon_progress(forecaster_horizon(archive->forecaster), trial);
+        }
+    }
+    return count > 0 && archive->leader_count > 0
+               ? (int)fmin(scouting_work / quantile_of(shares, count, 0.5), most_scouts)
+               : 0;
+}
+
+static double draw_coordinate(const Parameter *parameter, Rng *rng) {
+    double unit = rng_uniform(rng);
+    bool is_ordered = parameter->type != PARAMETER_CATEGORICAL;
+    return is_ordered && rng_uniform(rng) < bound_share ? round(unit) : unit;
+}
+
+void scout_propose(const Archive *archive, const History *history, Rng *rng, double *config) {
+    const Space *space = archive->space;
+    int choices = archive->goals->objective_count > 1 ? archive->leader_count : 1;
+    const double *parent = history->trials[archive->leaders[rng_below(rng, choices)]].config;
+    double point[SPACE_MAX_PARAMETERS];
+    point_from_config(space, parent, point);
+    double chance = rng_uniform(rng) < random_share ? 1 : rng_uniform(rng) / 2;
+    int certain = rng_below(rng, space->count);
+    for (int i = 0; i < space->count; i++) {
+        if (isnan(parent[i]) || i == certain || rng_uniform(rng) < chance) {
+            point[i] = draw_coordinate(&space->parameters[i], rng);
+        }
+    }
+    space_from_unit(space, point, config);
+}

@@ -1,0 +1,230 @@
+// `pruner: auto`, pausing, search.steps and search.cost, on curves that the tests make up.
+#include "common/base/json.h"
+#include "common/base/text.h"
+#include "master/study/stop.h"
+#include "tests/master/store/staged_search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { EPOCHS = 30, MAX_TRIALS = 400 };
+
+#define X_AND_Y                                                                                    \
+    "'x': {'type': 'float', 'low': 0, 'high': 1}, 'y': {'type': 'float', 'low': 0, 'high': 1}"
+#define SEARCH_IN(space, members)                                                                  \
+    "'space': {" space "}, 'objectives': {'loss': 'minimize'}, 'search': {" members "}"
+#define SEARCH(members) SEARCH_IN(X_AND_Y, members)
+#define RESUMES "'model': {'type': 'function', 'resumes': true}, "
+
+typedef void CurveFunction(double x, double y, int step, Metrics *metrics);
+
+typedef struct {
+    double x, y;
+    int epochs, reached, attempts;
+    TrialState state;
+} TrainedTrial;
+
+typedef struct {
+    TrainedTrial trials[MAX_TRIALS + 1]; // by number
+    int count, steps;
+} Trainings;
+
+static double bowl(double x, double y) {
+    return fabs(x - 0.3) + fabs(y - 0.6);
+}
+
+static void parallel_curves(double x, double y, int step, Metrics *metrics) {
+    metrics_set(metrics, "loss", bowl(x, y) + 1.0 / step);
+    metrics_set(metrics, "size", x + 1.0 / step);
+    metrics_set(metrics, "price", step * pow(100, y));
+}
+
+// Until step 10 the best configurations look the worst.
+static void crossing_curves(double x, double y, int step, Metrics *metrics) {
+    metrics_set(metrics, "loss", step < 10 ? 3 - bowl(x, y) : bowl(x, y));
+}
+
+static void run_attempt(Study *study, TrialAttempt *attempt, CurveFunction *curve, Trainings *all) {
+    assert_in_range(attempt->trial, 1, MAX_TRIALS);
+    all->count = attempt->trial > all->count ? attempt->trial : all->count;
+    TrainedTrial *trial = &all->trials[attempt->trial];
+    cJSON *parameters = study_parameters(study, attempt);
+    const cJSON *epochs = json_get(parameters, "epochs");
+    trial->x = cJSON_GetNumberValue(json_get(parameters, "x"));
+    trial->y = cJSON_GetNumberValue(json_get(parameters, "y"));
+    trial->epochs = epochs ? epochs->valueint : EPOCHS;
+    trial->attempts++;
+    cJSON_Delete(parameters);
+    Metrics metrics = {0};
+    for (bool stopped = false; !stopped && trial->reached < trial->epochs; all->steps++) {
+        curve(trial->x, trial->y, ++trial->reached, &metrics);
+        metrics_set(&metrics, "seconds", trial->reached);
+        stopped = study_report_step(study, attempt, trial->reached, &metrics);
+    }
+    AttemptResult result = {.metrics = &metrics};
+    if (attempt->is_pausing) {
+        study_tell_interrupted(study, attempt, &result, NULL);
+        trial->state = TRIAL_INTERRUPTED;
+    } else {
+        trial->state = study_tell(study, attempt, &result);
+    }
+}
+
+// Stops after so many attempts, as a job's end would.
+static StopReason run_part(const char *members, CurveFunction *curve, const char *store_path,
+                           int attempts, Trainings *all) {
+    StagedSearch search;
+    staged_prepare(&search, members);
+    Study *study = study_open(search.experiment, &search.data, store_path, &search.error);
+    assert_ok(study, &search.error);
+    for (TrialAttempt attempt; study_stop_reason(study) == STOP_NONE && attempts-- > 0;) {
+        if (study_ask(study, 1, 0, &attempt)) {
+            run_attempt(study, &attempt, curve, all);
+        }
+    }
+    StopReason reason = study_stop_reason(study);
+    assert_ok(study_close(study, stop_reason_names[reason], 0, &search.error), &search.error);
+    staged_close(&search);
+    return reason;
+}
+
+static Trainings run(const char *members, CurveFunction *curve) {
+    Trainings all = {0};
+    assert_int_not_equal(run_part(members, curve, NULL, 10000, &all), STOP_NONE);
+    return all;
+}
+
+static double best_bowl(const Trainings *all, bool complete_only) {
+    double best = INFINITY;
+    for (const TrainedTrial *trial = all->trials + 1; trial <= all->trials + all->count; trial++) {
+        if (!complete_only || trial->state == TRIAL_COMPLETE) {
+            best = fmin(best, bowl(trial->x, trial->y));
+        }
+    }
+    return best;
+}
+
+TEST(curves_that_say_something_are_pruned_and_the_best_is_kept) {
+    Trainings all =
+        run(SEARCH("'trials': 60, 'pruner': 'auto', 'surrogate': 'random'"), parallel_curves);
+    assert_true(all.steps < 60 * EPOCHS / 2);
+    assert_true(best_bowl(&all, true) == best_bowl(&all, false));
+}
+
+TEST(steps_that_mislead_prune_nothing) {
+    Trainings all =
+        run(SEARCH("'trials': 60, 'pruner': 'auto', 'surrogate': 'random'"), crossing_curves);
+    int pruned = 0;
+    for (int number = 1; number <= all.count; number++) {
+        assert_true(all.trials[number].reached >= 10);
+        pruned += all.trials[number].state == TRIAL_PRUNED;
+    }
+    assert_true(pruned > 30);
+    assert_true(best_bowl(&all, true) < best_bowl(&all, false) + 0.05);
+}
+
+TEST(with_two_objectives_trade_offs_complete_and_the_rest_is_pruned) {
+    Trainings all = run("'space': {" X_AND_Y "}, 'objectives': {'loss': 'minimize', 'size': "
+                        "'minimize'}, 'search': {'trials': 80, 'pruner': 'auto', 'surrogate': "
+                        "'random'}",
+                        parallel_curves);
+    assert_true(all.steps < 80 * EPOCHS * 2 / 3);
+    for (const TrainedTrial *trial = all.trials + 1; trial <= all.trials + all.count; trial++) {
+        bool is_covered = false;
+        for (const TrainedTrial *other = all.trials + 1; other <= all.trials + all.count; other++) {
+            is_covered |= other->state == TRIAL_COMPLETE && other->x <= trial->x + 0.03 &&
+                          bowl(other->x, other->y) <= bowl(trial->x, trial->y) + 0.03;
+        }
+        assert_true(is_covered);
+    }
+}
+
+TEST(no_pruner_stops_a_trial_at_its_own_last_step) {
+    const char *const pruners[] = {"asha", "median", "auto"};
+    for (int i = 0; i < COUNT_OF(pruners); i++) {
+        char *members = text_format(
+            SEARCH_IN(X_AND_Y ", 'epochs': {'type': 'int', 'low': 3, 'high': 12}",
+                      "'trials': 80, 'pruner': '%s', 'prune_after': 3, 'surrogate': 'random'"),
+            pruners[i]);
+        Trainings all = run(members, parallel_curves);
+        free(members);
+        int pruned = 0;
+        for (const TrainedTrial *trial = all.trials + 1; trial <= all.trials + 80; trial++) {
+            pruned += trial->state == TRIAL_PRUNED;
+            assert_int_equal(trial->state == TRIAL_PRUNED, trial->reached < trial->epochs);
+        }
+        assert_true(pruned > 15);
+    }
+}
+
+TEST(the_budget_of_steps_holds_over_resumptions) {
+    const char *members = SEARCH("'steps': 400, 'pruner': 'auto'");
+    Trainings whole = run(members, parallel_curves), parts = {0};
+    assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 9, &parts), STOP_NONE);
+    assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 999, &parts), STOP_STEPS);
+    assert_int_equal(parts.steps, 400);
+    assert_string_equal(staged_query("select count(*) from curves"), "400");
+    // A lone worker's search is the same, resumed or not.
+    assert_int_equal(parts.count, whole.count);
+    for (int number = 1; number <= whole.count; number++) {
+        assert_true(parts.trials[number].x == whole.trials[number].x);
+        assert_int_equal(parts.trials[number].reached, whole.trials[number].reached);
+    }
+}
+
+TEST(paused_trials_are_continued_or_pruned_even_by_a_later_run) {
+    const char *members = RESUMES SEARCH("'trials': 50, 'pruner': 'auto'");
+    Trainings all = {0};
+    assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 30, &all), STOP_NONE);
+    assert_string_equal(
+        staged_query("select count(*) > 0 from results where state = 'interrupted'"), "1");
+    assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 999, &all), STOP_TRIALS);
+    assert_string_equal(staged_query("select count(*), sum(state in ('complete', 'pruned')), "
+                                     "count(loss) from results"),
+                        "50,50,50");
+    // A pruned trial's result is its last step.
+    assert_string_equal(staged_query("select count(*) from results r where loss != (select loss "
+                                     "from curves where trial = r.trial order by step desc)"),
+                        "0");
+    int continued = 0;
+    for (int number = 1; number <= all.count; number++) {
+        continued += all.trials[number].attempts > 1;
+    }
+    assert_true(continued > 0);
+}
+
+// Here y only sets the price.
+static void price_for_nothing(double x, double y, int step, Metrics *metrics) {
+    parallel_curves(x, y, step, metrics);
+    metrics_set(metrics, "loss", sin(9 * x) * x);
+}
+
+static double total_price(const Trainings *all) {
+    double price = 0;
+    for (int number = 7; number <= all->count; number++) { // after the initial design
+        price += pow(100, all->trials[number].y);
+    }
+    return price;
+}
+
+TEST(a_cost_is_paid_only_for_what_it_buys) {
+    Trainings plain = run(SEARCH("'trials': 25"), price_for_nothing);
+    Trainings sparing = run(SEARCH("'trials': 25, 'cost': 'price'"), price_for_nothing);
+    assert_true(total_price(&sparing) < total_price(&plain) / 2);
+    // The minimum is at 16 times the lowest price.
+    Trainings paying = run(SEARCH("'trials': 40, 'cost': 'price'"), parallel_curves);
+    assert_true(best_bowl(&paying, true) < 0.03);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(curves_that_say_something_are_pruned_and_the_best_is_kept),
+        scratch_test(steps_that_mislead_prune_nothing),
+        scratch_test(with_two_objectives_trade_offs_complete_and_the_rest_is_pruned),
+        scratch_test(no_pruner_stops_a_trial_at_its_own_last_step),
+        scratch_test(the_budget_of_steps_holds_over_resumptions),
+        scratch_test(paused_trials_are_continued_or_pruned_even_by_a_later_run),
+        scratch_test(a_cost_is_paid_only_for_what_it_buys),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
