@@ -27,7 +27,7 @@ Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master
     supervisor->experiment = worker_config->experiment;
     supervisor->master = master;
     supervisor->program = program_make(worker_config);
-    supervisor->output = output_reader_create(&supervisor->experiment->goals,
+    supervisor->output = output_reader_create(&supervisor->experiment->goals, supervisor->program.settings.persistent,
                                               supervisor_listener(supervisor, FROM_OUTPUT));
     return supervisor;
 }
@@ -317,6 +317,7 @@ static void tick(Supervisor *supervisor, double now) {
     if (supervisor->program.command == NULL) {
         return;
     }
+    output_reader_tick(supervisor->output);
     trial_log_flush(&supervisor->files.log);
     // Handlers are installed early, if at all.
     if (attempt->tick_count++ < 16 || attempt->tick_count % 8 == 0) {

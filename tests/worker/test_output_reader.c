@@ -10,6 +10,7 @@
 typedef struct {
     int reports;
     double loss;
+    int step;
     Error fault; // since the last report
     char log[8192];
 } Heard;
@@ -21,6 +22,7 @@ static void take_report(void *context, const Report *report, bool contestable) {
     (void)contestable;
     heard.reports++;
     heard.loss = metrics_get(&report->metrics, "loss");
+    heard.step = report->step;
     heard.fault = (Error){0};
 }
 
@@ -39,7 +41,7 @@ static void take_log(void *context, const char *bytes, size_t size) {
 static OutputReader *start(void) {
     static const Goals goals = {.objectives = {{.metric = "loss"}}, .objective_count = 1};
     heard = (Heard){.loss = NAN};
-    return output_reader_create(&goals, (ReportListener){NULL, take_report, take_fault, take_log});
+    return output_reader_create(&goals, true, (ReportListener){NULL, take_report, take_fault, take_log});
 }
 
 // A backtick stands for a double quote.
@@ -77,6 +79,11 @@ TEST(the_report_is_found_in_noise_and_in_pieces) {
         "wfhps: {`loss`: 2}\n|wfhps: done\n|{`loss`: 7}\n",
         "wfhps: {`loss`: 2}\n|wfhps:| |done|\n",
         "wfhps:| |{`loss`: 2}|\n|{`loss`: 7}|\n",
+        "{`loss`: 5}\n|wfhps: {`loss`: 2}\n|{`step`: 3, `loss`: 7}\n",
+        "{`loss`: 5}|\n|wfhps:| |{`loss`: 2}|\n|{`loss`: 7}|\n",
+        "opened 'a'wfhps: {`loss`: 2}\n",
+        "wfhps: {`loss`: 2}\n|+ echo 'wfhps: {`loss`: 7}'\n",
+        "wfhps:|wfhps:| | |{`step`: 2, `loss`: 3}|{`step`: 3, `loss`: 2}|\n|\n",
         "wfhps: {`loss`: 2}\n|    print('wfhps: {`loss`: %f}' % a)\n",
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -114,30 +121,107 @@ TEST(the_log_has_everything_but_the_reports) {
     assert_string_equal(heard.log, "\033[1ma\033[0m\nwfhps: note {x}\nb\n\nc");
 }
 
-// Rank 0 reports with print(), and two others print as it does, in every order.
-TEST(every_interleaving_with_logging_processes_gives_every_report) {
-    static const char *const chatter[] = {
-        "rank 1 at epoch",       " ",  "3",   "\n", "{'loss': 7}", "\n", "\r 50%|#",
-        "rank 2: {\"loss\": 7}", "\n", "'a'", "\n"};
-    Rng rng = rng_make(3, 0);
-    for (int round = 0; round < 500; round++) {
-        OutputReader *reader = start();
-        int next[2] = {0, 4};
-        for (int write = 0; write < 5 * 4; write++) {
-            while (rng_uniform(&rng) < 0.5) {
-                const char *piece = chatter[next[rng_below(&rng, 2)]++ % COUNT_OF(chatter)];
-                output_reader_add(reader, piece, strlen(piece));
-            }
-            char *object = text_format("{\"step\": %d, \"loss\": %d}", write / 4, 10 + write / 4);
-            const char *piece = (const char *[]){"wfhps:", " ", object, "\n"}[write % 4];
-            output_reader_add(reader, piece, strlen(piece));
-            free(object);
+enum { EPOCHS = 5, TRIALS = 12, SEARCHES = 20 };
+
+typedef struct {
+    OutputReader *reader;
+    Rng rng;
+    bool is_relayed;
+    char pending[4096];
+} SharedPipe;
+
+static void flush_pipe(SharedPipe *pipe) {
+    output_reader_add(pipe->reader, pipe->pending, strlen(pipe->pending));
+    pipe->pending[0] = '\0';
+}
+
+static void write_pipe(SharedPipe *pipe, const char *text, size_t length) {
+    char *end = pipe->pending + strlen(pipe->pending);
+    for (size_t i = 0; i < length; i++) {
+        *end++ = (char)(text[i] == '`' ? '"' : text[i]);
+    }
+    *end = '\0';
+    if (!pipe->is_relayed || rng_uniform(&pipe->rng) < 0.3) {
+        flush_pipe(pipe);
+    }
+}
+
+// The last report has no step. Its loss is the last step's in every other trial.
+static double print_trial(SharedPipe *pipe, const char *chatter, int trial) {
+    double cuts_in = trial % 3 == 0 ? 0.1 : 0.5;
+    const char *next = chatter;
+    double loss = 0;
+    for (int write = 0; write < (EPOCHS + 1) * 4; write++) {
+        int epoch = 1 + write / 4;
+        bool starts = write % 4 == 0;
+        while (rng_uniform(&pipe->rng) < (starts ? 0.8 : cuts_in)) {
+            size_t length = strcspn(next, "|");
+            write_pipe(pipe, next, length);
+            next = next[length] ? next + length + 1 : chatter;
         }
-        output_reader_finish(reader);
-        output_reader_free(reader);
-        assert_string_equal(heard.fault.message, "");
-        assert_int_equal(heard.reports, 5);
-        assert_true(heard.loss == 14);
+        loss = 100 + epoch - (epoch > EPOCHS && trial % 2);
+        char *object = epoch > EPOCHS ? text_format("{`loss`: %g}", loss)
+                                      : text_format("{`step`: %d, `loss`: %g}", epoch, loss);
+        const char *piece = (const char *[]){"wfhps:", " ", object, "\n"}[write % 4];
+        write_pipe(pipe, piece, strlen(piece));
+        free(object);
+    }
+    write_pipe(pipe, next, strcspn(next, "|"));
+    write_pipe(pipe, "\n", 1);
+    flush_pipe(pipe);
+    return loss;
+}
+
+typedef struct {
+    double wrong, in_doubt;
+} Shares;
+
+// Rank 0 reports with print(), while rank 1 repeats the chatter and cuts in at up to every second
+// write. An end that is missed counts as wrong, since a persistent program would wait for ever.
+static void assert_at_most(Shares limits, const char *chatter, bool is_relayed) {
+    int doubts = 0, wrong = 0;
+    for (int search = 0; search < SEARCHES; search++) {
+        SharedPipe pipe = {start(), rng_make(search, 0), is_relayed, ""};
+        for (int trial = 1; trial <= TRIALS; trial++) {
+            heard = (Heard){.loss = NAN};
+            double loss = print_trial(&pipe, chatter, trial);
+            output_reader_tick(pipe.reader);
+            output_reader_tick(pipe.reader);
+            doubts += heard.fault.kind != ERROR_NONE;
+            wrong += heard.fault.kind == ERROR_NONE && (heard.loss != loss || heard.step != NO_STEP);
+            output_reader_finish(pipe.reader);
+        }
+        output_reader_free(pipe.reader);
+    }
+    if (wrong > limits.wrong * SEARCHES * TRIALS || doubts > limits.in_doubt * SEARCHES * TRIALS) {
+        fail_msg("%d wrong and %d in doubt beside %s%s", wrong, doubts,
+                 is_relayed ? "relayed " : "", chatter);
+    }
+}
+
+TEST(text_from_other_processes_never_makes_a_result_wrong) {
+    static const char *const chatter[] = {"rank 1 at epoch| |3|\n", "1| |2| |3|\n",
+                                          "opened| |'a'|\n", "{'loss': 7}|\n",
+                                          "\r 50%#  [loss={a}]"};
+    for (int i = 0; i < COUNT_OF(chatter); i++) {
+        assert_at_most((Shares){0, 0}, chatter[i], false);
+        assert_at_most((Shares){0, 0.05}, chatter[i], true);
+    }
+}
+
+// A relay such as `tee` can join such an object to the marker before anything shows that it does.
+TEST(json_from_other_processes_is_told_apart_by_its_keys_or_puts_the_result_in_doubt) {
+    static const struct {
+        const char *chatter;
+        double in_doubt, in_doubt_if_relayed;
+    } cases[] = {
+        {"rank 1: {`loss`: 7}|\n", 0, 1},           {"{`epoch`: 3, `rate`: 7}|\n", 0.02, 0.05},
+        {"{`step`: 300, `rate`: 7}|\n", 0.02, 0.05}, {"{`rank`: 1, `loss`: 7}|\n", 0.25, 0.25},
+        {"{`step`: 3, `loss`: 7}|\n", 0.25, 0.25},   {"{`loss`: 7}|\n", 1, 1},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        assert_at_most((Shares){0, cases[i].in_doubt}, cases[i].chatter, false);
+        assert_at_most((Shares){0.01, cases[i].in_doubt_if_relayed}, cases[i].chatter, true);
     }
 }
 
@@ -146,7 +230,8 @@ int main(void) {
         cmocka_unit_test(the_report_is_found_in_noise_and_in_pieces),
         cmocka_unit_test(a_doubtful_last_report_is_a_fault),
         cmocka_unit_test(the_log_has_everything_but_the_reports),
-        cmocka_unit_test(every_interleaving_with_logging_processes_gives_every_report),
+        cmocka_unit_test(text_from_other_processes_never_makes_a_result_wrong),
+        cmocka_unit_test(json_from_other_processes_is_told_apart_by_its_keys_or_puts_the_result_in_doubt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
