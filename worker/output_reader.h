@@ -8,7 +8,8 @@
 typedef struct OutputReader OutputReader;
 
 // Borrows the goals. `awaits_end` is for a program that waits after its report without a step.
-ALLOCATES OutputReader *output_reader_create(const Goals *goals, bool awaits_end, ReportListener listener);
+ALLOCATES OutputReader *output_reader_create(const Goals *goals, bool awaits_end,
+                                             ReportListener listener);
 void output_reader_free(OutputReader *reader);
 
 // Takes the bytes of one write. Pieces of writes, or several at once, leave more in doubt.

@@ -27,7 +27,8 @@ Supervisor *supervisor_create(const WorkerConfig *worker_config, Channel *master
     supervisor->experiment = worker_config->experiment;
     supervisor->master = master;
     supervisor->program = program_make(worker_config);
-    supervisor->output = output_reader_create(&supervisor->experiment->goals, supervisor->program.settings.persistent,
+    supervisor->output = output_reader_create(&supervisor->experiment->goals,
+                                              supervisor->program.settings.persistent,
                                               supervisor_listener(supervisor, FROM_OUTPUT));
     return supervisor;
 }

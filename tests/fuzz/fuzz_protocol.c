@@ -37,8 +37,8 @@ static void take_log(void *context, const char *bytes, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static const Goals goals = {.objectives = {{.metric = "loss"}}, .objective_count = 1};
-    OutputReader *reader =
-        output_reader_create(&goals, size % 2, (ReportListener){NULL, take_report, take_fault, take_log});
+    OutputReader *reader = output_reader_create(
+        &goals, size % 2, (ReportListener){NULL, take_report, take_fault, take_log});
     // A bar stands between two writes.
     for (const uint8_t *end = bytes + size; bytes < end;) {
         const uint8_t *bar = memchr(bytes, '|', end - bytes);

@@ -41,7 +41,8 @@ static void take_log(void *context, const char *bytes, size_t size) {
 static OutputReader *start(void) {
     static const Goals goals = {.objectives = {{.metric = "loss"}}, .objective_count = 1};
     heard = (Heard){.loss = NAN};
-    return output_reader_create(&goals, true, (ReportListener){NULL, take_report, take_fault, take_log});
+    return output_reader_create(&goals, true,
+                                (ReportListener){NULL, take_report, take_fault, take_log});
 }
 
 // A backtick stands for a double quote.
@@ -188,7 +189,8 @@ static void assert_at_most(Shares limits, const char *chatter, bool is_relayed) 
             output_reader_tick(pipe.reader);
             output_reader_tick(pipe.reader);
             doubts += heard.fault.kind != ERROR_NONE;
-            wrong += heard.fault.kind == ERROR_NONE && (heard.loss != loss || heard.step != NO_STEP);
+            wrong +=
+                heard.fault.kind == ERROR_NONE && (heard.loss != loss || heard.step != NO_STEP);
             output_reader_finish(pipe.reader);
         }
         output_reader_free(pipe.reader);
@@ -215,9 +217,12 @@ TEST(json_from_other_processes_is_told_apart_by_its_keys_or_puts_the_result_in_d
         const char *chatter;
         double in_doubt, in_doubt_if_relayed;
     } cases[] = {
-        {"rank 1: {`loss`: 7}|\n", 0, 1},           {"{`epoch`: 3, `rate`: 7}|\n", 0.02, 0.05},
-        {"{`step`: 300, `rate`: 7}|\n", 0.02, 0.05}, {"{`rank`: 1, `loss`: 7}|\n", 0.25, 0.25},
-        {"{`step`: 3, `loss`: 7}|\n", 0.25, 0.25},   {"{`loss`: 7}|\n", 1, 1},
+        {"rank 1: {`loss`: 7}|\n", 0, 1},
+        {"{`epoch`: 3, `rate`: 7}|\n", 0.02, 0.05},
+        {"{`step`: 300, `rate`: 7}|\n", 0.02, 0.05},
+        {"{`rank`: 1, `loss`: 7}|\n", 0.25, 0.25},
+        {"{`step`: 3, `loss`: 7}|\n", 0.25, 0.25},
+        {"{`loss`: 7}|\n", 1, 1},
     };
     for (int i = 0; i < COUNT_OF(cases); i++) {
         assert_at_most((Shares){0, cases[i].in_doubt}, cases[i].chatter, false);
@@ -231,7 +236,8 @@ int main(void) {
         cmocka_unit_test(a_doubtful_last_report_is_a_fault),
         cmocka_unit_test(the_log_has_everything_but_the_reports),
         cmocka_unit_test(text_from_other_processes_never_makes_a_result_wrong),
-        cmocka_unit_test(json_from_other_processes_is_told_apart_by_its_keys_or_puts_the_result_in_doubt),
+        cmocka_unit_test(
+            json_from_other_processes_is_told_apart_by_its_keys_or_puts_the_result_in_doubt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
