@@ -1,16 +1,18 @@
 """Plants a fault in one job of each simulated run, and counts how often `explain` finds it.
 
-Usage: python3 experiments/benchmarks/explain.py
+Then counts how often the first feature of a real run's explanation is at its usual value.
+
+Usage: WFHPS_DATA=DIR python3 experiments/benchmarks/explain.py
 """
 
 import csv
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(__file__).resolve().parents[2] / "build/wfhps"
+from unlabelled import load, wfhps
+
 RUNS = 50
 # The features that are most particular to each fault, of the 26 that the default model sees.
 SYMPTOMS = {
@@ -19,11 +21,6 @@ SYMPTOMS = {
     "loss_3": {"stage_in_delay", "stage_in_rate", "stage_out_delay", "stage_out_rate"},
 }
 FAULTS = ",".join(SYMPTOMS)
-
-
-def wfhps(*arguments: object) -> str:
-    command = [str(argument) for argument in (PROGRAM, *arguments)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def score(model: Path, run: Path, symptoms: set[str]) -> list[float]:
@@ -40,7 +37,7 @@ def score(model: Path, run: Path, symptoms: set[str]) -> list[float]:
     return [job.get("job") == victim, found, 1 / len(jobs), len(symptoms) / 26 / len(jobs)]
 
 
-def main() -> None:
+def print_planted() -> None:
     print("| model | fault | job first | job and feature first | chance: job | chance: both |")
     print("| --- | --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
@@ -61,5 +58,24 @@ def main() -> None:
                 print(f"| {level} level | {fault} | {shares} |", flush=True)
 
 
+def print_real() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        dag, runs = load("eht_difmap", Path(name), [])
+        experiment, model = Path(name, "e.json"), Path(name, "model")
+        paths = [str(run.path) for i, run in enumerate(runs) if i % 5]
+        data = {"workflows": [{"dag": str(dag), "runs": paths}]}
+        experiment.write_text(json.dumps({"model": {"type": "gcn"}, "data": data}))
+        wfhps("train", experiment, "-o", model)
+        explained = [wfhps("explain", model, r.path, "--top=1", "--format=json") for r in runs[::5]]
+    firsts = [row for rows in explained for row in json.loads(rows) if row["kind"] == "feature"]
+    print(f"\n{len(firsts)} of {len(explained)} explanations of eht_difmap name a feature.")
+    pairs = [(row["value"], row["usual"]) for row in firsts if row["usual"] is not None]
+    print(f"In {len(firsts) - len(pairs)}, the first has no usual value.")
+    for share in (0.02, 0.05, 0.1):
+        near = sum(abs(value - usual) <= share * abs(usual) for value, usual in pairs)
+        print(f"In {near}, the first is within {share:.0%} of its usual value.")
+
+
 if __name__ == "__main__":
-    main()
+    print_planted()
+    print_real()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import published
 from runner import HERE, WORKFLOWS, Runner, Scores, Settings, print_table, settings_of
-from unseen import print_new_days, print_unseen
+from unseen import print_new_days, print_test_groups, print_unseen
 
 Rows = Iterator[Sequence[object]]
 SIDES = ["paper", "majority", "`paper` preset", "default"]
@@ -142,7 +142,8 @@ PARTS: dict[str, Callable[[Study], None]] = {
     "table7": print_models,
     "tuned": print_tuned,
     "unseen": lambda study: print_unseen(study.runner),
-    "days": lambda study: print_new_days(study.runner),
+    "groups": lambda study: print_test_groups(study.runner, study.seeds),
+    "days": lambda study: print_new_days(study.runner, study.seeds),
 }
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import io
+import json
 import random
 import re
 import statistics
@@ -9,7 +10,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
-from runner import HERE, WORKFLOWS, Runner, Settings, Workflow, print_table, settings_of, wfhps
+from runner import (
+    HERE,
+    WORKFLOWS,
+    Runner,
+    Scores,
+    Settings,
+    Workflow,
+    print_table,
+    settings_of,
+    wfhps,
+)
 from sklearn import metrics
 
 BATCHES = HERE.parent / "genome-a-batches.json"
@@ -67,38 +78,57 @@ def batch_of(run: Path) -> tuple[bool, str, str]:
     return run.parent.name != "normal", run.parent.name, re.findall(r"\d{8}T\d{6}", run.name)[0]
 
 
-def print_new_days(runner: Runner) -> None:
+def chosen_by_search(runner: Runner, settings: Settings) -> Settings:
+    return settings_of(BATCHES, runner.best_trials(BATCHES, settings)[0])
+
+
+def print_test_groups(runner: Runner, seeds: range) -> None:
+    """As a user would run the experiment: each seed sets other batches aside for the test."""
+    by_group = json.loads(BATCHES.read_text())
+    default: Settings = {"data.workflows": WORKFLOWS[:1], "data.group": by_group["data"]["group"]}
+    default |= {"model.classes": "binary", "model.split": "group", "model.folds": 3}
+    by_run: Settings = {"model.split": "run", "model.folds": 1}
+    chosen = {seed: chosen_by_search(runner, {"seed": seed}) for seed in seeds}
+
+    def tuned(settings: Settings) -> Scores:
+        return Scores([runner.train(chosen[s] | settings, [s], BATCHES).seeds[0] for s in seeds])
+
+    models = {
+        "the defaults": runner.train(default, seeds),
+        "the experiment's fixed settings": runner.train({}, seeds, BATCHES),
+        "tuned": tuned({}),
+        "tuned, but split by run": tuned(by_run),
+    }
+    names = ["accuracy", "balanced_accuracy", "roc_auc"]
+    rows = ([name, s.majority(), *map(s.summary, names)] for name, s in models.items())
+    print_table("Genome A, split by batch", ["model", "majority", *SCORES[:3]], rows)
+
+
+def print_new_days(runner: Runner, seeds: range) -> None:
     """Only Genome A's normal runs come from several batches; each fold holds out one of them."""
     workflow = WORKFLOWS[0]
     every = sorted(map(Path, glob.glob(workflow["runs"])))
     batches = sorted(set(map(batch_of, every)))
     folds = sum(not faulty for faulty, _, _ in batches)
-
-    def default(held: list[Path], level: str) -> Path:
-        return runner.model(without(held) | {"model.level": level})
-
-    def without(held: list[Path]) -> Settings:
-        return {"data.workflows": [workflow | {"runs": [str(r) for r in every if r not in held]}]}
-
-    def tuned(held: list[Path], split: str) -> Path:
-        """The search sees only the other batches, and its choice then learns from all of those."""
-        protocol = {"model.split": split, "model.folds": 3 if split == "group" else 1}
-        trials = runner.best_trials(BATCHES, without(held) | protocol)
-        final = {"model.split": "run", "model.folds": 1, "model.keep": "last"}
-        return runner.model(without(held) | settings_of(BATCHES, trials[0]) | final, BATCHES)
-
     held_out = [[r for r in every if batch_of(r) in batches[i::folds]] for i in range(folds)]
-    models: dict[str, Callable[[list[Path]], Path]] = {
-        "graph, tuned on groups": lambda held: tuned(held, "group"),
-        "graph, untuned": lambda held: default(held, "graph"),
-        "graph, tuned on a split by run": lambda held: tuned(held, "run"),
-        "node, untuned": lambda held: default(held, "node"),
+    final: Settings = {"model.split": "run", "model.folds": 1, "model.keep": "last"}
+    models: dict[str, Callable[[Settings], Path]] = {
+        "the defaults": runner.model,
+        "the experiment's fixed settings": lambda others: runner.model(others | final, BATCHES),
+        "tuned": lambda others: runner.model(
+            others | chosen_by_search(runner, others) | final, BATCHES
+        ),
     }
 
-    def row(name: str) -> list[object]:
-        scores = [score(models[name](held), workflow, held, []) for held in held_out]
-        by_fold = ", ".join(f"{fold[2]:.2f}" for fold in scores)
-        return [name, *map(statistics.mean, zip(*scores, strict=True)), by_fold]
+    def score_fold(name: str, held: list[Path], seed: int) -> list[float]:
+        others = [workflow | {"runs": [str(run) for run in every if run not in held]}]
+        return score(models[name]({"data.workflows": others, "seed": seed}), workflow, held, [])
 
-    columns = ["model", "majority", *SCORES, "balanced, by fold"]
+    def row(name: str) -> list[object]:
+        scores = [score_fold(name, held, seed) for seed in seeds for held in held_out]
+        by_fold = (statistics.mean(s[2] for s in scores[i::folds]) for i in range(folds))
+        means = [statistics.mean(column) for column in zip(*scores, strict=True)]
+        return [name, *means[:4], ", ".join(f"{mean:.2f}" for mean in by_fold)]
+
+    columns = ["model", "majority", *SCORES[:3], "balanced, by fold"]
     print_table("Genome A, whole batches left out", columns, map(row, models))

@@ -184,6 +184,29 @@ TEST(a_truncated_or_foreign_model_is_refused) {
     assert_refused(shell_run("wfhps detect search.db new/*/*.csv"), 1, "not a model file");
 }
 
+static void write_days(const char *label, const char *days) {
+    shell_ok("mkdir -p days/%s && cd days/%s && for day in %s; do for run in 1 2 3; do "
+             "printf ',runtime\\na,9\\n' >day$day-$run.csv; done; done",
+             label, label, days);
+}
+
+static const char *train_on_days(const char *split) {
+    return shell_ok("wfhps train days/e.json --set model.split=%s 2>&1", split);
+}
+
+TEST(train_warns_where_groups_make_its_figures_doubtful) {
+    write_json("days/dag.json", "{'a': []}");
+    write_json("days/e.json",
+               "{'model': {'type': 'forest', 'trees': 2, 'folds': 2}, 'data': {"
+               "'group': 'day(.)-', 'workflows': [{'dag': 'dag.json', 'runs': '*/*.csv'}]}}");
+    write_days("normal", "1 2 3");
+    write_days("cpu_2", "7 8 9");
+    assert_contains(train_on_days("run"), "the labels coincide with the 6 groups");
+    assert_contains(train_on_days("group"), "only one group");
+    write_days("normal", "4 5");
+    assert_null(strstr(train_on_days("group"), "warning"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trial_is_reproduced_exactly),
@@ -195,6 +218,7 @@ int main(void) {
         cmocka_unit_test(one_model_judges_a_workflow_that_it_never_saw),
         cmocka_unit_test(a_run_that_does_not_fit_is_named_and_the_rest_are_judged),
         cmocka_unit_test(a_truncated_or_foreign_model_is_refused),
+        cmocka_unit_test(train_warns_where_groups_make_its_figures_doubtful),
     };
     return cmocka_run_group_tests(tests, prepare, scratch_leave);
 }

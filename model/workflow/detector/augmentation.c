@@ -78,8 +78,9 @@ static Injected inject(const SourceRuns *sources, float *features, int8_t *label
     Severity severity = perturbation_draw_severity(rng);
     for (int job = 0; first >= 0 && job < sources->members->job_count; job++) {
         float *own = features + job * width;
-        if (job == first || (labels[job] != LABEL_LEFT_OUT && rng_uniform(rng) < share &&
-                             perturbation_computes(sources->roles, own))) {
+        bool is_exposed =
+            labels[job] != LABEL_LEFT_OUT && perturbation_computes(sources->roles, own);
+        if (job == first || (is_exposed && rng_uniform(rng) < share)) {
             labels[job] = (int8_t)kind;
             if (kind == INJECTED_CPU) {
                 perturbation_starve_cpu(sources->roles, &severity, own, rng);
@@ -88,6 +89,8 @@ static Injected inject(const SourceRuns *sources, float *features, int8_t *label
             } else {
                 perturbation_distort(sources->roles, sources->spreads + job * width, own, rng);
             }
+        } else if (is_exposed && share > 0 && kind == INJECTED_IO) {
+            perturbation_spill_io(sources->roles, &severity, own, rng);
         }
     }
     return first >= 0 ? kind : INJECTED_NONE;

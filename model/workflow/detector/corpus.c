@@ -295,16 +295,7 @@ static void score(const Corpus *corpus, SplitPart part, const float *probabiliti
 
 void corpus_score(const Corpus *corpus, SplitPart part, const float *probabilities,
                   Metrics *metrics, Assessment *assessment) {
-    int width = corpus->detector->output_count;
-    size_t count;
-    part_labels(corpus, part, &count);
-    float *tilted = memory_copy(probabilities, count * width, sizeof *tilted);
-    for (size_t i = 0; i < count; i++) {
-        probabilities_favour_normal(tilted + i * width, width,
-                                    corpus->detector->settings.task.normal_odds);
-    }
-    score(corpus, part, tilted, width, metrics, assessment);
-    free(tilted);
+    score(corpus, part, probabilities, corpus->detector->output_count, metrics, assessment);
 }
 
 void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment *assessment) {
@@ -315,7 +306,7 @@ void corpus_assess(Corpus *corpus, SplitPart part, Metrics *metrics, Assessment 
         runs[m] = (EncodedRun){member->workflow, corpus_inputs(corpus, member)};
     }
     float *probabilities = detector_predict(corpus->detector, runs, subset->count);
-    score(corpus, part, probabilities, corpus->detector->output_count, metrics, assessment);
+    corpus_score(corpus, part, probabilities, metrics, assessment);
     free(probabilities);
     free(runs);
 }

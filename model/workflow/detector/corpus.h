@@ -45,8 +45,8 @@ ALLOCATES int *corpus_targets(const Corpus *corpus);
 // One weight for each of the detector's outputs.
 void corpus_class_weights(const Corpus *corpus, float *weights);
 
-// Scores the classifier's own probabilities for the cases of a part, to which it first applies the
-// setting normal_odds. `assessment` may be NULL; else its confusion matrix is filled too.
+// Scores the detector's probabilities for the cases of a part. `assessment` may be NULL; else its
+// confusion matrix is filled too.
 void corpus_score(const Corpus *corpus, SplitPart part, const float *probabilities,
                   Metrics *metrics, Assessment *assessment);
 // The same for the trained detector's own predictions.

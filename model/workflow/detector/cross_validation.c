@@ -29,7 +29,35 @@ static bool open_folds(CrossValidation *validation, int count, Error *error) {
     return true;
 }
 
-static void warn_about_split(const Dataset *dataset, const DetectorSettings *settings) {
+static bool has_several_normal_groups(const Subset *subset) {
+    int seen = -1;
+    for (const SubsetRun *member = subset->members; member < subset->members + subset->count;
+         member++) {
+        if (member->run->label == CLASS_NORMAL) {
+            if (seen >= 0 && member->run->group != seen) {
+                return true;
+            }
+            seen = member->run->group;
+        }
+    }
+    return false;
+}
+
+static void warn_about_groups(const CrossValidation *validation) {
+    const Dataset *dataset = validation->whole->dataset;
+    log_note("Each of %d groups of runs stays on one side of the split.", dataset->group_count);
+    for (int f = 0; !dataset->unlabelled && f < validation->fold_count; f++) {
+        if (!has_several_normal_groups(&validation->folds[f]->split.parts[PART_TRAINING])) {
+            log_warning("a validated model learns from the normal runs of only one group, and may "
+                        "take any other group for faulty: choose by roc_auc, which suffers least, "
+                        "or add groups with normal runs");
+            return;
+        }
+    }
+}
+
+static void warn_about_split(const CrossValidation *validation, const DetectorSettings *settings) {
+    const Dataset *dataset = validation->whole->dataset;
     SplitUnit unit = split_unit(dataset, settings->task.split);
     if (dataset->injected && unit != SPLIT_BY_GROUP) {
         log_warning("copies of one run fall on both sides of the split, so the figures say little "
@@ -42,18 +70,22 @@ static void warn_about_split(const Dataset *dataset, const DetectorSettings *set
                     dataset->group_count);
     }
     if (unit == SPLIT_BY_GROUP && !dataset->injected) {
-        log_note("Each of %d groups of runs stays on one side of the split.", dataset->group_count);
+        warn_about_groups(validation);
     }
 }
 
 CrossValidation *cross_validation_open(Dataset *dataset, const DetectorSettings *settings,
                                        uint64_t split_seed, bool quiet, Error *error) {
+    Corpus *whole = corpus_open(dataset, settings, split_seed, error);
+    if (whole == NULL) {
+        return NULL;
+    }
     CrossValidation *validation = memory_new(1, sizeof *validation);
-    validation->whole = corpus_open(dataset, settings, split_seed, error);
+    validation->whole = whole;
     int asked = settings->task.folds > 1 ? settings->task.folds : 1;
     int count = asked;
-    bool opened = validation->whole && open_folds(validation, count, error);
-    while (validation->whole && !opened && count > 2) {
+    bool opened = open_folds(validation, count, error);
+    while (!opened && count > 2) {
         opened = open_folds(validation, --count, error);
     }
     if (!opened) {
@@ -64,16 +96,14 @@ CrossValidation *cross_validation_open(Dataset *dataset, const DetectorSettings 
         log_note("Using %d folds, since the data is too little for %d.", count, asked);
     }
     if (!quiet) {
-        warn_about_split(dataset, settings);
+        warn_about_split(validation, settings);
     }
     return validation;
 }
 
 void cross_validation_close(CrossValidation *validation) {
     close_folds(validation);
-    if (validation->whole != NULL) {
-        corpus_close(validation->whole);
-    }
+    corpus_close(validation->whole);
     free(validation);
 }
 

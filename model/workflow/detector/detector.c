@@ -171,10 +171,7 @@ static float *predict_by_networks(Detector *detector, const EncodedRun *runs, in
     return predict_bound(detector, count, case_count);
 }
 
-void probabilities_favour_normal(float *probabilities, int count, double odds) {
-    if (odds == 1) {
-        return;
-    }
+static void favour_normal(float *probabilities, int count, double odds) {
     double total = odds * probabilities[0];
     for (int c = 1; c < count; c++) {
         total += probabilities[c];
@@ -201,8 +198,9 @@ float *detector_predict(Detector *detector, const EncodedRun *runs, int count) {
                                       next);
         }
         for (int c = 0; c < detector_case_count(detector, run->workflow); c++, next += outputs) {
-            probabilities_favour_normal(
-                next, outputs, workflow->normal_odds * detector->settings.task.normal_odds);
+            if (workflow->normal_odds != 1) {
+                favour_normal(next, outputs, workflow->normal_odds);
+            }
         }
     }
     return probabilities;

@@ -68,9 +68,6 @@ int detector_case_count(const Detector *detector, int workflow);
 // Returns output_count probabilities for each case of each run, for the caller to free.
 ALLOCATES float *detector_predict(Detector *detector, const EncodedRun *runs, int count);
 
-// Multiplies the odds of "normal" among one case's probabilities.
-void probabilities_favour_normal(float *probabilities, int count, double odds);
-
 // For training. A run's graph is the position of its workflow. Adding workflow_count to that, here
 // and in detector_encode, treats the workflow as unknown: no job vectors and no profile.
 void detector_bind(const Detector *detector, Gcn *network, const GcnRun *runs, int count);

@@ -174,7 +174,6 @@ static bool load_settings(DetectorSettings *settings, const cJSON *description, 
     }
     *settings = (DetectorSettings){
         .kind = (DetectorKind)kind,
-        .task = {.normal_odds = 1},
         .network = {.hidden_size = 1, .layers = 1, .ensemble = 1},
         .forest = {.trees = 1},
     };

@@ -97,6 +97,7 @@ Severity perturbation_draw_severity(Rng *rng) {
     }
     severity.slowdown = log_between(rng, 0.5, 30);
     severity.staging_share = fmin(fmax(between(rng, -0.3, 1.3), 0), 1);
+    severity.spillover = fmax(between(rng, -0.3, 0.7), 0);
     return severity;
 }
 
@@ -160,6 +161,13 @@ void perturbation_slow_io(const FeatureRoles *roles, const Severity *severity, f
                 extra * severity->staging_share * (side == 0 ? inward : 1 - inward));
         }
     }
+}
+
+void perturbation_spill_io(const FeatureRoles *roles, const Severity *severity, float *features,
+                           Rng *rng) {
+    Severity spilt = *severity;
+    spilt.slowdown *= severity->spillover * fmax(between(rng, -0.5, 1), 0);
+    perturbation_slow_io(roles, &spilt, features, rng);
 }
 
 // Far enough to stand out from the job's usual spread.

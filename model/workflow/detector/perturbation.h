@@ -35,6 +35,7 @@ typedef struct {
     double cpu_change, cpu_step; // of the CPU time: its logarithm, and in seconds
     double slowdown;             // of the time spent waiting, less 1
     double staging_share;        // of that slowdown
+    double spillover;            // the most of that slowdown that reaches other workers, as a share
 } Severity;
 
 RunNoise perturbation_draw_noise(Rng *rng);
@@ -46,6 +47,9 @@ void perturbation_starve_cpu(const FeatureRoles *roles, const Severity *severity
                              Rng *rng);
 void perturbation_slow_io(const FeatureRoles *roles, const Severity *severity, float *features,
                           Rng *rng);
+// What slow transfers do to the jobs of other workers, which share the storage and the network.
+void perturbation_spill_io(const FeatureRoles *roles, const Severity *severity, float *features,
+                           Rng *rng);
 // Makes all its work, or any one amount, several times as large or small.
 void perturbation_distort(const FeatureRoles *roles, const Spread *spreads, float *features,
                           Rng *rng);

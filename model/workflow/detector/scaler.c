@@ -127,22 +127,27 @@ static double resolution_of(const Quantities *quantities, int quantity) {
                                                                                : 1;
 }
 
-// Centres it on the median of the sorted values, which it overwrites, and clips the distances from
-// there. Few runs understate the spread, so its floor falls as they add up.
-static void spread_make_robust(Spread *spread, float *values, int count, double resolution) {
-    spread->mean = sorted_median(values, count);
+// Takes the mean and deviation of the sorted values after clipping those far from their median. The
+// median itself would jump by a whole step of the record's rounding. Few runs understate the
+// spread, so its floor falls as they add up.
+static void spread_make_robust(Spread *spread, const float *values, int count, double resolution) {
+    float median = sorted_median(values, count);
+    float *distances = memory_new(count, sizeof *distances);
     for (int i = 0; i < count; i++) {
-        values[i] = fabsf(values[i] - spread->mean);
+        distances[i] = fabsf(values[i] - median);
     }
-    floats_sort(values, count);
-    double rounding = 0.3 * resolution / exp(fabs((double)spread->mean));
+    floats_sort(distances, count);
+    double rounding = 0.3 * resolution / exp(fabs((double)median));
     double floor = hypot(hypot(0.01, 0.2 / count), rounding);
-    double clip = 3 * fmax(values[(count - 1) * 3 / 4], floor);
-    double squares = 0;
+    double clip = 3 * fmax(distances[(count - 1) * 3 / 4], floor);
+    free(distances);
+    Moments clipped = {0};
     for (int i = 0; i < count; i++) {
-        squares += pow(fmin(values[i], clip), 2);
+        moments_add(&clipped, fmin(fmax(values[i] - median, -clip), clip));
     }
-    spread->inverse_deviation = (float)(1 / hypot(sqrt(squares / fmax(count - 1, 1)), floor));
+    double deviation = moments_deviation(&clipped) * sqrt(count / fmax(count - 1, 1));
+    spread->mean = median + (float)moments_mean(&clipped);
+    spread->inverse_deviation = (float)(1 / hypot(deviation, floor));
 }
 
 float spread_median(const Spread *spread) {

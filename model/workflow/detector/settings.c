@@ -29,9 +29,6 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
      .help = "Have a binary model learn the causes too, so that it names them (default true)."},   \
     {KEY(task, class_weights, SETTING_CHOICE), CHOICES("none", "paper", "sqrt", "balanced"),       \
      .help = "How much more a rare class counts in training (default none)."},                     \
-    {KEY(task, normal_odds, SETTING_FLOAT), .low = 1e-6, .high = 1e6,                              \
-     .help = "Multiplies the odds of normal in every verdict: more gives fewer alarms (default "   \
-             "1)."},                                                                               \
     {KEY(features, scaling, SETTING_CHOICE), CHOICES("minmax", "standard", "log"),                 \
      .help = "How each feature is scaled (default log: standardised logarithms)."},                \
     {KEY(features, derived_features, SETTING_BOOL),                                                \
@@ -128,7 +125,7 @@ const Setting forest_settings[] = {
 static const DetectorSettings presets[] = {
     [PRESET_DEFAULT] =
         {
-            .task = {.folds = 1, .false_alarms = 0.05, .normal_odds = 1, .learn_causes = true},
+            .task = {.folds = 1, .false_alarms = 0.05, .learn_causes = true},
             .features = {.scaling = SCALING_LOG,
                          .derived_features = true,
                          .z_scores = true,
@@ -159,10 +156,7 @@ static const DetectorSettings presets[] = {
         },
     [PRESET_PAPER] =
         {
-            .task = {.folds = 1,
-                     .false_alarms = 0.05,
-                     .normal_odds = 1,
-                     .class_weights = WEIGHTS_PAPER},
+            .task = {.folds = 1, .false_alarms = 0.05, .class_weights = WEIGHTS_PAPER},
             .features = {.scaling = SCALING_MINMAX},
             .network = {.hidden_size = 64, .layers = 2, .ensemble = 1},
             .training = {.epochs = 500, .learning_rate = 1e-3},

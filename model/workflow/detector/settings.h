@@ -29,7 +29,7 @@ typedef struct {
     Classes classes;
     SplitUnit split;
     int folds;
-    double false_alarms, normal_odds;
+    double false_alarms;
     bool learn_causes;
     ClassWeights class_weights;
 } TaskSettings;
@@ -65,7 +65,7 @@ typedef struct {
     bool random_splits, bootstrap, flatten;
 } ForestSettings;
 
-// Older model files lack the settings added since, which are then zero unless load_settings says.
+// Model files are read over a zeroed struct, so zero must mean "off" for any setting added later.
 typedef struct {
     DetectorKind kind;
     Preset preset;

@@ -139,31 +139,12 @@ TEST(the_threshold_keeps_to_its_share_and_ignores_a_few_bad_runs) {
     assert_true(mean_false_alarms(4, 0) < 0.2);
 }
 
-TEST(normal_odds_move_validation_and_detection_alike) {
-    Error error;
-    const char *model = "{'level': 'graph', 'hidden_size': 8, 'epochs': 3, 'normal_odds': 1e6}";
-    CrossValidation *validation =
-        open_folds("{'simulate': {'jobs': 8, 'runs': 60}}", model, &error);
-    assert_ok(validation, &error);
-    DetectorSettings settings = test_settings(DETECTOR_GCN, model);
-    Metrics validated = {0};
-    Metrics detected = {0};
-    assert_ok(cross_validation_evaluate(validation, &settings, &(Evaluation){.threads = 1},
-                                        &validated, &error),
-              &error);
-    corpus_assess(validation->whole, PART_VALIDATION, &detected, NULL);
-    assert_close(metrics_get(&validated, "recall"), 0, 0);
-    assert_close(metrics_get(&detected, "loss"), metrics_get(&validated, "loss"), 1e-5);
-    cross_validation_close(validation);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(each_day_is_tested_or_else_validated_once_and_never_trained_on_meanwhile),
         scratch_test(labels_that_coincide_with_groups_are_noticed),
         scratch_test(copies_with_injected_faults_come_from_their_own_part),
         cmocka_unit_test(the_threshold_keeps_to_its_share_and_ignores_a_few_bad_runs),
-        cmocka_unit_test(normal_odds_move_validation_and_detection_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,6 +66,11 @@ static int count_found(Detector *detector, const char *fault, const char *const 
         Explanation *explanation = explanation_new(detector, &request);
         int *jobs = explanation_rank(explanation->jobs, JOBS);
         int feature = explanation_top_feature(explanation, jobs[0]);
+        for (int q = 0; q < JOBS * explanation->quantities->count; q++) {
+            bool is_usual = fabsf(explanation->values[q] - explanation->usual[q]) <=
+                            0.02F * fabsf(explanation->usual[q]);
+            assert_false(is_usual && explanation->features[q] > 0);
+        }
         found += jobs[0] == faulty_job_of(run) &&
                  text_find(symptoms, explanation->quantities->names[feature]) >= 0;
         free(jobs);
