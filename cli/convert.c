@@ -63,31 +63,40 @@ static bool check_jobs(const RecordedRun *run, const Dag *dag, const char *path,
     return fits || error_context(error, "%s is a run of another workflow", path);
 }
 
-static bool convert_run(const RunWriter *writer, const char *path, FieldSet *fields, Error *error) {
-    RecordedRun run;
+static bool write_run(const RunWriter *writer, const RecordedRun *run, const char *path,
+                      FieldSet *fields, Error *error) {
     Label label;
     char *name = name_of(path);
-    bool written = recorded_run_read(&run, path, error) &&
-                   check_jobs(&run, writer->dag, path, error) &&
-                   run_writer_add_recorded(writer, name, &run,
-                                           find_label(path, &label) ? &label : NULL, error);
-    char *unfinished = written ? job_states_describe(run.states, run.dag) : NULL;
+    bool written =
+        check_jobs(run, writer->dag, path, error) &&
+        run_writer_add_recorded(writer, name, run, find_label(path, &label) ? &label : NULL, error);
+    char *unfinished = written ? job_states_describe(run->states, run->dag) : NULL;
     if (unfinished) {
         log_note("%s: %s.", path, unfinished);
     }
-    *fields |= written ? run.fields : 0;
+    *fields |= written ? run->fields : 0;
     free(unfinished);
     free(name);
+    return written;
+}
+
+static bool convert_run(const RunWriter *writer, const char *path, FieldSet *fields, Error *error) {
+    RecordedRun run;
+    bool written =
+        recorded_run_read(&run, path, error) && write_run(writer, &run, path, fields, error);
     recorded_run_free(&run);
     return written;
 }
 
-// A run that cannot be read is reported, and the others are still written.
-static bool convert_runs(const RunWriter *writer, const Invocation *invocation, Error *error) {
+// A run that cannot be read is reported, and the others are still written. `only` is NULL, or
+// the one run that there is.
+static bool convert_runs(const RunWriter *writer, const Invocation *invocation,
+                         const RecordedRun *only, Error *error) {
     FieldSet fields = 0;
     int refused = 0;
     for (const char *const *path = invocation->operands; *path; path++) {
-        if (!convert_run(writer, *path, &fields, error)) {
+        if (only ? !write_run(writer, only, *path, &fields, error)
+                 : !convert_run(writer, *path, &fields, error)) {
             log_error(error);
             refused++;
         }
@@ -105,14 +114,27 @@ static bool convert_runs(const RunWriter *writer, const Invocation *invocation, 
                                       invocation->operand_count);
 }
 
+static bool convert(const Invocation *invocation, const Dag *dag, const RecordedRun *only,
+                    Error *error) {
+    RunWriter writer = {.folder = output, .dag = dag};
+    return run_writer_begin(&writer, has_faults_labelled(invocation), error) &&
+           convert_runs(&writer, invocation, only, error);
+}
+
 static bool run(const Invocation *invocation, Error *error) {
     if (!output || !output[0]) {
         return error_usage(error, "expected -o DIR, a new folder for the runs");
     }
+    // Several runs vote on their DAG, which takes a second reading of some.
+    if (invocation->operand_count == 1) {
+        RecordedRun only;
+        bool ok = recorded_run_read(&only, invocation->operands[0], error) &&
+                  convert(invocation, only.dag, &only, error);
+        recorded_run_free(&only);
+        return ok;
+    }
     Dag *dag = trace_common_dag(invocation->operands, invocation->operand_count, NULL, error);
-    RunWriter writer = {.folder = output, .dag = dag};
-    bool ok = dag && run_writer_begin(&writer, has_faults_labelled(invocation), error) &&
-              convert_runs(&writer, invocation, error);
+    bool ok = dag && convert(invocation, dag, NULL, error);
     dag_free(dag);
     return ok;
 }
