@@ -191,7 +191,8 @@ bool program_has_exited(Program *program) {
 }
 
 bool program_group_is_alive(const Program *program) {
-    return kill(-program->process, 0) == 0;
+    return program->save_signal.count > 0 ? save_signal_is_awaited(&program->save_signal)
+                                          : kill(-program->process, 0) == 0;
 }
 
 void program_interrupt(const Program *program) {
@@ -205,6 +206,13 @@ void program_terminate(Program *program) {
     }
 }
 
+void program_ask_to_save(Program *program) {
+    if (program->process != 0 && !program->was_terminated) {
+        program->was_terminated = save_signal_send(&program->save_signal, program->process);
+    }
+    program_terminate(program);
+}
+
 int program_kill(Program *program) {
     if (program->process != 0) {
         if (!program->has_exited) {
@@ -213,6 +221,7 @@ int program_kill(Program *program) {
         }
         program->process = 0;
         program->has_exited = false;
+        program->save_signal.count = 0;
         process_kill_descendants(NULL, 0);
     }
     return program->status;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/command.h"
+#include "worker/save_signal.h"
 #include "worker/worker_config.h"
 
 #include <sys/types.h>
@@ -15,6 +16,7 @@ typedef struct {
     bool has_exited; // by itself, with this wait status
     int status;
     bool was_terminated;       // it has had its SIGTERM
+    SaveSignal save_signal;
     int input, output, errors; // our ends of its standard streams, which never block; or -1
     char *request;             // the line that it is being sent, or NULL
     size_t request_sent;
@@ -45,6 +47,8 @@ bool program_group_is_alive(const Program *program);
 void program_interrupt(const Program *program);
 // Sends it and its children SIGTERM, unless they have had it.
 void program_terminate(Program *program);
+// Likewise, but leaves out the helpers that it needs for saving (save_signal.h).
+void program_ask_to_save(Program *program);
 // Kills it and all its descendants, and returns its wait status. Its output can still be read.
 int program_kill(Program *program);
 void program_close_input(Program *program);

@@ -42,7 +42,7 @@ static void terminate_once(Program *program) {
     if (signals_request() == REQUEST_STOP && job_signal_is_caught_by(program->process)) {
         program->was_terminated = true;
     }
-    program_terminate(program);
+    program_ask_to_save(program);
 }
 
 void supervisor_free(Supervisor *supervisor) {

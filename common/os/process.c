@@ -106,8 +106,7 @@ bool process_await(pid_t child, double seconds) {
     }
 }
 
-// 0 if the process is gone.
-static pid_t parent_of(pid_t process) {
+pid_t process_parent(pid_t process) {
     char text[512];
     snprintf(text, sizeof text, "/proc/%d/stat", process);
     FILE *stat = fopen(text, "re");
@@ -139,7 +138,7 @@ static bool kill_children(const pid_t *spared, int spared_count) {
     bool found = false;
     for (const struct dirent *entry; (entry = readdir(processes)) != NULL;) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && parent_of(process) == getpid() && getsid(process) != getsid(0) &&
+        if (process > 0 && process_parent(process) == getpid() && getsid(process) != getsid(0) &&
             !is_among(process, spared, spared_count) && kill(process, SIGKILL) == 0) {
             waitpid(process, NULL, 0);
             found = true;

@@ -29,5 +29,8 @@ bool process_await(pid_t child, double seconds);
 // Those in our own session stay too: they came with the shell that became us, as in `> >(tee log)`.
 void process_kill_descendants(const pid_t *spared, int spared_count);
 
+// 0 if the process is gone.
+pid_t process_parent(pid_t process);
+
 // poll() with a timeout in seconds.
 void process_poll(struct pollfd *polled, int count, double seconds);

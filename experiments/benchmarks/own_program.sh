@@ -17,7 +17,8 @@ PATH=$(dirname "$wfhps"):$(dirname "$python"):$PATH
 
 # Each of two trials, one on each node, sleeps for longer than two jobs of a minute can give it.
 allocations() {
-    local options=(--set search.trials=2 --set search.surrogate=random --set search.grace=8)
+    local options=(--set search.trials=2 --set search.surrogate=random --set search.grace=8
+        --set search.threads=1)
     sbatch --nodes=2 --ntasks=3 --time=1 --mem=3000 "$root/experiments/search.sbatch" \
         "$examples/resumable.json" jobs.db "${options[@]}" \
         --set 'space.sleep={"type": "ordinal", "values": [2.2]}' >&2
@@ -27,7 +28,7 @@ allocations() {
         --set 'space.sleep={"type": "ordinal", "values": [0]}' >&2
     wfhps query jobs.db "select trial, state, seconds, count(*) + 1 as allocations, loss
         from results join (select trial from interruptions) using (trial) group by trial"
-    wfhps query jobs.db "select * from logs"
+    ask jobs.db "select log from logs"
     local curves="select trial, step, loss from curves order by 1, 2"
     diff <(ask jobs.db "$curves") <(ask unbroken.db "$curves")
     [ "$(ask jobs.db "select count(*) from curves join results using (trial)

@@ -54,6 +54,28 @@ TEST(a_trial_saves_after_one_sigterm_and_goes_on_in_its_folder) {
     assert_string_equal(shell_ok("wc -l <e.db-trials/0/1/signals"), "1\n");
 }
 
+TEST(a_program_that_saves_behind_a_wrapper_keeps_its_helpers) {
+    if (shell_run("python3 --version").status != 0) {
+        skip();
+    }
+    write_script_experiment("trap : TERM; python3 -S save.py; true", "'trials': 1");
+    write_text("save.py", "import os, signal, time\n"
+                          "helper = os.fork() or time.sleep(600)\n"
+                          "def save(*_):\n"
+                          "    time.sleep(0.3)\n"
+                          "    print('helper alive:', os.waitpid(helper, os.WNOHANG) == (0, 0))\n"
+                          "    os._exit(0)\n"
+                          "signal.signal(signal.SIGTERM, save)\n"
+                          "open('ready', 'w')\n"
+                          "time.sleep(600)\n");
+    pid_t search = background_start(SEARCH " --workers 1 --set search.grace=500");
+    await_shell("[ -e ready ]");
+    kill(search, SIGTERM);
+    background_wait();
+    assert_contains(query("select log from logs"), "helper alive: True");
+    await_no_processes();
+}
+
 TEST(the_report_file_wins_over_standard_output_and_texts_are_kept) {
     write_script_experiment("echo \"{\\\"loss\\\": $1, \\\"tags\\\": [1]}\" >>\"$WFHPS_REPORT\"\n"
                             "echo 'wfhps: {\"loss\": 7' >/dev/stdout\n",
@@ -122,6 +144,7 @@ int main(void) {
         search_test(check_and_a_new_store_find_nothing_of_earlier_trials),
         search_test(keep_folders_keeps_the_best),
         search_test(a_trial_saves_after_one_sigterm_and_goes_on_in_its_folder),
+        search_test(a_program_that_saves_behind_a_wrapper_keeps_its_helpers),
         search_test(the_report_file_wins_over_standard_output_and_texts_are_kept),
         search_test(a_stray_report_is_not_the_next_trial_s),
         search_test(parameters_are_passed_as_options_overrides_variables_or_a_file),
