@@ -15,7 +15,7 @@ typedef struct {
     pid_t process;   // 0 when it is not running
     bool has_exited; // by itself, with this wait status
     int status;
-    bool was_terminated;       // it has had its SIGTERM
+    bool was_terminated; // it has had its SIGTERM
     SaveSignal save_signal;
     int input, output, errors; // our ends of its standard streams, which never block; or -1
     char *request;             // the line that it is being sent, or NULL

@@ -78,9 +78,9 @@ static bool load_learned_space(Results *results, Error *error) {
     return ok;
 }
 
-static Results *open_results(const char *path, bool locked, Error *error) {
+static Results *open_results(const char *path, bool to_write, bool locked, Error *error) {
     Results *results = memory_new(1, sizeof *results);
-    Snapshot snapshot = snapshot_open(path, locked, error);
+    Snapshot snapshot = snapshot_open(path, !to_write, error);
     results->database = snapshot.database;
     results->spool = snapshot.spool;
     if (results->database) {
@@ -101,7 +101,7 @@ static Results *open_results(const char *path, bool locked, Error *error) {
 }
 
 Results *results_open_to_write(const char *path, Error *error) {
-    return open_results(path, false, error);
+    return open_results(path, true, false, error);
 }
 
 // A live master has said it already, and may be moving the lines of its spool.
@@ -119,7 +119,7 @@ static void warn_of_spool(const Results *results) {
 
 Results *results_open(const char *path, Error *error) {
     bool locked = lock_is_held(path);
-    Results *results = open_results(path, locked, error);
+    Results *results = open_results(path, false, locked, error);
     if (results && !locked) {
         warn_of_spool(results);
     }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const double LOCK_WAIT_SECONDS = 30;
 // A commit that has written nothing for this long is not waited for.
@@ -70,6 +71,18 @@ static void begin_reading(Snapshot *snapshot, const char *file, const char *name
     }
 }
 
+// What a dead master left unsynced is synced here and shown, so that it does not vanish again while
+// the next one starts.
+static SpoolPart find_synced_part(FILE *spool, const char *file) {
+    struct stat status = {0};
+    fstat(fileno(spool), &status);
+    if (lock_run_has_begun(file)) {
+        return (SpoolPart){.only_synced = true};
+    }
+    fdatasync(fileno(spool));
+    return (SpoolPart){.end = status.st_size};
+}
+
 // The read transaction keeps the master from folding the spool meanwhile.
 static bool bring_up_to_date(Snapshot *snapshot, const char *file, FormatAge age, bool only_synced,
                              Error *error) {
@@ -80,9 +93,10 @@ static bool bring_up_to_date(Snapshot *snapshot, const char *file, FormatAge age
     bool has_batches = spool && ungetc(getc(spool), spool) != EOF;
     if (ok && (age == FORMAT_OLDER || has_batches)) {
         EventApplier *applier = event_applier_open(snapshot->database, error);
-        ok =
-            applier && (!has_batches || spool_replay(spool, (SpoolPart){.only_synced = only_synced},
-                                                     applier, &snapshot->spool, error));
+        SpoolPart part =
+            has_batches && only_synced ? find_synced_part(spool, file) : (SpoolPart){0};
+        ok = applier &&
+             (!has_batches || spool_replay(spool, part, applier, &snapshot->spool, error));
         event_applier_close(applier);
     }
     if (spool) {

@@ -10,5 +10,5 @@ typedef struct {
 } Snapshot;
 
 // The store in a read transaction, with its format upgraded, its spool applied and an unfinished
-// commit rolled back, all in memory. `only_synced` leaves out what a live master has not synced.
+// commit rolled back, all in memory. `only_synced` keeps the view to what is on disk.
 Snapshot snapshot_open(const char *path, bool only_synced, Error *error);

@@ -18,7 +18,7 @@ static const double BRIEF_SECONDS = 60;
 // Bytes of the page that SQLite reserves for locking, past those that it uses. The lock is on the
 // store itself, so that every path to it finds the lock and there is no lock file to delete. Its
 // holder locks the master's byte and as many before it as its LockRole says.
-enum { MASTER_BYTE = 0x40000400, COMMIT_BYTE = MASTER_BYTE + 2 };
+enum { MASTER_BYTE = 0x40000400, COMMIT_BYTE = MASTER_BYTE + 2, BEGUN_BYTE = MASTER_BYTE + 4 };
 
 // Closing any descriptor of a file drops every lock that SQLite holds on it in this process. So
 // descriptors are never closed while the file has a name, but kept here for the next use.
@@ -133,6 +133,14 @@ static bool is_locked_from(const char *path, off_t byte) {
 
 bool lock_is_held(const char *path) {
     return is_locked_from(path, MASTER_BYTE);
+}
+
+void lock_mark_run_begun(int descriptor) {
+    set_lock(descriptor, F_WRLCK, BEGUN_BYTE, 1);
+}
+
+bool lock_run_has_begun(const char *path) {
+    return is_locked_from(path, BEGUN_BYTE);
 }
 
 void lock_mark_commit(int descriptor, bool committing) {

@@ -18,6 +18,10 @@ void lock_release(int descriptor);
 // Whether a master holds it.
 bool lock_is_held(const char *path);
 
+// Says that the master has synced what earlier ones left, so that any unsynced batch is its own.
+void lock_mark_run_begun(int descriptor);
+bool lock_run_has_begun(const char *path);
+
 // Says that whoever locks the tables meanwhile is the master, and not another program.
 void lock_mark_commit(int descriptor, bool committing);
 bool lock_is_committing(const char *path);

@@ -144,7 +144,11 @@ static bool start_run(Store *store, const DataSummary *data, History *history, E
     }
     add_run_events(store, data);
     store_reserve_numbers(store);
-    return store_commit(store, error);
+    if (!store_commit(store, error)) {
+        return false;
+    }
+    lock_mark_run_begun(store->lock);
+    return true;
 }
 
 Store *store_open(const char *path, const Experiment *experiment, const DataSummary *data,

@@ -1,5 +1,6 @@
 // Spools that are damaged, stale or stranded.
 #include "common/base/text.h"
+#include "master/store/lock.h"
 #include "tests/master/store/staged_search.h"
 #include "tests/support/shell.h"
 
@@ -165,6 +166,16 @@ TEST(numbers_are_not_given_again_after_a_kill_or_a_power_cut) {
     assert_true(next_number() > 100);
 }
 
+TEST(what_a_killed_master_left_unsynced_stays_visible_while_the_next_one_starts) {
+    staged_crash(STAGED_EXPERIMENT, start_many_trials);
+    assert_string_equal(staged_query("SELECT max(trial) FROM results"), "100");
+    int lock;
+    Error error;
+    assert_int_equal(lock_take(STAGED_STORE, LOCK_AS_MASTER, &lock, &error), LOCK_TAKEN);
+    assert_string_equal(staged_query("SELECT max(trial) FROM results"), "100");
+    lock_release(lock);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(one_damaged_byte_costs_at_most_the_result_on_its_line),
@@ -174,6 +185,7 @@ int main(void) {
         scratch_test(a_store_that_is_moved_in_use_takes_its_spool_along),
         scratch_test(a_spool_that_is_deleted_in_use_loses_nothing),
         scratch_test(numbers_are_not_given_again_after_a_kill_or_a_power_cut),
+        scratch_test(what_a_killed_master_left_unsynced_stays_visible_while_the_next_one_starts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
