@@ -107,6 +107,7 @@ void trial_log_end(TrialLog *log, bool keep_file) {
     free(log->path);
     log->path = NULL;
     log->file = NULL;
+    log->written = 0;
 }
 
 bool trial_log_is_short(const TrialLog *log) {

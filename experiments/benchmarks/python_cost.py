@@ -9,14 +9,13 @@ import time
 from typing import Any
 
 import optuna
-from search_tasks import TASKS
+from search_tasks import HARTMANN6 as TASK
 from searches import use_python_package
 
 use_python_package()
 import wfhps  # noqa: E402
 from wfhps.optuna import Sampler  # noqa: E402
 
-TASK = TASKS["hartmann6"]
 FINISHED, PROPOSALS = 500, 10
 
 
