@@ -34,7 +34,11 @@ extern const Command *const commands[];
 
 // Loads the first operand, with the overrides.
 Experiment *invocation_load_experiment(const Invocation *invocation, Error *error);
-// Likewise, after the overrides with which the latest search in the store loaded that file.
+// Gives the experiment the model's former defaults if the store, which need not exist, began under
+// them.
+void keep_stored_method(Experiment *experiment, const char *store);
+// As invocation_load_experiment, after the overrides with which the latest search in the store
+// loaded that file.
 Experiment *invocation_load_as_searched(const Invocation *invocation, const char *store,
                                         Error *error);
 

@@ -1,5 +1,6 @@
 // Loads the experiment that a command names, as it is written or as a stored search had it.
 #include "cli/command.h"
+#include "common/base/json.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "master/results/results.h"
@@ -25,6 +26,22 @@ static Experiment *load(const char *path, const char *const *overrides, Error *e
 
 Experiment *invocation_load_experiment(const Invocation *invocation, Error *error) {
     return load(invocation->operands[0], invocation->overrides, error);
+}
+
+void keep_stored_method(Experiment *experiment, const char *store) {
+    const char *released = experiment->type->released_settings;
+    Error no_store;
+    Results *results = released ? results_open(store, &no_store) : NULL;
+    if (results && results_created_format(results) == 1) {
+        cJSON *settings = json_restore(released);
+        for (const cJSON *setting = settings->child; setting; setting = setting->next) {
+            json_set(json_get(experiment->json, "model"), setting->string,
+                     cJSON_Duplicate(setting, true));
+        }
+        cJSON_Delete(settings);
+        log_note("%s keeps the model's defaults of version 0.1, which it began with.", store);
+    }
+    results_close(results);
 }
 
 static const char *file_name(const char *path) {
@@ -82,6 +99,9 @@ Experiment *invocation_load_as_searched(const Invocation *invocation, const char
                                           : invocation_load_experiment(invocation, error);
     if (is_split) {
         wordfree(&words);
+    }
+    if (experiment) {
+        keep_stored_method(experiment, store);
     }
     return experiment;
 }

@@ -8,6 +8,8 @@
 #include "common/os/threads.h"
 #include "model/telemetry/alerts/alert_log.h"
 #include "model/telemetry/alerts/feed.h"
+#include "model/telemetry/alerts/gauges.h"
+#include "model/telemetry/alerts/hook.h"
 #include "model/telemetry/alerts/plot.h"
 #include "model/telemetry/model_type.h"
 
@@ -17,8 +19,10 @@
 
 enum { UNSET = INT_MIN, MAX_THREADS = 1024 };
 
-static char *state_path, *store_path, *plot_path, *plot_node;
-static int print_scores, threads = UNSET;
+static const double GAUGES_SECONDS = 2;
+
+static char *state_path, *store_path, *plot_path, *plot_node, *hook_command, *gauges_path;
+static int print_scores, fail_on_anomaly, threads = UNSET;
 
 static const struct poptOption options[] = {
     {"scores", '\0', POPT_ARG_NONE, &print_scores, 0, "print every time step instead of the alerts",
@@ -27,6 +31,12 @@ static const struct poptOption options[] = {
      "carry on from this file, or a model from `train`, and keep it up to date", "FILE"},
     {"store", '\0', POPT_ARG_STRING, &store_path, 0, "also add the alerts to this SQLite file",
      "FILE"},
+    {"on-alert", '\0', POPT_ARG_STRING, &hook_command, 0,
+     "run this for each change of an episode, with it as JSON on standard input", "PROGRAM"},
+    {"prometheus", '\0', POPT_ARG_STRING, &gauges_path, 0,
+     "keep each node's score and state in this file, for node_exporter", "FILE"},
+    {"fail-on-anomaly", '\0', POPT_ARG_NONE, &fail_on_anomaly, 0,
+     "exit with status 3 if there was an alert", NULL},
     {"plot", '\0', POPT_ARG_STRING, &plot_path, 0, "draw one node as SVG at the end", "FILE"},
     {"plot-node", '\0', POPT_ARG_STRING, &plot_node, 0,
      "the node to draw (default: the one with the highest score)", "NAME"},
@@ -43,7 +53,10 @@ typedef struct {
     bool labelled;
     Rows *rows; // NULL until there is something to print
     AlertLog *log;
-    bool log_failing;
+    AlertHook *hook;
+    bool log_failing, gauges_failing;
+    double next_gauges;
+    bool found_anomaly;
     bool watching_signals;
     Plot plot;
 } MonitorOutput;
@@ -99,6 +112,23 @@ static void on_rows(void *context, const Monitor *monitor, const ScoredRows *sco
     }
 }
 
+// What a program needs beyond the printed columns, so that it need not take them apart.
+static void add_details(cJSON *alert, const Catalog *catalog, const Episode *episode) {
+    static const char *const kinds[] = {[EPISODE_ANOMALY] = "anomaly",
+                                        [EPISODE_SILENT_SENSORS] = "silent_sensors",
+                                        [EPISODE_SILENT_NODE] = "silent_node"};
+    const char *if_open = episode->announced ? "joined" : "opened";
+    const char *if_closed = episode->unfinished ? "unfinished" : "ended";
+    json_set(alert, "kind", cJSON_CreateString(kinds[episode->kind]));
+    json_set(alert, "change", cJSON_CreateString(episode->open ? if_open : if_closed));
+    cJSON *names = cJSON_AddArrayToObject(alert, "feature_names");
+    int *columns = episode_columns(episode);
+    for (const int *column = columns; *column != LABEL_COLUMN; column++) {
+        cJSON_AddItemToArray(names, cJSON_CreateString(catalog->features.items[*column]));
+    }
+    free(columns);
+}
+
 static void on_alert(void *context, const Monitor *monitor, int node, const Episode *episode) {
     MonitorOutput *output = context;
     const char *name = monitor->catalog->nodes.items[node];
@@ -120,8 +150,22 @@ static void on_alert(void *context, const Monitor *monitor, int node, const Epis
     if (output->log) {
         alert_log_add(output->log, alert);
     }
+    if (output->hook) {
+        add_details(alert, monitor->catalog, episode);
+        hook_send(output->hook, alert);
+    }
+    output->found_anomaly = true;
+    output->next_gauges = 0;
     cJSON_Delete(alert);
     free(features);
+}
+
+// A live monitor goes on when it cannot write, and warns once.
+static void note_outcome(bool ok, bool *failing, const Error *error) {
+    if (!ok && !*failing) {
+        log_warning("%s; watching goes on, and it is written as soon as it can be", error->message);
+    }
+    *failing = !ok;
 }
 
 static bool on_pause(void *context, const Monitor *monitor) {
@@ -138,11 +182,11 @@ static bool on_pause(void *context, const Monitor *monitor) {
     }
     Error error;
     if (output->log && live) {
-        bool failing = !alert_log_flush(output->log, &error);
-        if (failing && !output->log_failing) {
-            log_warning("%s; the alerts will be stored as soon as they can", error.message);
-        }
-        output->log_failing = failing;
+        note_outcome(alert_log_flush(output->log, &error), &output->log_failing, &error);
+    }
+    if (gauges_path && live && clock_monotonic() >= output->next_gauges) {
+        note_outcome(gauges_write(monitor, gauges_path, &error), &output->gauges_failing, &error);
+        output->next_gauges = clock_monotonic() + GAUGES_SECONDS;
     }
     return signals_request() == REQUEST_NONE && !ferror(stdout);
 }
@@ -157,7 +201,14 @@ static bool on_end(void *context, const Monitor *monitor, Error *error) {
     MonitorOutput *output = context;
     rows_close(output_rows(output));
     output->rows = NULL;
+    // An episode that a state carries through this whole run is not printed again.
+    for (int node = 0; node < monitor->node_count; node++) {
+        for (int kind = 0; kind < EPISODE_KINDS; kind++) {
+            output->found_anomaly |= monitor->nodes[node].episodes[kind].open;
+        }
+    }
     return close_log(output, error) &&
+           (!gauges_path || gauges_write(monitor, gauges_path, error)) &&
            (!plot_path || plot_write(&output->plot, monitor, plot_path, error));
 }
 
@@ -176,9 +227,9 @@ static bool run_monitor(const Invocation *invocation, const Experiment *experime
     MonitorOutput output = {.format = invocation->format,
                             .labelled = json_get(experiment->data, "label") != NULL,
                             .plot = {.node = plot_node}};
-    if (store_path) {
-        output.log = alert_log_open(store_path, error);
-    }
+    output.hook = hook_command ? hook_open(hook_command, error) : NULL;
+    bool ok = !hook_command || output.hook;
+    output.log = ok && store_path ? alert_log_open(store_path, error) : NULL;
     Feed feed = {.experiment = experiment,
                  .paths = invocation->operands + 1,
                  .path_count = invocation->operand_count - 1,
@@ -187,10 +238,19 @@ static bool run_monitor(const Invocation *invocation, const Experiment *experime
                  .sink = {on_rows, on_alert, &output},
                  .on_pause = on_pause,
                  .on_end = on_end};
-    bool ok = (!store_path || output.log) && feed_run(&feed, error);
+    ok = ok && (!store_path || output.log) && feed_run(&feed, error);
     Error ignored;
     close_log(&output, &ignored);
     plot_free(&output.plot);
+    if (output.hook) {
+        fflush(stdout);
+        signals_stop_at_once(true);
+        hook_close(output.hook, signals_request() != REQUEST_NONE);
+    }
+    if (ok && fail_on_anomaly && output.found_anomaly) {
+        *error = (Error){.kind = ERROR_ANOMALY};
+        return false;
+    }
     return ok;
 }
 
@@ -202,6 +262,7 @@ static bool run(const Invocation *invocation, Error *error) {
     }
     const FileOption files[] = {{"--plot", plot_path, true},
                                 {"--state", state_path, true},
+                                {"--prometheus", gauges_path, true},
                                 {"--store", store_path, false},
                                 {0}};
     bool ok = invocation_check_outputs(invocation, experiment, files, error) &&

@@ -27,13 +27,10 @@ static bool search(const Invocation *invocation, SearchRequest *request, Error *
     if (transport == NULL) {
         return false;
     }
-    char *default_store = text_format("%s.db", request->experiment->name);
     char *command = launcher_command(invocation->arguments, transport->worker_count + 1);
-    request->store_path = store_option ? store_option : default_store;
     request->resume_command = command;
     bool succeeded = search_run(request, transport, error);
     free(command);
-    free(default_store);
     return succeeded;
 }
 
@@ -47,8 +44,12 @@ static bool run(const Invocation *invocation, Error *error) {
     Experiment *experiment = invocation_load_experiment(invocation, error);
     bool succeeded = experiment != NULL && experiment_check_search(experiment, error);
     if (succeeded) {
+        char *default_store = text_format("%s.db", experiment->name);
         request.experiment = experiment;
+        request.store_path = store_option ? store_option : default_store;
+        keep_stored_method(experiment, request.store_path);
         succeeded = search(invocation, &request, error);
+        free(default_store);
     } else {
         workers_release();
     }

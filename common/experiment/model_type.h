@@ -48,8 +48,11 @@ typedef struct {
     const Setting *settings;    // the keys of "model" other than "type"
     const Setting *data;        // the keys of "data" other than "root"
     const char *const *metrics; // NULL-terminated; NULL if it may report any
-    bool takes_any_parameter;   // else each parameter of the space must be one of `settings`
-    bool learns_space;          // without a declared space, its trials say what they need
+    // Where the defaults have changed: the JSON object of neutral settings that restores those of
+    // a store of format 1.
+    const char *released_settings;
+    bool takes_any_parameter; // else each parameter of the space must be one of `settings`
+    bool learns_space;        // without a declared space, its trials say what they need
 
     // Checks that the tables cannot express. Reads no data.
     bool (*validate)(const Experiment *experiment, Error *error);

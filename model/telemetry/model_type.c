@@ -346,6 +346,7 @@ const ModelType lstm_autoencoder_model = {
     .settings = telemetry_settings,
     .data = telemetry_data_settings,
     .metrics = metric_names,
+    .released_settings = "{\"revision\": 1}",
     .validate = telemetry_validate,
     .open = telemetry_open,
     .count_steps = telemetry_count_steps,

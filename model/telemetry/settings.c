@@ -1,12 +1,18 @@
 #include "model/telemetry/settings.h"
 
+#include "common/base/json.h"
+#include "model/telemetry/learning/spikes.h"
+
 #include <math.h>
 
 enum {
     DEFAULT_INTERVAL_SECONDS = 4 * 3600,
     MIN_DEFAULT_INTERVAL_ROWS = 360,
     MAX_DEFAULT_INTERVAL_ROWS = 1440,
-    MAX_INTERVAL_ROWS = 1000000,
+    DEFAULT_SETTLING_SECONDS = 30 * 60,
+    MIN_DEFAULT_SETTLING_ROWS = 36,
+    MAX_DEFAULT_SETTLING_ROWS = 480,
+    MAX_ROWS = 1000000,
 };
 
 static TelemetrySettings preset_settings(TelemetryPreset preset, int revision) {
@@ -43,6 +49,10 @@ static TelemetrySettings preset_settings(TelemetryPreset preset, int revision) {
         settings.decision = DECISION_PER_FEATURE;
     } else if (settings.revision > 1) {
         settings.bucket = 0;
+        settings.memory = 12;
+        settings.decision = DECISION_COMBINED;
+        settings.false_alerts = 0.002;
+        settings.margin = 0;
     }
     return settings;
 }
@@ -68,7 +78,7 @@ const Setting telemetry_settings[] = {
     {MODEL(lateness, SETTING_INT), .low = 0, .high = 10000, .flags = SETTING_FIXED,
      .help = "How many rows a live stream waits for samples that come out of order (2)."},
     {MODEL(memory, SETTING_INT), .low = 1, .high = 1000,
-     .help = "How many of the latest intervals a retraining draws on (6)."},
+     .help = "How many of the latest intervals a retraining draws on (12)."},
     {MODEL(scaler, SETTING_CHOICE), .choices = (const char *const[]){"standard", "minmax", NULL},
      .help = "How features are scaled (standard)."},
     {MODEL(window, SETTING_INT), .low = 2, .high = 256,
@@ -92,14 +102,22 @@ const Setting telemetry_settings[] = {
     {MODEL(robust, SETTING_BOOL),
      .help = "Whether faults are kept out of the model and its thresholds (true)."},
     {MODEL(decision, SETTING_CHOICE),
-     .choices = (const char *const[]){"joint", "per_feature", NULL},
-     .help = "One score across the features, or a threshold for each (joint)."},
+     .choices = (const char *const[]){"joint", "per_feature", "combined", NULL},
+     .help = "How errors become a score: combined with z-scores, joint across the features, or "
+             "per_feature (combined)."},
     {MODEL(smoothing, SETTING_INT), .low = 1, .high = 1001,
-     .help = "The rows around a row whose errors the joint decision weighs (13)."},
+     .help = "The rows around a row whose errors and values make up its score (13)."},
     {MODEL(quiet, SETTING_INT), .low = 1, .high = 1e6,
      .help = "The rows without an alert that end an episode (12)."},
+    {MODEL(false_alerts, SETTING_FLOAT), .low = 1e-9, .high = 0.2,
+     .help = "The share of normal rows that may alert (0.002)."},
+    {MODEL(settle, SETTING_DURATION), .low = 0, .high = 1e9,
+     .help = "How long a steady shift alerts until it is taken as normal (30m, but from 36 to 480 "
+             "rows)."},
+    {MODEL(silence, SETTING_DURATION), .low = 0, .high = 1e9,
+     .help = "How long a node or sensor may be silent without an alert (as long as hold)."},
     {MODEL(margin, SETTING_FLOAT), .low = 0.1, .high = 1000,
-     .help = "How far the joint threshold lies beyond normal scores; higher alerts less (1.3)."},
+     .help = "In place of false_alerts: how far the threshold lies beyond normal scores."},
     {0},
 };
 
@@ -143,13 +161,19 @@ const Setting telemetry_data_settings[] = {
     {0},
 };
 
+bool telemetry_settings_overlay(TelemetrySettings *settings, const cJSON *json, Error *error) {
+    // A state holds both, and then its margin is the one that was asked for.
+    settings->margin = json_get(json, "false_alerts") ? 0 : settings->margin;
+    return settings_read(telemetry_settings, json, "model", settings, error);
+}
+
 bool telemetry_settings_read(TelemetrySettings *settings, const cJSON *json, Error *error) {
     *settings = (TelemetrySettings){.revision = TELEMETRY_REVISION};
     if (!settings_read(telemetry_settings, json, "model", settings, error)) {
         return false;
     }
     *settings = preset_settings(settings->preset, settings->revision);
-    return settings_read(telemetry_settings, json, "model", settings, error);
+    return telemetry_settings_overlay(settings, json, error);
 }
 
 bool telemetry_data_read(TelemetryData *data, const cJSON *json, Error *error) {
@@ -177,18 +201,48 @@ AutoencoderShape telemetry_shape(const TelemetrySettings *settings, int features
     return shape;
 }
 
+bool telemetry_alerts_on_silence(const TelemetrySettings *settings) {
+    return settings->revision > 1 || settings->silence > 0;
+}
+
+bool telemetry_removes_spikes(const TelemetrySettings *settings) {
+    return settings->robust && settings->revision > 1;
+}
+
 int telemetry_context(const TelemetrySettings *settings) {
-    int smoothing = settings->decision == DECISION_JOINT ? settings->smoothing : 1;
-    return settings->window - 1 + smoothing / 2;
+    int smoothing = settings->decision == DECISION_PER_FEATURE ? 1 : settings->smoothing;
+    return settings->window - 1 + smoothing / 2 +
+           (telemetry_removes_spikes(settings) ? SPIKE_MAX_ROWS : 0);
+}
+
+// The share of rows beyond a distance is taken to fall exponentially.
+double telemetry_margin(const TelemetrySettings *settings) {
+    return settings->margin > 0 ? settings->margin
+                                : log(0.5 / settings->false_alerts) / log(0.5 / 0.01);
+}
+
+static int rows_in(const TelemetrySettings *settings, double duration, bool timed, int least,
+                   int most) {
+    return (int)fmin(fmax(round(timed ? duration / settings->bucket : duration), least), most);
 }
 
 int telemetry_interval_rows(const TelemetrySettings *settings, bool timed) {
-    if (settings->interval == 0) {
-        bool follows_clock =
-            timed && settings->revision > 1 && settings->preset == TELEMETRY_PRESET_DEFAULT;
-        double rows = follows_clock ? round(DEFAULT_INTERVAL_SECONDS / settings->bucket) : INFINITY;
-        return (int)fmin(fmax(rows, MIN_DEFAULT_INTERVAL_ROWS), MAX_DEFAULT_INTERVAL_ROWS);
+    if (settings->interval > 0) {
+        return rows_in(settings, settings->interval, timed, 1, MAX_ROWS);
     }
-    double rows = round(timed ? settings->interval / settings->bucket : settings->interval);
-    return (int)fmin(fmax(rows, 1), MAX_INTERVAL_ROWS);
+    bool follows_clock = settings->revision > 1 && settings->preset == TELEMETRY_PRESET_DEFAULT;
+    return follows_clock ? rows_in(settings, DEFAULT_INTERVAL_SECONDS, timed,
+                                   MIN_DEFAULT_INTERVAL_ROWS, MAX_DEFAULT_INTERVAL_ROWS)
+                         : MAX_DEFAULT_INTERVAL_ROWS;
+}
+
+int telemetry_settling_rows(const TelemetrySettings *settings, bool timed) {
+    return settings->settle > 0 ? rows_in(settings, settings->settle, timed, 1, MAX_ROWS)
+                                : rows_in(settings, DEFAULT_SETTLING_SECONDS, timed,
+                                          MIN_DEFAULT_SETTLING_ROWS, MAX_DEFAULT_SETTLING_ROWS);
+}
+
+int telemetry_silence_rows(const TelemetrySettings *settings, bool timed) {
+    return rows_in(settings, settings->silence, timed, settings->hold > 0 ? settings->hold : 1,
+                   100 * MAX_ROWS);
 }

@@ -13,7 +13,7 @@ typedef enum {
     TELEMETRY_PRESET_V1
 } TelemetryPreset;
 typedef enum { SCALER_STANDARD, SCALER_MINMAX } ScalerKind;
-typedef enum { DECISION_JOINT, DECISION_PER_FEATURE } DecisionKind;
+typedef enum { DECISION_JOINT, DECISION_PER_FEATURE, DECISION_COMBINED } DecisionKind;
 
 typedef struct {
     TelemetryPreset preset;
@@ -27,7 +27,9 @@ typedef struct {
     bool anneal, robust;
     DecisionKind decision;
     int smoothing, quiet;
-    double margin;
+    double false_alerts;
+    double margin;          // 0 to follow false_alerts
+    double settle, silence; // 0 for the default
 } TelemetrySettings;
 
 typedef struct {
@@ -47,11 +49,19 @@ extern const Setting telemetry_data_settings[];
 
 // Each starts from the defaults, and borrows from `json`, which may be NULL.
 bool telemetry_settings_read(TelemetrySettings *settings, const cJSON *json, Error *error);
+// Changes only the settings that `json` has.
+bool telemetry_settings_overlay(TelemetrySettings *settings, const cJSON *json, Error *error);
 bool telemetry_data_read(TelemetryData *data, const cJSON *json, Error *error);
 bool telemetry_simulation_read(TelemetrySimulation *simulation, const cJSON *json, Error *error);
 
 AutoencoderShape telemetry_shape(const TelemetrySettings *settings, int features);
 // How many rows on either side of a row its score depends on.
 int telemetry_context(const TelemetrySettings *settings);
-// Without a time column, `interval` already counts rows.
+// Without a time column, these durations already count rows.
 int telemetry_interval_rows(const TelemetrySettings *settings, bool timed);
+int telemetry_settling_rows(const TelemetrySettings *settings, bool timed);
+int telemetry_silence_rows(const TelemetrySettings *settings, bool timed);
+bool telemetry_alerts_on_silence(const TelemetrySettings *settings);
+bool telemetry_removes_spikes(const TelemetrySettings *settings);
+// How far a threshold lies above the median of normal rows, if their 99th percentile lies 1 above.
+double telemetry_margin(const TelemetrySettings *settings);

@@ -59,6 +59,39 @@ TEST(an_alert_goes_to_the_terminal_the_store_and_the_plot) {
     free(plot);
 }
 
+TEST(an_alert_goes_to_a_program_and_the_exit_status_and_names_stay_text) {
+    shell_ok("sed -i 's/<b>[^,]*/$(touch x)\\\\/' history.csv today.csv");
+    ShellResult result = shell_run("wfhps monitor e.json --fail-on-anomaly --prometheus m.prom "
+                                   "--on-alert 'sh -c \"cat >>got; exit 7\"'");
+    assert_int_equal(result.status, 3);
+    assert_contains(result.err, "sh ended with status 7");
+    const char *got = shell_ok("test ! -e x && cat got");
+    Error error;
+    cJSON *alert = json_parse(got, strlen(got), &error);
+    assert_string_equal(json_get(alert, "node")->valuestring, "$(touch x)\\");
+    assert_string_equal(json_get(alert, "change")->valuestring, "ended");
+    assert_string_equal(json_get(alert, "feature_names")->child->valuestring, "temp");
+    cJSON_Delete(alert);
+    assert_contains(shell_ok("cat m.prom"), "wfhps_node_alert{node=\"$(touch x)\\\\\"} 0\n");
+    shell_ok("head -200 today.csv >calm.csv; wfhps monitor e.json calm.csv --fail-on-anomaly");
+}
+
+TEST(a_program_that_hangs_stalls_nothing) {
+    write_rows("first.csv", 800, 1000);
+    write_rows("rest.csv", 1000, 1400);
+    // The program waits for what the monitor can only do by scoring on.
+    const char *out = shell_ok(
+        "echo 'cat >>got; until grep -q \"silent.*n1.*} 1\" m.prom; do sleep 0.05; done' >hook;"
+        "mkfifo feed; wfhps monitor e.json - --on-alert 'sh hook' --prometheus m.prom <feed >out & "
+        "exec 3>feed; cat first.csv >&3;"
+        "until [ -s got ]; do kill -0 $! || exit; sleep 0.05; done;"
+        "tail -n +2 rest.csv | grep -v n1 >&3; exec 3>&-; wait $!; grep -o '\"change\":\"[a-z]*' "
+        "got");
+    assert_true(text_starts_with(out, "\"change\":\"opened"));
+    assert_contains(out, "\"ended");
+    assert_contains(out, "\"unfinished");
+}
+
 TEST(every_way_to_give_the_files_gives_the_same_scores) {
     const char *monitor = "wfhps monitor e.json --scores --format csv";
     assert_string_equal(shell_ok("%s >all; wc -l <all; grep -c ,, all || true", monitor),
@@ -152,6 +185,8 @@ TEST(mistakes_are_refused_and_damage_nothing) {
         {"--store today.csv", "today.csv"},
         {"today.csv --plot today.csv", "would overwrite an input"},
         {"--plot today.csv", "would overwrite an input"},
+        {"--on-alert ./absent", "./absent is not a program"},
+        {"--prometheus today.csv", "would overwrite an input"},
         {"--plot same --store same", "or another output"},
         {"--plot p.svg --plot-node n9", "no rows of n9"},
         {"--set 'data={\"files\":\"today.csv\"}' --set model.interval=4h", "nothing was scored"},
@@ -195,6 +230,8 @@ TEST(a_labelled_objective_needs_labels) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         monitor_test(an_alert_goes_to_the_terminal_the_store_and_the_plot),
+        monitor_test(an_alert_goes_to_a_program_and_the_exit_status_and_names_stay_text),
+        monitor_test(a_program_that_hangs_stalls_nothing),
         monitor_test(every_way_to_give_the_files_gives_the_same_scores),
         monitor_test(the_order_of_columns_changes_no_metric),
         monitor_test(scored_files_may_be_older_than_the_history),

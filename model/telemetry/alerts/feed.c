@@ -28,7 +28,7 @@ typedef struct {
     Monitor monitor;
     bool stopped, clashes_reported;
     long samples, samples_saved, late_reported;
-    double next_catch_up, next_save;
+    double next_catch_up, next_save, listened_until;
     char *description; // the latest that was logged
     bool started;      // the stream is past its survey
 } MonitorRun;
@@ -142,7 +142,10 @@ static bool service_stream(void *context) {
         review_stream(run);
     }
     monitor_catch_up(&run->monitor);
-    monitor_close_silent(&run->monitor, clock_monotonic());
+    // While the monitor was itself held up, samples may have waited unread.
+    double now = clock_monotonic();
+    monitor_find_silent(&run->monitor, fmin(now - run->listened_until, 2 * CATCH_UP_SECONDS));
+    run->listened_until = now;
     monitor_announce(&run->monitor);
     if (run->monitor.late_samples > 10 * run->late_reported) {
         report_late_samples(run);

@@ -1,6 +1,7 @@
 #include "model/telemetry/alerts/monitor.h"
 
 #include "common/base/log.h"
+#include "model/telemetry/alerts/alerting.h"
 #include "model/telemetry/input/recording.h"
 
 #include <math.h>
@@ -8,11 +9,11 @@
 #include <string.h>
 
 // Each batch scores its context again, which many rows make negligible.
-enum { BATCH_ROWS = 240 };
+enum { BATCH_ROWS = 240, SPARSE_SAMPLES = 5 };
 
 typedef enum { NEVER_WAIT, WAIT_FOR_PROFILE, SCORE_ALL } AdvanceMode;
 
-static const char *node_name(const Monitor *monitor, const NodeState *state) {
+const char *monitor_node_name(const Monitor *monitor, const NodeState *state) {
     return monitor->catalog->nodes.items[state - monitor->nodes];
 }
 
@@ -24,8 +25,16 @@ static int interval_rows(const Monitor *monitor) {
     return telemetry_interval_rows(monitor->settings, is_timed(monitor));
 }
 
-static int memory_rows(const Monitor *monitor) {
+int monitor_memory_rows(const Monitor *monitor) {
     return interval_rows(monitor) * monitor->settings->memory;
+}
+
+int monitor_settling_rows(const Monitor *monitor) {
+    return telemetry_settling_rows(monitor->settings, is_timed(monitor));
+}
+
+int monitor_silence_rows(const Monitor *monitor) {
+    return telemetry_silence_rows(monitor->settings, is_timed(monitor));
 }
 
 double monitor_time(const Monitor *monitor, int64_t step) {
@@ -42,11 +51,35 @@ void monitor_free(Monitor *monitor) {
         buckets_free(&state->buckets);
         series_free(&state->rows);
         profile_free(state->profile);
-        episode_clear(&state->episode);
+        free(state->baselines);
+        silence_free(&state->silence);
+        for (int kind = 0; kind < EPISODE_KINDS; kind++) {
+            episode_clear(&state->episodes[kind]);
+        }
     }
     threads_destroy(monitor->pool);
     free(monitor->nodes);
     *monitor = (Monitor){0};
+}
+
+static RowScores find_scores(const Monitor *monitor, NodeState *state, int from, int to) {
+    ViewScorer scorer = {state->profile, monitor->settings, state->baselines,
+                         baseline_block_rows(monitor_settling_rows(monitor))};
+    return decision_score(&scorer, &state->rows, from, to);
+}
+
+// Baselines are relative to a profile, so they are found anew from the latest rows.
+static void replace_profile(const Monitor *monitor, NodeState *state, Profile *profile) {
+    profile_free(state->profile);
+    free(state->baselines);
+    state->profile = profile;
+    state->baselines = memory_new(profile->shape.features, sizeof(Baseline));
+    if (monitor->settings->decision == DECISION_COMBINED) {
+        int rows = BASELINE_BLOCKS * baseline_block_rows(monitor_settling_rows(monitor));
+        RowScores unused = find_scores(
+            monitor, state, state->scored > rows ? state->scored - rows : 0, state->scored);
+        row_scores_free(&unused);
+    }
 }
 
 NodeState *monitor_node(Monitor *monitor, int node) {
@@ -54,9 +87,9 @@ NodeState *monitor_node(Monitor *monitor, int node) {
         monitor->nodes = memory_reserve(monitor->nodes, &monitor->node_capacity,
                                         monitor->node_count + 1, sizeof *monitor->nodes);
         NodeState *state = &monitor->nodes[monitor->node_count++];
-        *state = (NodeState){0};
+        *state = (NodeState){.latest_score = NAN};
         if (monitor->shares_profile && monitor->nodes[0].profile) {
-            state->profile = profile_copy(monitor->nodes[0].profile);
+            replace_profile(monitor, state, profile_copy(monitor->nodes[0].profile));
         }
     }
     return &monitor->nodes[node];
@@ -74,111 +107,61 @@ static void note_unwatched(const Monitor *monitor, const NodeState *state) {
             series_next_run(&state->rows, &present, state->rows.count, &(RowRange){0})) {
             log_warning("%s: %s has no value in most rows and is not watched; if it is a slow "
                         "sensor, raise model.hold",
-                        node_name(monitor, state), monitor->catalog->features.items[column]);
+                        monitor_node_name(monitor, state),
+                        monitor->catalog->features.items[column]);
         }
     }
 }
 
 void monitor_set_profile(Monitor *monitor, int node, Profile *profile, const Series *history) {
     NodeState *state = monitor_node(monitor, node);
-    state->profile = profile;
     state->trainings++;
     series_append_rows(&state->rows, history, 0, history->count);
     state->interval_start = state->scored = state->rows.count;
+    replace_profile(monitor, state, profile);
     note_unwatched(monitor, state);
-}
-
-static void report_episode(Monitor *monitor, NodeState *state) {
-    if (monitor->sink.on_alert) {
-        monitor->sink.on_alert(monitor->sink.context, monitor, (int)(state - monitor->nodes),
-                               &state->episode);
-    }
-}
-
-static void end_episode(Monitor *monitor, NodeState *state) {
-    state->episode.open = false;
-    report_episode(monitor, state);
-    episode_clear(&state->episode);
-}
-
-// A node that is not being scored must not pass for a healthy one.
-static void note_unscored(const Monitor *monitor, NodeState *state, int row) {
-    if (!state->profile || ++state->unscored_streak != monitor->settings->hold + 1 ||
-        monitor->silent) {
-        return;
-    }
-    for (int i = 0; i < state->profile->shape.features; i++) {
-        int column = state->profile->columns[i];
-        if (column >= state->rows.width || isnan(series_row(&state->rows, row)[column])) {
-            log_warning("%s: %s has gone silent; the node has no scores until it returns, or a "
-                        "retraining leaves it out",
-                        node_name(monitor, state), monitor->catalog->features.items[column]);
-            return;
-        }
-    }
-}
-
-static void update_episode(Monitor *monitor, NodeState *state, const RowScores *scores, int row) {
-    int at = scores->from + row;
-    int64_t step = state->rows.steps[at];
-    if (episode_is_over(&state->episode, step, monitor->settings->quiet) ||
-        (state->episode.open && (state->rows.flags[at] & ROW_FIRST))) {
-        end_episode(monitor, state);
-    }
-    if (isnan(scores->scores[row])) {
-        monitor->rows_unscored++;
-        note_unscored(monitor, state, at);
-        return;
-    }
-    monitor->rows_scored++;
-    state->unscored_streak = 0;
-    if (score_alerts(scores->scores[row])) {
-        monitor->alerts += !state->episode.open;
-        episode_extend(&state->episode, step, state->profile, scores, row);
-        state->rows.flags[at] |= monitor->settings->robust ? ROW_SUSPECT : 0;
-    }
 }
 
 static void score_rows(Monitor *monitor, NodeState *state, int to) {
     if (!state->profile && state->scored == 0 && monitor->nodes[0].profile && !monitor->silent) {
         log_note("%s is new: its first interval is learned from, not scored.",
-                 node_name(monitor, state));
+                 monitor_node_name(monitor, state));
     }
-    RowScores scores = state->profile ? decision_score(state->profile, monitor->settings,
-                                                       &state->rows, state->scored, to)
+    RowScores scores = state->profile ? find_scores(monitor, state, state->scored, to)
                                       : row_scores_create(state->scored, to, 0);
     if (monitor->sink.on_rows) {
         ScoredRows rows = {(int)(state - monitor->nodes), &state->rows, state->profile, &scores};
         monitor->sink.on_rows(monitor->sink.context, monitor, &rows);
     }
     for (int row = 0; row < scores.count; row++) {
-        update_episode(monitor, state, &scores, row);
+        alerting_add_row(monitor, state, &scores, row);
     }
     state->scored = to;
     row_scores_free(&scores);
 }
 
-// What has alerted for half of all that a node remembers is its new way of working.
-static void accept_lasting_change(const Monitor *monitor, NodeState *state) {
+// What has alerted for `enough` of the latest `span` rows is the node's new way of working.
+static void accept_lasting_change(const Monitor *monitor, NodeState *state, int span, int enough) {
+    int from = state->interval_start > span ? state->interval_start - span : 0;
     int suspect = 0;
-    for (int row = 0; row < state->interval_start; row++) {
+    for (int row = from; row < state->interval_start; row++) {
         suspect += (state->rows.flags[row] & ROW_SUSPECT) != 0;
     }
-    if (2 * suspect <= memory_rows(monitor)) {
+    if (suspect <= enough) {
         return;
     }
-    for (int row = 0; row < state->interval_start; row++) {
+    for (int row = from; row < state->interval_start; row++) {
         state->rows.flags[row] &= (uint8_t)~ROW_SUSPECT;
     }
     if (!monitor->silent) {
-        log_warning("%s has alerted for most of the last %d intervals; that is now taken as normal",
-                    node_name(monitor, state), monitor->settings->memory);
+        log_warning("%s has alerted for %d of its last %d rows; that is now taken as normal",
+                    monitor_node_name(monitor, state), suspect, state->interval_start - from);
     }
 }
 
 static void end_interval(const Monitor *monitor, NodeState *state) {
     int context = telemetry_context(monitor->settings);
-    int kept = memory_rows(monitor) > context ? memory_rows(monitor) : context;
+    int kept = monitor_memory_rows(monitor) > context ? monitor_memory_rows(monitor) : context;
     if (state->scored > kept) {
         series_drop_oldest(&state->rows, state->scored - kept);
         state->scored = kept;
@@ -186,7 +169,13 @@ static void end_interval(const Monitor *monitor, NodeState *state) {
     state->interval_start = state->scored;
     state->training_due = monitor->retraining != RETRAIN_NEVER;
     if (state->training_due) {
-        accept_lasting_change(monitor, state);
+        accept_lasting_change(monitor, state, state->interval_start,
+                              monitor_memory_rows(monitor) / 2);
+    }
+    // A baseline follows a new level, but only retraining learns a new kind of movement.
+    if (state->training_due && monitor->settings->decision == DECISION_COMBINED) {
+        int settling = monitor_settling_rows(monitor);
+        accept_lasting_change(monitor, state, 3 * settling, 3 * settling / 2);
     }
 }
 
@@ -210,7 +199,7 @@ static void start_training(Monitor *monitor, NodeState *state) {
     } else if (!state->profile && !monitor->silent) {
         log_warning("%s: too few unbroken rows in this interval to learn from; model.bucket may be "
                     "shorter than the time between samples",
-                    node_name(monitor, state));
+                    monitor_node_name(monitor, state));
     }
 }
 
@@ -220,14 +209,13 @@ static void end_training(Monitor *monitor, NodeState *state) {
         // No scoring has moved the rows since, and later trainings must avoid the same faults.
         const Series *screened = training_job_rows(state->training_job);
         memcpy(state->rows.flags, screened->flags, screened->count);
-        state->profile = profile;
+        replace_profile(monitor, state, profile);
         note_unwatched(monitor, state);
     } else if (profile) {
-        profile_free(state->profile);
-        state->profile = profile;
+        replace_profile(monitor, state, profile);
     } else if (!monitor->silent) {
         log_warning("%s: training diverged and is discarded; lower model.learning_rate",
-                    node_name(monitor, state));
+                    monitor_node_name(monitor, state));
     }
     state->trainings++;
     training_job_free(state->training_job);
@@ -279,13 +267,79 @@ static void advance_in_batches(Monitor *monitor, NodeState *state) {
     }
 }
 
+// Scores the node's last rows, as a long gap follows them.
+static void finish_rows(Monitor *monitor, NodeState *state) {
+    BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
+    buckets_flush(&state->buckets, &rules, &state->rows);
+    advance(monitor, state, SCORE_ALL);
+}
+
+static void add_silence(Monitor *monitor, NodeState *state, int64_t rows) {
+    if (state->buckets.count > 0) {
+        finish_rows(monitor, state);
+        alerting_end(monitor, state, EPISODE_ANOMALY);
+    }
+    if (telemetry_alerts_on_silence(monitor->settings)) {
+        alerting_add_silence(monitor, state, rows);
+    }
+}
+
+// At the first sample of a run. The time in which no monitor ran is no silence of the nodes.
+static void start_listening(Monitor *monitor, int64_t step) {
+    int64_t downtime = step - 1 - monitor->clock.step;
+    // Files may well hold only some of the history's nodes.
+    bool expects_all = monitor->retraining == RETRAIN_BACKGROUND && !monitor->shares_profile;
+    monitor->has_samples = true;
+    for (NodeState *state = monitor->nodes; state < monitor->nodes + monitor->node_count; state++) {
+        if (!state->silence.heard && state->profile && expects_all) {
+            silence_expect(&state->silence, &monitor->clock, step);
+        } else if (state->silence.heard && downtime >= monitor_silence_rows(monitor) &&
+                   !state->episodes[EPISODE_SILENT_NODE].open) {
+            state->silence.step += downtime;
+        }
+    }
+}
+
+// A sample at `step` ends any silence of its node, even one that nobody has noticed yet.
+static void hear(Monitor *monitor, NodeState *state, int64_t step) {
+    int allowed = monitor_silence_rows(monitor);
+    int64_t rows = silence_before(&state->silence, step, allowed);
+    if (rows > 0 && telemetry_alerts_on_silence(monitor->settings)) {
+        add_silence(monitor, state, rows);
+    }
+    Episode *episode = &state->episodes[EPISODE_SILENT_NODE];
+    if (episode->open && step >= episode->start) {
+        episode->end = step > episode->start ? step - 1 : step;
+        alerting_end(monitor, state, EPISODE_SILENT_NODE);
+    }
+    int long_gaps = state->silence.long_gaps;
+    silence_hear(&state->silence, &monitor->clock, step, allowed);
+    if (long_gaps < SPARSE_SAMPLES && state->silence.long_gaps == SPARSE_SAMPLES &&
+        !monitor->silent) {
+        log_warning("%s is not being scored: its samples are more than model.hold rows apart",
+                    monitor_node_name(monitor, state));
+    }
+}
+
 void monitor_add_sample(Monitor *monitor, const SensorSample *sample) {
     NodeState *state = monitor_node(monitor, sample->node);
     BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
+    int64_t step = (int64_t)floor(sample->time / rules.bucket);
+    if (!monitor->has_samples) {
+        start_listening(monitor, step);
+    }
+    state->silence.waited = 0;
+    if (is_timed(monitor) && (step > state->silence.step || !state->silence.heard)) {
+        hear(monitor, state, step);
+    }
     int before = state->rows.count;
-    state->heard = true;
     long clashes = state->buckets.clashes;
-    monitor->late_samples += !buckets_add(&state->buckets, &rules, sample, &state->rows);
+    bool is_used = buckets_add(&state->buckets, &rules, sample, &state->rows);
+    // Its clock may have come back from a jump.
+    if (is_used && is_timed(monitor) && step < state->silence.step) {
+        hear(monitor, state, step);
+    }
+    monitor->late_samples += !is_used;
     monitor->clashing_samples += state->buckets.clashes - clashes;
     if (state->rows.count > before) {
         advance_in_batches(monitor, state);
@@ -312,51 +366,68 @@ void monitor_catch_up(Monitor *monitor) {
 
 void monitor_announce(Monitor *monitor) {
     for (int node = 0; node < monitor->node_count; node++) {
+        alerting_announce(monitor, &monitor->nodes[node]);
+    }
+}
+
+// A node that was taken out of service must not alert for ever.
+static void forget_silent(Monitor *monitor, NodeState *state) {
+    alerting_end(monitor, state, EPISODE_SILENT_NODE);
+    alerting_end(monitor, state, EPISODE_SILENT_SENSORS);
+    silence_free(&state->silence);
+    // Heard, but not regularly, so that a restart does not expect it again.
+    silence_hear(&state->silence, &(FeedClock){0}, monitor->clock.step, 0);
+    if (!monitor->silent) {
+        log_warning("%s has been silent for all of model.memory, and is taken to be out of service",
+                    monitor_node_name(monitor, state));
+    }
+}
+
+void monitor_find_silent(Monitor *monitor, double seconds) {
+    for (int node = 0; is_timed(monitor) && node < monitor->node_count; node++) {
         NodeState *state = &monitor->nodes[node];
-        if (state->episode.open && !state->episode.announced) {
-            state->episode.announced = true;
-            report_episode(monitor, state);
+        int64_t rows = silence_so_far(&state->silence, &monitor->clock, monitor->settings->bucket);
+        state->silence.waited += seconds;
+        if (rows > monitor_silence_rows(monitor)) {
+            add_silence(monitor, state, rows);
         }
+        if (state->episodes[EPISODE_SILENT_NODE].announced && rows > monitor_memory_rows(monitor)) {
+            forget_silent(monitor, state);
+        }
+    }
+}
+
+static void find_silent_at_end(Monitor *monitor) {
+    if (telemetry_alerts_on_silence(monitor->settings)) {
+        monitor_find_silent(monitor, 0);
+    }
+    int unheard = 0;
+    const NodeState *example = NULL;
+    for (int node = 0; node < monitor->node_count; node++) {
+        if (monitor->nodes[node].profile && !monitor->nodes[node].silence.heard) {
+            example = unheard++ == 0 ? &monitor->nodes[node] : example;
+        }
+    }
+    if (example && monitor->has_samples && is_timed(monitor) && !monitor->shares_profile &&
+        !monitor->silent && !monitor->catalog->resumed) {
+        log_warning("%d of the history's nodes sent nothing, such as %s", unheard,
+                    monitor_node_name(monitor, example));
     }
 }
 
 void monitor_pause(Monitor *monitor) {
     advance_all(monitor, NEVER_WAIT);
     advance_all(monitor, WAIT_FOR_PROFILE);
-}
-
-static void finish_node(Monitor *monitor, NodeState *state) {
-    BucketRules rules = bucket_rules(monitor->settings, is_timed(monitor));
-    buckets_flush(&state->buckets, &rules, &state->rows);
-    advance(monitor, state, SCORE_ALL);
-    if (state->episode.open) {
-        end_episode(monitor, state);
-    }
-}
-
-void monitor_close_silent(Monitor *monitor, double now) {
-    int64_t latest = INT64_MIN;
-    for (int node = 0; node < monitor->node_count; node++) {
-        NodeState *state = &monitor->nodes[node];
-        state->heard_at = state->heard || state->heard_at == 0 ? now : state->heard_at;
-        state->heard = false;
-        if (state->buckets.any_finished && state->buckets.finished > latest) {
-            latest = state->buckets.finished;
-        }
-    }
-    int gap = monitor->settings->hold + 1;
-    for (int node = 0; is_timed(monitor) && node < monitor->node_count; node++) {
-        NodeState *state = &monitor->nodes[node];
-        if (state->profile && state->buckets.count > 0 &&
-            state->buckets.front + state->buckets.count + gap < latest &&
-            now - state->heard_at > gap * monitor->settings->bucket) {
-            finish_node(monitor, state);
-        }
-    }
+    find_silent_at_end(monitor);
 }
 
 void monitor_finish(Monitor *monitor) {
-    for (int node = 0; node < monitor->node_count; node++) {
-        finish_node(monitor, &monitor->nodes[node]);
+    find_silent_at_end(monitor);
+    for (NodeState *state = monitor->nodes; state < monitor->nodes + monitor->node_count; state++) {
+        finish_rows(monitor, state);
+        for (int kind = 0; kind < EPISODE_KINDS; kind++) {
+            state->episodes[kind].unfinished = state->episodes[kind].open;
+            alerting_end(monitor, state, kind);
+        }
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/telemetry/alerts/episode.h"
+#include "model/telemetry/alerts/silence.h"
 #include "model/telemetry/input/buckets.h"
 #include "model/telemetry/learning/training_queue.h"
 
@@ -15,7 +16,7 @@ typedef struct {
     const RowScores *scores;
 } ScoredRows;
 
-// Either function may be NULL. An episode is reported when it ends, and may be once before that.
+// Either function may be NULL. An episode is reported when it ends, and by monitor_announce before.
 typedef struct {
     void (*on_rows)(void *context, const Monitor *monitor, const ScoredRows *rows);
     void (*on_alert)(void *context, const Monitor *monitor, int node, const Episode *episode);
@@ -39,10 +40,11 @@ typedef struct {
     bool training_due;         // on the rows before interval_start
     TrainingJob *training_job; // under way, as `queued`
     QueuedTraining *queued;
-    Episode episode;
+    Baseline *baselines; // by feature of the profile
+    Episode episodes[EPISODE_KINDS];
+    NodeSilence silence;
+    float latest_score; // NaN if the latest row has none
     int unscored_streak;
-    bool heard;      // a sample has come since monitor_close_silent was last called
-    double heard_at; // by that function's clock
 } NodeState;
 
 // Fill in the first group of a zeroed one. The settings and the catalog are borrowed.
@@ -60,6 +62,8 @@ struct Monitor {
     size_t node_capacity;
     bool shares_profile; // a new node starts from the profile of node 0 instead of learning its own
     Threads *pool;       // NULL until the first retraining
+    FeedClock clock;
+    bool has_samples; // in this run
     long rows_scored, rows_unscored, late_samples, clashing_samples, alerts;
 };
 
@@ -78,15 +82,20 @@ void monitor_add_rows(Monitor *monitor, int node, const Series *rows, int from, 
 
 // Scores every row that has its context.
 void monitor_catch_up(Monitor *monitor);
-// Treats as a long gap the silence of a node that has sent nothing for that long, both by the
-// others' samples and by the clock that gives `now`. Its last rows may be why it is silent.
-void monitor_close_silent(Monitor *monitor, double now);
-// Reports the episodes that are open and have not been reported as such.
+// For a live stream, which has been listened to for `seconds` since the last call. Finds the nodes
+// that have fallen silent, and scores their last rows, which may be the reason.
+void monitor_find_silent(Monitor *monitor, double seconds);
+// Reports the episodes that are open and unreported, or that a feature has joined since.
 void monitor_announce(Monitor *monitor);
 // Catches up, even where that means waiting for a node's first profile. More may follow.
 void monitor_pause(Monitor *monitor);
-// Scores what is left and ends every episode.
+// Scores what is left and ends every episode. No more may follow.
 void monitor_finish(Monitor *monitor);
 
 // In seconds since the epoch, or without a time column the row's number.
 double monitor_time(const Monitor *monitor, int64_t step);
+const char *monitor_node_name(const Monitor *monitor, const NodeState *state);
+// The settings memory, settle and silence, in rows.
+int monitor_memory_rows(const Monitor *monitor);
+int monitor_settling_rows(const Monitor *monitor);
+int monitor_silence_rows(const Monitor *monitor);

@@ -79,6 +79,10 @@ static void add_score(PlotBuffer *plot_buffer, int point, const TelemetrySetting
     for (int i = 0; i < scores->features; i++) {
         size_t at = (size_t)row * scores->features + i;
         int column = rows->profile->columns[i];
+        if (column >= rows->series->width ||
+            isnan(series_row(rows->series, scores->from + row)[column])) {
+            continue;
+        }
         PlotBufferValue *value = &plot_buffer->values[column][point];
         value->reconstruction += series_row(rows->series, scores->from + row)[column] -
                                  scores->errors[at] * rows->profile->features[i].scale;

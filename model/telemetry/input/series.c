@@ -66,11 +66,12 @@ static bool passes(const Series *series, const RunFilter *filter, int row) {
     }
     for (int i = 0; i < filter->column_count; i++) {
         int column = filter->columns[i];
-        if (column >= series->width || isnan(series_row(series, row)[column])) {
-            return false;
+        bool has_value = column < series->width && !isnan(series_row(series, row)[column]);
+        if (has_value == filter->any_column) {
+            return has_value;
         }
     }
-    return true;
+    return !filter->any_column;
 }
 
 bool series_next_run(const Series *series, const RunFilter *filter, int end, RowRange *run) {

@@ -43,11 +43,18 @@ typedef struct {
     int from, to;
 } RowRange;
 
+// The `width` rows with `row` in their middle, less those outside of 0 up to `count`.
+static inline RowRange rows_around(int row, int width, int count) {
+    int from = row - width / 2;
+    return (RowRange){from < 0 ? 0 : from, from + width > count ? count : from + width};
+}
+
 typedef struct {
     const int *columns; // must all have a value
     int column_count;
     int min_length;
     bool skip_suspect;
+    bool any_column; // one value is enough
 } RunFilter;
 
 // Moves `run` to the next unbroken run that passes the filter, from run->to up to `end`.

@@ -14,7 +14,7 @@ void evaluation_free(MonitorEvaluation *evaluation) {
 
 static void add_errors(MonitorEvaluation *evaluation, const Profile *profile, const float *errors) {
     for (int i = 0; i < profile->shape.features; i++) {
-        if (profile->features[i].deviation > 0) {
+        if (profile->features[i].deviation > 0 && !isnan(errors[i])) {
             double error = errors[i] / profile->features[i].deviation;
             evaluation->squared_error += error * error;
             evaluation->error_count++;

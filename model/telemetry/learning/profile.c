@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SCORING_BATCH = 48 };
+enum { SCORING_BATCH = 48, IMPUTING_PASSES = 12 };
 
 // Keeps squares finite whatever a broken sensor reports.
 static const float MAX_SCALED = 1e9F;
@@ -19,6 +19,8 @@ static Profile *profile_allocate(AutoencoderShape shape, const int *columns) {
     profile->shape = shape;
     profile->columns = memory_copy(columns, shape.features, sizeof *columns);
     profile->features = memory_new(shape.features, sizeof *profile->features);
+    profile->spikes = memory_new(shape.features, sizeof *profile->spikes);
+    profile->views = memory_new(shape.features, sizeof *profile->views);
     profile->weights = memory_new_aligned(autoencoder_block_size(&shape), sizeof(float));
     return profile;
 }
@@ -31,8 +33,9 @@ Profile *profile_copy(const Profile *profile) {
     Profile *copy = profile_allocate(profile->shape, profile->columns);
     memcpy(copy->features, profile->features, profile->shape.features * sizeof *copy->features);
     memcpy(copy->weights, profile->weights, autoencoder_block_size(&copy->shape) * sizeof(float));
-    copy->usual_distance = profile->usual_distance;
-    copy->distance_spread = profile->distance_spread;
+    memcpy(copy->spikes, profile->spikes, profile->shape.features * sizeof *copy->spikes);
+    memcpy(copy->views, profile->views, profile->shape.features * sizeof *copy->views);
+    memcpy(copy->scales, profile->scales, sizeof copy->scales);
     return copy;
 }
 
@@ -40,6 +43,8 @@ void profile_free(Profile *profile) {
     if (profile) {
         free(profile->columns);
         free(profile->features);
+        free(profile->spikes);
+        free(profile->views);
         free(profile->weights);
         free(profile);
     }
@@ -47,7 +52,7 @@ void profile_free(Profile *profile) {
 
 RunFilter profile_filter(const Profile *profile, bool skip_suspect) {
     return (RunFilter){profile->columns, profile->shape.features, profile->shape.window,
-                       skip_suspect};
+                       .skip_suspect = skip_suspect};
 }
 
 static float clamp(float value, float low, float high) {
@@ -112,11 +117,10 @@ void profile_fit_scaler(Profile *profile, const Series *series, ScalerKind kind,
 
 void profile_scale(const Profile *profile, const Series *series, RowRange run, float *scaled) {
     for (int row = run.from; row < run.to; row++) {
-        const float *values = series_row(series, row);
         for (int i = 0; i < profile->shape.features; i++) {
             const FeatureProfile *feature = &profile->features[i];
-            *scaled++ = clamp((values[profile->columns[i]] - feature->offset) / feature->scale,
-                              -MAX_SCALED, MAX_SCALED);
+            float value = spikes_overlook(&profile->spikes[i], series, profile->columns[i], row);
+            *scaled++ = clamp((value - feature->offset) / feature->scale, -MAX_SCALED, MAX_SCALED);
         }
     }
 }
@@ -125,20 +129,40 @@ float profile_input(const TelemetrySettings *settings, float scaled) {
     return settings->robust ? clamp(scaled, -MAX_ROBUST_INPUT, MAX_ROBUST_INPUT) : scaled;
 }
 
+// A silent sensor is given its value in `guesses`, or without those 0. True if there is one.
+static bool fill_input(const Profile *profile, const TelemetrySettings *settings, Matrix input,
+                       const float *scaled, int batch, const Matrix *guesses) {
+    int features = profile->shape.features;
+    bool any_silent = false;
+    for (int step = 0; step < profile->shape.window; step++) {
+        for (int window = 0; window < batch; window++) {
+            float *values = matrix_from_row(input, step * batch + window).values;
+            for (int i = 0; i < features; i++) {
+                float value = scaled[(window + step) * features + i];
+                if (isnan(value)) {
+                    any_silent = true;
+                    value =
+                        guesses ? matrix_from_row(*guesses, step * batch + window).values[i] : 0;
+                }
+                values[i] = profile_input(settings, value);
+            }
+        }
+    }
+    return any_silent;
+}
+
 // Adds to `sums` the reconstructions of `batch` windows that start at successive rows.
 static void reconstruct(const Profile *profile, const TelemetrySettings *settings,
                         Autoencoder *network, const float *scaled, int batch, float *sums) {
     int features = profile->shape.features;
-    for (int step = 0; step < profile->shape.window; step++) {
-        for (int window = 0; window < batch; window++) {
-            float *input =
-                matrix_from_row(autoencoder_input(network), step * batch + window).values;
-            for (int i = 0; i < features; i++) {
-                input[i] = profile_input(settings, scaled[(window + step) * features + i]);
-            }
-        }
-    }
+    Matrix input = autoencoder_input(network);
+    bool any_silent = fill_input(profile, settings, input, scaled, batch, NULL);
     Matrix output = autoencoder_forward(network, profile->weights, batch);
+    // Fed its own output, the network settles on what the other sensors suggest for a silent one.
+    for (int pass = 0; any_silent && pass < IMPUTING_PASSES; pass++) {
+        fill_input(profile, settings, input, scaled, batch, &output);
+        output = autoencoder_forward(network, profile->weights, batch);
+    }
     // Window by window, so that a row's sum does not depend on where the batches fall.
     for (int window = 0; window < batch; window++) {
         for (int step = 0; step < profile->shape.window; step++) {
@@ -154,18 +178,16 @@ static int smaller(int a, int b) {
     return a < b ? a : b;
 }
 
-void profile_errors(const Profile *profile, const TelemetrySettings *settings, const Series *series,
-                    RowRange run, float *errors) {
+void profile_errors(const Profile *profile, const TelemetrySettings *settings, const float *scaled,
+                    int rows, float *errors) {
     size_t features = profile->shape.features;
-    int rows = run.to - run.from;
     int windows = rows - profile->shape.window + 1;
     float *sums = memory_new(rows * features, sizeof *sums);
-    profile_scale(profile, series, run, errors);
 
     unsigned subnormals = kernels_flush_subnormals();
     Autoencoder *network = autoencoder_create(&profile->shape, smaller(windows, SCORING_BATCH));
     for (int first = 0; first < windows; first += SCORING_BATCH) {
-        reconstruct(profile, settings, network, errors + first * features,
+        reconstruct(profile, settings, network, scaled + first * features,
                     smaller(windows - first, SCORING_BATCH), sums + first * features);
     }
     autoencoder_destroy(network);
@@ -175,7 +197,7 @@ void profile_errors(const Profile *profile, const TelemetrySettings *settings, c
         int overlap =
             smaller(smaller(row + 1, rows - row), smaller(windows, profile->shape.window));
         for (size_t i = row * features; i < (row + 1) * features; i++) {
-            errors[i] -= sums[i] / (float)overlap;
+            errors[i] = scaled[i] - sums[i] / (float)overlap;
         }
     }
     free(sums);

@@ -13,6 +13,10 @@ enum {
     PILOT_EPOCHS = 3,
     // What stands out more often than this in a history is recurring behaviour, not a fault.
     MAX_PAST_FAULTS = 3,
+    // So is what has alerted more often than that, and once more in so many rows.
+    ROWS_A_FAULT = 250,
+    // The long-term scaler remembers this many times as long as retraining does.
+    LONG_TERM_MEMORIES = 8,
 };
 
 // How far a fault exceeds recurring behaviour, in its peak or its summed score.
@@ -26,9 +30,10 @@ enum { STREAM_WEIGHTS, STREAM_PILOT, STREAM_TRAINING };
 struct TrainingJob {
     const TelemetrySettings *settings;
     Series rows;
+    Series raw; // the rows with their spikes, once those are removed from a first training's
     Profile *profile;
-    bool from_nothing;
-    int epoch_windows, epochs_done;
+    bool from_nothing, needs_screening;
+    int epoch_windows, epochs_done, block_rows;
     uint64_t seed;
     Training *training;
 };
@@ -72,10 +77,26 @@ static int fault_margin(const TelemetrySettings *settings) {
     return settings->quiet + settings->window;
 }
 
+// If alerting rows were never learned from, a habit that the history lacked would alert for ever.
+static bool alerts_by_habit(const TrainingJobPlan *plan, const TelemetrySettings *settings) {
+    int episodes = 0;
+    for (int row = 0, last = 0; row < plan->rows; row++) {
+        if (plan->series->flags[row] & ROW_SUSPECT) {
+            episodes += episodes == 0 || row - last > settings->quiet;
+            last = row;
+        }
+    }
+    return settings->revision > 1 && episodes > MAX_PAST_FAULTS + plan->rows / ROWS_A_FAULT;
+}
+
 static void copy_rows(TrainingJob *training_job, const TrainingJobPlan *plan) {
+    bool learns_alerts = alerts_by_habit(plan, training_job->settings);
+    training_job->needs_screening = training_job->from_nothing || learns_alerts;
     series_append_rows(&training_job->rows, plan->series, 0, plan->rows);
     for (int row = 0; row < plan->rows; row++) {
-        if (plan->series->flags[row] & ROW_SUSPECT) {
+        if (learns_alerts) {
+            training_job->rows.flags[row] &= (uint8_t)~ROW_SUSPECT;
+        } else if (plan->series->flags[row] & ROW_SUSPECT) {
             mark_suspect(&training_job->rows, (RowRange){row, row + 1},
                          fault_margin(training_job->settings));
         }
@@ -93,6 +114,8 @@ TrainingJob *training_job_create(const TrainingJobPlan *plan, const TelemetrySet
         *training_job = (TrainingJob){
             .settings = settings,
             .epoch_windows = plan->recent,
+            .block_rows = baseline_block_rows(
+                telemetry_settling_rows(settings, catalog->timing == TIMING_CLOCK)),
             .seed =
                 rng_derive(hash_text(plan->seed, catalog->nodes.items[plan->node]), plan->number)};
         training_job->from_nothing =
@@ -116,6 +139,7 @@ void training_job_free(TrainingJob *training_job) {
         training_free(training_job->training);
         profile_free(training_job->profile);
         series_free(&training_job->rows);
+        series_free(&training_job->raw);
         free(training_job);
     }
 }
@@ -125,6 +149,8 @@ static RowScores pilot_scores(const TrainingJob *training_job) {
     TelemetrySettings settings = *training_job->settings;
     settings.decision = DECISION_JOINT;
     settings.margin = PILOT_MARGIN;
+    // Its errors are those of whole rows.
+    settings.revision = 1;
     Profile *pilot = profile_copy(training_job->profile);
     profile_fit_scaler(pilot, &training_job->rows, SCALER_STANDARD, PILOT_TRIM);
     Training *training =
@@ -134,9 +160,9 @@ static RowScores pilot_scores(const TrainingJob *training_job) {
         training_run_epoch(training);
     }
     training_free(training);
-    decision_calibrate(pilot, &settings, &training_job->rows, true);
-    RowScores scores =
-        decision_score(pilot, &settings, &training_job->rows, 0, training_job->rows.count);
+    decision_calibrate(pilot, &settings, &training_job->rows, training_job->block_rows, true);
+    RowScores scores = decision_score(&(ViewScorer){.profile = pilot, .settings = &settings},
+                                      &training_job->rows, 0, training_job->rows.count);
     profile_free(pilot);
     return scores;
 }
@@ -191,17 +217,38 @@ static void screen_rows(TrainingJob *training_job) {
     free(flags);
 }
 
+static void remove_spikes(TrainingJob *training_job) {
+    Profile *profile = training_job->profile;
+    Series *rows = &training_job->rows;
+    if (training_job->from_nothing) {
+        series_append_rows(&training_job->raw, rows, 0, rows->count);
+    }
+    for (int i = 0; i < profile->shape.features; i++) {
+        profile->spikes[i] = spikes_fit(rows, profile->columns[i]);
+        spikes_remove_all(&profile->spikes[i], rows, profile->columns[i]);
+    }
+}
+
 static void prepare(TrainingJob *training_job) {
     const TelemetrySettings *settings = training_job->settings;
     Profile *profile = training_job->profile;
+    if (telemetry_removes_spikes(settings)) {
+        remove_spikes(training_job);
+    }
     if (training_job->from_nothing) {
         Rng rng = rng_make(training_job->seed, STREAM_WEIGHTS);
         autoencoder_initialize(&profile->shape, profile->weights, &rng);
-        if (settings->robust) {
-            screen_rows(training_job);
-        }
+    }
+    if (training_job->needs_screening && settings->robust) {
+        screen_rows(training_job);
+    }
+    if (training_job->raw.count > 0) {
+        memcpy(training_job->raw.flags, training_job->rows.flags, training_job->raw.count);
     }
     profile_fit_scaler(profile, &training_job->rows, settings->scaler, 0);
+    views_follow_scaler(profile, training_job->from_nothing
+                                     ? 1
+                                     : 1 / (float)(LONG_TERM_MEMORIES * settings->memory));
     training_job->training =
         training_create(profile, settings, &training_job->rows, training_job->epoch_windows,
                         settings->epochs, rng_derive(training_job->seed, STREAM_TRAINING));
@@ -227,10 +274,11 @@ Profile *training_job_profile(const TrainingJob *training_job) {
         }
     }
     Profile *profile = profile_copy(training_job->profile);
-    decision_calibrate(profile, training_job->settings, &training_job->rows, false);
+    decision_calibrate(profile, training_job->settings, &training_job->rows,
+                       training_job->block_rows, false);
     return profile;
 }
 
 const Series *training_job_rows(const TrainingJob *training_job) {
-    return &training_job->rows;
+    return training_job->raw.count > 0 ? &training_job->raw : &training_job->rows;
 }

@@ -28,5 +28,5 @@ bool training_job_advance(TrainingJob *training_job);
 // has diverged. The caller frees it.
 Profile *training_job_profile(const TrainingJob *training_job);
 
-// The rows that it learns from, with those that it found faulty marked as suspect.
+// The rows that a first training learns from, with those that it found faulty marked as suspect.
 const Series *training_job_rows(const TrainingJob *training_job);
