@@ -41,7 +41,12 @@ def cpu_seconds() -> float:
 def train(program: str, plan: argparse.Namespace, *flags: str) -> Training:
     root = Path(os.environ["WFHPS_DATA"]).resolve() / "flowgad"
     files = {key: str(root / path) for key, path in WORKFLOWS[plan.workflow].items()}
-    settings = {"space": {}, "model.epochs": plan.epochs, "data": {"workflows": [files]}}
+    settings = {
+        "space": {},
+        "search": {},
+        "model.epochs": plan.epochs,
+        "data": {"workflows": [files]},
+    }
     options = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
     command = [program, "train", str(ROOT / "experiments/genome-a.json"), "--format=json"]
     start, cpu_start = time.monotonic(), cpu_seconds()
