@@ -12,8 +12,8 @@ function(wfhps_kernel_set name sources)
   target_compile_definitions(kernels_${name} PRIVATE KERNEL_SET=${name})
   target_compile_options(kernels_${name} PRIVATE ${ARGN})
   # Fully instrumented, these make every test that trains twice as slow. They keep ASan's checks of
-  # the heap, and the portable set, which is the same source, keeps every check.
-  if(WFHPS_SANITIZE)
+  # the heap and TSan's, and the portable set, which is the same source, keeps every check.
+  if(WFHPS_SANITIZE OR WFHPS_SANITIZE_THREADS)
     target_compile_options(kernels_${name} PRIVATE
       -O2 -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
   endif()
