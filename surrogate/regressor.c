@@ -5,7 +5,7 @@
 void observations_free(Observations *observations) {
     free(observations->points);
     free(observations->values);
-    free(observations->censored);
+    free(observations->censoring);
     free(observations->doubts);
     *observations = (Observations){0};
 }

@@ -10,7 +10,8 @@ typedef struct {
     int count;
     double *points; // [row][parameter]
     double *values;
-    bool *censored; // for a value that only hints at the truth, as a pruned trial's does
+    // 0 for a final value, up to 1 for one that only hints at the truth, as a pruned trial's does.
+    double *censoring;
     // How far a forecast may be off together with those of similar configurations, as a share of
     // the spread of all values. 0 for a final value.
     double *doubts;

@@ -64,7 +64,7 @@ typedef struct {
     long rungs_reached; // by all curves together
     // Whether trials are stopped for what their curves predict, rather than for their early rank.
     bool prunes_by_forecast;
-    int trial_budget; // under such pruning; 0 for none
+    bool may_explore; // under such pruning: whether the budget has room for long shots
     size_t trial_capacity, finished_capacity, pending_capacity;
 } History;
 

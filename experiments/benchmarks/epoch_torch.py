@@ -16,6 +16,19 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 warnings.filterwarnings("ignore", message=".*[Ss]parse.*")
 
 
+def random_weights(problem: Problem, width: int) -> dict[str, np.ndarray]:
+    """For the paper's model with two classes."""
+    shapes = {
+        "layer1.weight": (problem.features.shape[2], width),
+        "layer2.weight": (width, width),
+        "head.job": (width, width),
+        "head.bias": (1, width),
+        "output.weight": (2, width),
+        "output.bias": (1, 2),
+    }
+    return {name: (torch.randn(shape) / width**0.5).numpy() for name, shape in shapes.items()}
+
+
 class Trainer(ABC):
     """Starts from wfhps's weights, and keeps them under its names and in its shapes."""
 

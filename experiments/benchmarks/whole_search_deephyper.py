@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from deephyper.evaluator import Evaluator
 from deephyper.hpo import CBO, HpProblem
-from epoch_torch import Stock
+from epoch_torch import Stock, random_weights
 
 FOLDER = Path(sys.argv[1])
 EPOCHS, TRIALS, WORKERS = map(int, sys.argv[2:])
@@ -19,22 +19,10 @@ RUNS = np.random.default_rng(1).permutation(len(PROBLEM.labels))
 TRAINING, VALIDATION, _ = np.split(RUNS, [len(RUNS) * 3 // 5, len(RUNS) * 4 // 5])
 
 
-def initial_weights(width: int) -> dict[str, np.ndarray]:
-    shapes = {
-        "layer1.weight": (PROBLEM.features.shape[2], width),
-        "layer2.weight": (width, width),
-        "head.job": (width, width),
-        "head.bias": (1, width),
-        "output.weight": (2, width),
-        "output.bias": (1, 2),
-    }
-    return {name: (torch.randn(shape) / width**0.5).numpy() for name, shape in shapes.items()}
-
-
 def train(job: Any) -> float:
     config = job.parameters
     problem = dataclasses.replace(PROBLEM, order=TRAINING, dropout=config["dropout"])
-    model = Stock(problem, initial_weights(config["hidden_size"]))
+    model = Stock(problem, random_weights(problem, config["hidden_size"]))
     model.optimiser = torch.optim.Adam(
         model.weights.values(), config["learning_rate"], weight_decay=config["weight_decay"]
     )

@@ -170,7 +170,7 @@ static void update_history(Discovery *discovery) {
     }
     history->rungs_reached = source->rungs_reached;
     history->prunes_by_forecast = source->prunes_by_forecast;
-    history->trial_budget = source->trial_budget;
+    history->may_explore = source->may_explore;
     history->partial_count = source->partial_count;
     history->pending_count = 0;
     for (int i = 0; i < source->pending_count; i++) {

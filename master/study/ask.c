@@ -19,7 +19,7 @@ bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
 
     archive_update(&study->archive, &study->history, study->history.finished_count);
     if (study->history.prunes_by_forecast) {
-        study->history.trial_budget = study_budget(study);
+        study->history.may_explore = auto_pruner_may_explore(study);
         attempt->allowance = auto_pruner_allowance(study);
     }
     if (!pausing_take(study, waiting, attempt->allowance, &attempt->queued)) {

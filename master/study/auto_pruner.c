@@ -1,15 +1,18 @@
 #include "master/study/auto_pruner.h"
 
 #include "master/study/pausing.h"
+#include "master/study/stop.h"
 
 #include <math.h>
 
 // In standard deviations of the forecast.
 static const double tolerated_lag = 0.5;
 static const double hopeless_lag = 3;
-static const double lag_per_work = 5;
+static const double lag_per_work = 7;
 // The share of its steps from which a run is a long one.
 static const double long_run = 0.35;
+// The share of its steps up to which a trial without checkpoints is worth starting again.
+static const double cheap_restart = 0.15;
 
 enum { RECENT_TRIALS = 64 };
 
@@ -77,10 +80,29 @@ double auto_pruner_allowance(const Study *study) {
     return lag_per_work * work;
 }
 
+bool auto_pruner_may_explore(const Study *study) {
+    int budget = study_budget(study);
+    return budget == 0 || study->history.count < budget / 2;
+}
+
+// Whether the trial can still end within search.steps, which a new one no longer can.
+static bool is_last_chance(const Study *study, int position) {
+    const Horizon *horizon = forecaster_horizon(study->archive.forecaster);
+    const Trial *trial = &study->history.trials[position];
+    int budget = study->experiment->search.steps;
+    double left = (double)(budget - study->steps);
+    bool goes_on = trial->state == TRIAL_RUNNING || experiment_resumes(study->experiment);
+    return budget > 0 && left < horizon->typical_end && goes_on &&
+           horizon_last_step(horizon, trial->config) - trial->last_step <= left;
+}
+
 PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag, double allowance) {
-    if (lag < tolerated_lag + (progress_of(study, position) < long_run + 0.1 ? allowance : 0)) {
+    double progress = progress_of(study, position);
+    if (lag < tolerated_lag + (progress < long_run + 0.1 ? allowance : 0) ||
+        is_last_chance(study, position)) {
         return VERDICT_GO_ON;
     }
-    return lag < hopeless_lag && pausing_is_possible(study->experiment) ? VERDICT_PAUSE
-                                                                        : VERDICT_PRUNE;
+    bool may_pause = pausing_is_possible(study->experiment) &&
+                     (experiment_resumes(study->experiment) || progress < cheap_restart);
+    return lag < hopeless_lag && may_pause ? VERDICT_PAUSE : VERDICT_PRUNE;
 }

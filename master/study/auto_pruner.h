@@ -6,6 +6,9 @@
 
 typedef enum { VERDICT_GO_ON, VERDICT_PAUSE, VERDICT_PRUNE } PruningVerdict;
 
+// Whether enough of the budget is left to spend some on long shots.
+bool auto_pruner_may_explore(const Study *study);
+
 // The lag that an attempt which starts now is allowed in its early steps. Slow starters are only
 // found by giving some trials time, so it grows with the work spent on short runs since a long one.
 double auto_pruner_allowance(const Study *study);

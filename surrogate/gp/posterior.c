@@ -75,7 +75,7 @@ bool posterior_solve(Posterior *posterior, const Observations *observations, con
     posterior->warp.bend = exp(fmin(hypers[HYPER_BEND], log(warp_most_bend(&posterior->warp))));
     for (int row = 0; row < count; row++) {
         posterior->targets[row] = warp_apply(&posterior->warp, observations->values[row]);
-        posterior->noises[row] = noise + (observations->censored[row] ? censored_noise : 0);
+        posterior->noises[row] = noise + observations->censoring[row] * censored_noise;
         KernelRow earlier = posterior_row(posterior, row);
         kernel_evaluate(&posterior->kernel, &observations->points[row * dimension], earlier);
         memcpy(&posterior->factor[row * count], earlier.values, row * sizeof(double));

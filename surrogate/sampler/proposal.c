@@ -75,7 +75,7 @@ static double *gather_running(const Proposer *proposer, const SearchRegion *view
 }
 
 static bool has_stopped_trial(const Workset *workset) {
-    for (int row = 0; row < workset->count && workset->history->prunes_by_forecast; row++) {
+    for (int row = 0; row < workset->count && workset->history->may_explore; row++) {
         const Trial *trial = workset_trial(workset, row);
         if (trial->curves && (trial->state == TRIAL_PRUNED || trial->state == TRIAL_INTERRUPTED)) {
             return true;
@@ -229,7 +229,9 @@ static int propose_about_a_trial(const Proposer *proposer, const double *gains, 
     if (found == 0) {
         TrustRegion trust = trust_region_choose(&pool, gains, proposer->rng);
         int period = isinf(trust.isolation) ? 2 : 4;
-        if (proposer->turn % period >= 1) {
+        // Scouts already vary the best trial, and leave the model more turns for the whole space.
+        bool is_scouted = isinf(trust.isolation) && has_stopped_trial(&pool);
+        if (is_scouted ? proposer->turn % 4 == 1 : proposer->turn % period >= 1) {
             trust = centre_on_posterior_mean(proposer, &pool, trust);
             found = propose_locally(proposer, &pool, trust, gains, configs);
         }

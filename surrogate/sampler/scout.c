@@ -11,12 +11,11 @@ enum { RECENT_TRIALS = 64 };
 static const double scouting_work = 0.25;
 static const double most_scouts = 4;
 static const double random_share = 0.5;
-// Of a number's draws, on its two bounds together.
-static const double bound_share = 0.4;
+// Of a number's draws, on its two bounds together, while the parent lies on no bound.
+static const double least_bound_share = 0.4;
 
 int scouts_per_proposal(Archive *archive, const History *history) {
-    if (!history->prunes_by_forecast ||
-        (history->trial_budget > 0 && history->count >= history->trial_budget / 2)) {
+    if (!history->may_explore) {
         return 0;
     }
     archive_update(archive, history, history->finished_count);
@@ -33,7 +32,20 @@ int scouts_per_proposal(Archive *archive, const History *history) {
                : 0;
 }
 
-static double draw_coordinate(const Parameter *parameter, Rng *rng) {
+// The more bounds a good trial lies on, the likelier it is that the ranges end too soon.
+static double choose_bound_share(const Space *space, const double *config, const double *point) {
+    double numbers = 0, on_bounds = 0;
+    for (int i = 0; i < space->count; i++) {
+        if (space->parameters[i].type != PARAMETER_CATEGORICAL && !isnan(config[i])) {
+            double margin = fmax(0.02, 0.51 / parameter_levels(&space->parameters[i]));
+            numbers++;
+            on_bounds += fmin(point[i], 1 - point[i]) < margin;
+        }
+    }
+    return fmin(least_bound_share + on_bounds / fmax(numbers, 1), 0.9);
+}
+
+static double draw_coordinate(const Parameter *parameter, double bound_share, Rng *rng) {
     double unit = rng_uniform(rng);
     bool is_ordered = parameter->type != PARAMETER_CATEGORICAL;
     return is_ordered && rng_uniform(rng) < bound_share ? round(unit) : unit;
@@ -45,11 +57,12 @@ void scout_propose(const Archive *archive, const History *history, Rng *rng, dou
     const double *parent = history->trials[archive->leaders[rng_below(rng, choices)]].config;
     double point[SPACE_MAX_PARAMETERS];
     point_from_config(space, parent, point);
+    double bound_share = choose_bound_share(space, parent, point);
     double chance = rng_uniform(rng) < random_share ? 1 : rng_uniform(rng) / 2;
     int certain = rng_below(rng, space->count);
     for (int i = 0; i < space->count; i++) {
         if (isnan(parent[i]) || i == certain || rng_uniform(rng) < chance) {
-            point[i] = draw_coordinate(&space->parameters[i], rng);
+            point[i] = draw_coordinate(&space->parameters[i], bound_share, rng);
         }
     }
     space_from_unit(space, point, config);

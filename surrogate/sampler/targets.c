@@ -122,14 +122,14 @@ static void read_failure(const Workset *workset, double *values) {
     }
 }
 
-// It falls with the logarithm of the steps that a trial has run.
-static double read_doubt(const Workset *workset, int row) {
+// Of a trial's final value. For a forecast it falls with the logarithm of the steps that have run.
+static double read_unknown_share(const Workset *workset, int row) {
     const Trial *trial = workset_trial(workset, row);
     if (trial->state == TRIAL_COMPLETE || !workset->history->prunes_by_forecast) {
-        return 0;
+        return trial->state != TRIAL_COMPLETE;
     }
     double end = horizon_last_step(forecaster_horizon(workset->archive->forecaster), trial->config);
-    return first_step_doubt * fmax(1 - log(fmax(trial->last_step, 1)) / log(fmax(end, 2)), 0);
+    return fmax(1 - log(fmax(trial->last_step, 1)) / log(fmax(end, 2)), 0);
 }
 
 Observations targets_observe(const Workset *workset, int target, uint64_t seed) {
@@ -140,7 +140,7 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         .space = space,
         .points = memory_new((size_t)workset->count * space->count, sizeof(double)),
         .values = memory_new(workset->count, sizeof(double)),
-        .censored = memory_new(workset->count, sizeof(bool)),
+        .censoring = memory_new(workset->count, sizeof(double)),
         .doubts = memory_new(workset->count, sizeof(double)),
     };
     if (target == targets_count(goals) - 1) {
@@ -158,9 +158,10 @@ Observations targets_observe(const Workset *workset, int target, uint64_t seed) 
         if (!isnan(observations.values[row])) {
             int kept = observations.count++;
             observations.values[kept] = observations.values[row];
-            observations.censored[kept] = target <= targets_cost(goals) &&
-                                          workset_trial(workset, row)->state != TRIAL_COMPLETE;
-            observations.doubts[kept] = target < targets_cost(goals) ? read_doubt(workset, row) : 0;
+            double unknown = target <= targets_cost(goals) ? read_unknown_share(workset, row) : 0;
+            bool has_doubt = target < targets_cost(goals) && workset->history->prunes_by_forecast;
+            observations.censoring[kept] = unknown * unknown;
+            observations.doubts[kept] = has_doubt ? first_step_doubt * unknown : 0;
             memcpy(&observations.points[kept * space->count], workset_point(workset, row),
                    space->count * sizeof(double));
         }

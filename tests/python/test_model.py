@@ -241,3 +241,26 @@ def test_the_search_avoids_where_a_function_prunes_itself_at_once(script, comman
     results = command(search={"trials": 40})
     assert sum(trial.state == "complete" for trial in results) > 14
     assert results.best.value < -0.22
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_the_auto_pruner_stops_poor_trials_of_a_learned_space(script, command, resumes):
+    script("""
+        import time, wfhps
+        def objective(trial):
+            x = trial.suggest_float("x", 0, 1)
+            saved = trial.dir / "epoch"
+            done = int(saved.read_text() or 0) if saved.exists() else 0
+            for epoch in range(done + 1, 13):
+                time.sleep(0.01)
+                trial.report(abs(x - 0.3) + 1 / epoch, epoch)
+                saved.write_text(str(epoch))
+                if trial.should_prune():
+                    raise wfhps.TrialPruned
+            return abs(x - 0.3) + 1 / 12
+    """)
+    results = command(model={"resumes": resumes}, search={"trials": 20, "pruner": "auto"})
+    assert {trial.state for trial in results} == {"complete", "pruned"}
+    assert len(results) == 20
+    assert results.best.value == pytest.approx(abs(results.best.params["x"] - 0.3) + 1 / 12)
+    assert results.best.value < 0.15

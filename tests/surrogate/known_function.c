@@ -20,7 +20,7 @@ Observations sample_observations(const Space *space, int count, double noise, ui
         .count = count,
         .points = memory_new((size_t)count * SAMPLE_DIMENSION, sizeof(double)),
         .values = memory_new(count, sizeof(double)),
-        .censored = memory_new(count, sizeof(bool)),
+        .censoring = memory_new(count, sizeof(double)),
         .doubts = memory_new(count, sizeof(double)),
     };
     Rng rng = rng_make(seed, 0);

@@ -33,7 +33,7 @@ static double even_blend(double distance) {
 TEST(gp_matches_closed_form_for_two_points) {
     Experiment *line =
         test_experiment("{'space': {'x': {'type': 'float', 'low': 0, 'high': 1}}}", NULL);
-    Observations two = {&line->space,  2, (double[]){0.2, 0.7}, (double[]){3, 8}, (bool[2]){0},
+    Observations two = {&line->space,  2, (double[]){0.2, 0.7}, (double[]){3, 8}, (double[2]){0},
                         (double[2]){0}};
     double noise = 0.01, length = 0.5;
     Hypers hypers = {.values = {[HYPER_NOISE] = log(noise), [HYPER_LENGTHS] = log(length)}};
@@ -52,7 +52,8 @@ TEST(gp_matches_closed_form_for_two_points) {
 
 TEST(gp_cost_gradient_matches_finite_differences) {
     Observations observations = sample_observations(&experiment->space, 30, 0.05, 1);
-    observations.censored[3] = observations.censored[11] = true;
+    observations.censoring[3] = 1;
+    observations.censoring[11] = 0.3;
     observations.doubts[3] = observations.doubts[11] = 0.6;
     Hypers hypers, gradient, ignored;
     hypers_set_default(&hypers, &experiment->space);

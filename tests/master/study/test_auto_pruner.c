@@ -175,9 +175,9 @@ TEST(the_budget_of_steps_holds_over_resumptions) {
 TEST(paused_trials_are_continued_or_pruned_even_by_a_later_run) {
     const char *members = RESUMES SEARCH("'trials': 50, 'pruner': 'auto'");
     Trainings all = {0};
-    assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 30, &all), STOP_NONE);
-    assert_string_equal(
-        staged_query("select count(*) > 0 from results where state = 'interrupted'"), "1");
+    do {
+        assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 3, &all), STOP_NONE);
+    } while (text_equal(staged_query("select sum(state = 'interrupted') from results"), "0"));
     assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 999, &all), STOP_TRIALS);
     assert_string_equal(staged_query("select count(*), sum(state in ('complete', 'pruned')), "
                                      "count(loss) from results"),
