@@ -70,7 +70,8 @@ static double start_before(const StampedeWorkflow *workflow, double time) {
 }
 
 static void derive_times(StampedeTables *tables) {
-    for (const DagEdge *edge = tables->edges; edge < tables->edges + tables->edge_count; edge++) {
+    for (int e = 0; e < tables->edge_count; e++) {
+        const DagEdge *edge = &tables->edges[e];
         const double *parent = tables->jobs[edge->parent].record.fields;
         double *ready = &tables->jobs[edge->child].record.fields[FIELD_READY];
         *ready =
