@@ -41,7 +41,7 @@ const char *const keep_names[] = {"last", "loss", "accuracy", "balanced_accuracy
     {KEY(features, peer_scores, SETTING_BOOL),                                                     \
      .help = "Add how each z-score differs from those of like jobs in the run (default true)."},   \
     {KEY(features, robust_scores, SETTING_BOOL),                                                   \
-     .help = "Take z-scores from medians, with outliers clipped (default false; true without "     \
+     .help = "Clip outliers in what the z-scores are taken from (default false; true without "     \
              "labels)."},                                                                          \
     {KEY(features, reference, SETTING_CHOICE), CHOICES("all", "normal"),                           \
      .help = "The training runs that z-scores and ranks compare with (default normal)."}
