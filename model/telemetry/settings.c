@@ -51,7 +51,7 @@ static TelemetrySettings preset_settings(TelemetryPreset preset, int revision) {
         settings.bucket = 0;
         settings.memory = 12;
         settings.decision = DECISION_COMBINED;
-        settings.false_alerts = 0.002;
+        settings.false_alerts = 0.005;
         settings.margin = 0;
     }
     return settings;
@@ -110,7 +110,7 @@ const Setting telemetry_settings[] = {
     {MODEL(quiet, SETTING_INT), .low = 1, .high = 1e6,
      .help = "The rows without an alert that end an episode (12)."},
     {MODEL(false_alerts, SETTING_FLOAT), .low = 1e-9, .high = 0.2,
-     .help = "The share of normal rows that may alert (0.002)."},
+     .help = "The share of normal rows that may alert (0.005)."},
     {MODEL(settle, SETTING_DURATION), .low = 0, .high = 1e9,
      .help = "How long a steady shift alerts until it is taken as normal (30m, but from 36 to 480 "
              "rows)."},

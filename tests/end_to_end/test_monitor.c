@@ -205,6 +205,9 @@ TEST(the_starter_finds_its_simulated_faults) {
                                " --set data.simulate.nodes=1 --set model.hidden_size=16");
     assert_contains(out, "sim01  2025-01-01T10:3");
     assert_contains(out, "cpu0_temp");
+    // Its two faults, and none of the starts and ends of its jobs.
+    assert_string_equal(
+        shell_ok("wfhps monitor " STARTER " --set data.simulate.nodes=1 | grep -c ^sim"), "2\n");
 }
 
 TEST(a_search_under_mpi_ends_in_a_model_that_monitors) {

@@ -80,6 +80,13 @@ TEST(a_live_stream_that_stops_is_silent_by_the_clock) {
     look_live(fixture, 0);
     assert_int_equal(fixture->alert_count, 1);
     assert_silence(&fixture->alerts[0], 50, -1, "(silent)");
+    // The samples were only held up, so the next batch may take as long.
+    feed(fixture, 50, 65);
+    look_live(fixture, 150);
+    look_live(fixture, 150);
+    assert_int_equal(fixture->alert_count, 2);
+    look_live(fixture, 0);
+    assert_silence(&fixture->alerts[2], 65, -1, "(silent)");
     fixture_free(fixture);
 }
 

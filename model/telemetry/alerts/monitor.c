@@ -309,6 +309,10 @@ static void hear(Monitor *monitor, NodeState *state, int64_t step) {
     }
     Episode *episode = &state->episodes[EPISODE_SILENT_NODE];
     if (episode->open && step >= episode->start) {
+        // Without a gap in its samples, they were only held up, and will be again.
+        if (rows == 0) {
+            state->silence.batch_rows = episode->end - episode->start + 1;
+        }
         episode->end = step > episode->start ? step - 1 : step;
         alerting_end(monitor, state, EPISODE_SILENT_NODE);
     }
@@ -386,7 +390,8 @@ static void forget_silent(Monitor *monitor, NodeState *state) {
 void monitor_find_silent(Monitor *monitor, double seconds) {
     for (int node = 0; is_timed(monitor) && node < monitor->node_count; node++) {
         NodeState *state = &monitor->nodes[node];
-        int64_t rows = silence_so_far(&state->silence, &monitor->clock, monitor->settings->bucket);
+        int64_t rows = silence_so_far(&state->silence, &monitor->clock, monitor->settings->bucket,
+                                      !telemetry_alerts_on_silence(monitor->settings));
         state->silence.waited += seconds;
         if (rows > monitor_silence_rows(monitor)) {
             add_silence(monitor, state, rows);

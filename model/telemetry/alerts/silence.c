@@ -44,11 +44,13 @@ void silence_hear(NodeSilence *silence, FeedClock *clock, int64_t step, int allo
     silence->long_gaps = jumps ? silence->long_gaps + (silence->long_gaps < MAX_COUNT) : 0;
 }
 
-int64_t silence_so_far(const NodeSilence *silence, const FeedClock *clock, double bucket) {
+int64_t silence_so_far(const NodeSilence *silence, const FeedClock *clock, double bucket,
+                       bool by_both) {
     // A feed that goes through one node's whole past after another's ticks without moving on.
     double behind =
         fmin((double)(clock->ticks - silence->tick), (double)(clock->step - silence->step));
-    return is_regular(silence) ? (int64_t)fmax(behind, silence->waited / bucket) : 0;
+    int64_t rows = (int64_t)(by_both ? fmin : fmax)(behind, silence->waited / bucket);
+    return is_regular(silence) && rows > 2 * silence->batch_rows ? rows : 0;
 }
 
 void silence_count_row(NodeSilence *silence, const Profile *profile, const Series *series, int row,

@@ -12,12 +12,13 @@ typedef struct {
 
 // One node. Start from a zeroed one.
 typedef struct {
-    bool heard;        // it has sent a sample, so that the next two are set
-    int64_t step;      // of its latest sample
-    int64_t tick;      // the feed's, when that came
-    int long_gaps;     // how many of its latest steps came after a silence, or after nothing
-    double waited;     // the seconds since, on a live stream
-    int *missing_rows; // by column: for how many of its latest rows a sensor has had no value
+    bool heard;         // it has sent a sample, so that the next two are set
+    int64_t step;       // of its latest sample
+    int64_t tick;       // the feed's, when that came
+    int long_gaps;      // how many of its latest steps came after a silence, or after nothing
+    double waited;      // the seconds since, on a live stream
+    int64_t batch_rows; // for so long its samples have been known to be held up, not lost
+    int *missing_rows;  // by column: for how many of its latest rows a sensor has had no value
     int width;
 } NodeSilence;
 
@@ -31,9 +32,11 @@ void silence_expect(NodeSilence *silence, const FeedClock *clock, int64_t step);
 // Notes a sample that is not late.
 void silence_hear(NodeSilence *silence, FeedClock *clock, int64_t step, int allowed);
 
-// The rows since its latest sample, by the other nodes or by the time waited, whichever is more. 0
-// for a node that did not report regularly.
-int64_t silence_so_far(const NodeSilence *silence, const FeedClock *clock, double bucket);
+// The rows since its latest sample, by the other nodes or by the time waited: whichever is more, or
+// with `by_both` less. 0 for a node that did not report regularly, or whose next batch is not
+// overdue.
+int64_t silence_so_far(const NodeSilence *silence, const FeedClock *clock, double bucket,
+                       bool by_both);
 
 // Counts the row for each of the profile's sensors. One that a retraining has since left out is
 // counted until it has missed `limit` rows.

@@ -9,6 +9,8 @@ enum { BURST_ROWS = 3, TREND_PARTS = 4, MAX_SAMPLED_ROWS = 4000 };
 
 // Added to a mean squared error of about 1 before its logarithm is taken.
 static const float BURST_FLOOR = 1;
+// The network briefly misses a step, as at the start of a job, by up to this share of it.
+static const float STEP_TOLERANCE = 0.1F;
 // Of smoothed white noise, in standard deviations of the noise.
 static const float MIN_SHIFT_SPREAD = 0.28F;
 // A feature that has moved on throughout its history has not shown its range yet. Its distance
@@ -33,12 +35,12 @@ static const struct {
     float slope;      // of the score beyond the threshold: how well this view ranks faults
 } view_rules[VIEW_COUNT] = {
     [VIEW_ERRORS] = {2.8F, true, 1, 1},
-    [VIEW_BURST] = {7, true, 0.85F, 0.1F},
-    [VIEW_VALUES] = {1, true, 1.7F, 1},
-    [VIEW_SHIFT] = {2, false, 1.15F, 1},
+    [VIEW_BURST] = {7, true, 1, 0.1F},
+    [VIEW_VALUES] = {1, true, 2, 1},
+    [VIEW_SHIFT] = {2, false, 1.5F, 1},
 };
 // Short of their thresholds the other views rank rows worse than the errors do, so they fade fast.
-static const float FADING_SLOPE = 4;
+static const float FADING_SLOPE = 8;
 
 RunErrors run_errors_find(const Profile *profile, const TelemetrySettings *settings,
                           const Series *series, RowRange run, const float *offsets) {
@@ -139,6 +141,8 @@ static FeatureMeasures measure(const Profile *profile, const TelemetrySettings *
     float tolerance = outside > 0 ? TREND_TOLERANCE * trend * fminf(outside, TOLERATED_RANGE) : 0;
     float usual = profile->features[feature].usual_error * profile->features[feature].usual_error;
     float usual_bias = usual + tolerance * tolerance;
+    float missed = STEP_TOLERANCE * (run->values[(around.to - 1) * stride + feature] -
+                                     run->values[around.from * stride + feature]);
     float lasting = baseline->medians[BASELINE_ERROR] - (run->offsets ? run->offsets[feature] : 0);
     float bias = nearer(error.mean, lasting);
     float burst_bias = nearer(burst.mean, lasting);
@@ -146,8 +150,8 @@ static FeatureMeasures measure(const Profile *profile, const TelemetrySettings *
         .level = logf(error.variance / usual + bias * bias / usual_bias + LEVEL_FLOOR),
         .trained_level =
             logf(error.variance / usual + error.mean * error.mean / usual_bias + LEVEL_FLOOR),
-        .burst_level =
-            logf(burst.variance / usual + burst_bias * burst_bias / usual_bias + BURST_FLOOR),
+        .burst_level = logf(burst.variance / (usual + missed * missed) +
+                            burst_bias * burst_bias / (usual_bias + missed * missed) + BURST_FLOOR),
         .shift = fminf(nearer(value.mean, baseline->medians[BASELINE_VALUE]),
                        fabsf(value.mean - expected_value(&profile->views[feature], baseline))) /
                  (1 + TREND_DISCOUNT * trend),
