@@ -81,6 +81,7 @@ static cJSON *describe_search(const Experiment *experiment, const PythonSettings
         cJSON_AddStringToObject(search, "snapshot", python->snapshot);
     }
     cJSON_AddBoolToObject(search, "prunes", experiment->search.pruner != PRUNER_NONE);
+    cJSON_AddBoolToObject(search, "resumes", experiment_resumes(experiment));
     cJSON *objectives = cJSON_AddObjectToObject(search, "objectives");
     for (int i = 0; i < goals->objective_count; i++) {
         cJSON_AddStringToObject(objectives, goals->objectives[i].metric,

@@ -47,7 +47,7 @@ typedef struct {
     const char *text;    // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log
     const char *failure; // RESULT: why it failed, or NULL
     const char *folder;  // TRIAL
-    const char *attributes, *notes, *warning; // RESULT
+    const char *attributes, *notes, *warning; // RESULT; notes also STEP, if there are new ones
     Metrics metrics;                          // STEP and RESULT
 } Message;
 

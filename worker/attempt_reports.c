@@ -87,7 +87,10 @@ static void add_notes(AttemptReports *reports, const cJSON *notes) {
         cJSON *earlier = json_get(reports->notes, note->string);
         if (text_equal(note->string, "attributes")) {
             add_attributes(reports, note);
-        } else if (cJSON_IsObject(earlier) && cJSON_IsObject(note)) {
+            continue;
+        }
+        reports->has_unsent_notes = true;
+        if (cJSON_IsObject(earlier) && cJSON_IsObject(note)) {
             for (const cJSON *member = note->child; member; member = member->next) {
                 json_set(earlier, member->string, cJSON_Duplicate(member, true));
             }

@@ -27,8 +27,9 @@ typedef struct {
     Error failure;               // if `kind` is set: the first cause
     Error faults[FROM_FILE + 1]; // likewise, if a source's last report is malformed or in doubt
     cJSON *attributes, *notes;   // NULL until there are any
-    size_t attributes_size;      // as JSON
-    char warnings[1024];         // lines
+    bool has_unsent_notes;
+    size_t attributes_size; // as JSON
+    char warnings[1024];    // lines
 } AttemptReports;
 
 void attempt_reports_begin(AttemptReports *reports, const Experiment *experiment,

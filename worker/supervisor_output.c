@@ -33,6 +33,21 @@ static void send_metrics(Supervisor *supervisor, Message *message, const Metrics
     channel_send(supervisor->master, message);
 }
 
+static char *repaired(char *text) {
+    utf8_repair(text, strlen(text));
+    return text;
+}
+
+// With the notes, so that no step is stored without the parameters that led to it.
+static void send_step(Supervisor *supervisor, const Report *report) {
+    AttemptReports *reports = &supervisor->attempt.reports;
+    char *notes = reports->has_unsent_notes ? repaired(json_print(reports->notes)) : NULL;
+    reports->has_unsent_notes = false;
+    send_metrics(supervisor, &(Message){.type = MESSAGE_STEP, .step = report->step, .notes = notes},
+                 &report->metrics);
+    free(notes);
+}
+
 static bool is_settling(const RunningAttempt *attempt) {
     return isfinite(attempt->settle_time);
 }
@@ -75,8 +90,7 @@ static void take_report(Supervisor *supervisor, const Report *report, ReportSour
         contestable && has_answered(supervisor) ? awake_clock_now() + CONTEST_SECONDS : INFINITY;
     bool is_stopping = isfinite(attempt->kill_time) && !attempt->interrupted;
     if (is_step && !is_stopping) {
-        send_metrics(supervisor, &(Message){.type = MESSAGE_STEP, .step = report->step},
-                     &report->metrics);
+        send_step(supervisor, report);
     }
 }
 
@@ -149,11 +163,6 @@ void supervisor_read_all(Supervisor *supervisor) {
     if (supervisor->files.reports != NULL) {
         report_file_read(supervisor->files.reports, supervisor->program.process == 0);
     }
-}
-
-static char *repaired(char *text) {
-    utf8_repair(text, strlen(text));
-    return text;
 }
 
 void supervisor_send_result(Supervisor *supervisor) {

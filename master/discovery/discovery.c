@@ -10,6 +10,7 @@
 
 typedef struct {
     char *proposal;   // as text, which takes a tenth of the memory; NULL for an empty one
+    char *asked;      // its suggestions as text, until it has finished
     int suggestions;  // their index in the learned space, or -1
     int placed;       // its position in the sampler's history, or -1
     bool unplaceable; // the space has no place for it, as far as it is known
@@ -62,6 +63,7 @@ void discovery_free(Discovery *discovery) {
         discovery_reread(discovery);
         for (int i = 0; i < discovery->count; i++) {
             free(discovery->trials[i].proposal);
+            free(discovery->trials[i].asked);
         }
         free(discovery->trials);
         learned_space_free(discovery->learned);
@@ -112,8 +114,16 @@ bool discovery_learn(Discovery *discovery, int position, const cJSON *suggestion
     DiscoveredTrial *trial = trial_at(discovery, position);
     trial->suggestions = index;
     trial->unplaceable = false;
+    free(trial->asked);
+    bool is_finished = trial_is_finished(discovery->source->trials[position].state);
+    trial->asked = is_finished ? NULL : json_print(suggestions);
     discovery->asks_for_nothing |= has_result && !suggestions->child;
     return true;
+}
+
+cJSON *discovery_suggestions_so_far(const Discovery *discovery, int position) {
+    const char *text = position < discovery->count ? discovery->trials[position].asked : NULL;
+    return memory_check(json_restore(text ? text : "{}"));
 }
 
 static bool make_config(Discovery *discovery, int position, double *config) {
@@ -165,8 +175,11 @@ static void update_history(Discovery *discovery) {
     const History *source = discovery->source;
     History *history = &discovery->history;
     while (discovery->finished_read < source->finished_count) {
+        int position = source->finished[discovery->finished_read++];
         append_position(&history->finished, &history->finished_count, &history->finished_capacity,
-                        mirror(discovery, source->finished[discovery->finished_read++]));
+                        mirror(discovery, position));
+        free(discovery->trials[position].asked);
+        discovery->trials[position].asked = NULL;
     }
     history->rungs_reached = source->rungs_reached;
     history->prunes_by_forecast = source->prunes_by_forecast;

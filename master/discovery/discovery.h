@@ -32,6 +32,9 @@ bool discovery_was_given(const Discovery *discovery, const cJSON *given);
 bool discovery_learn(Discovery *discovery, int position, const cJSON *suggestions, bool has_result,
                      Error *error);
 
+// Those last learned of a trial that has not finished. The caller deletes them.
+ALLOCATES cJSON *discovery_suggestions_so_far(const Discovery *discovery, int position);
+
 // As an experiment's "space", if it has changed since the last call, and else NULL. Valid until the
 // next call of any function here.
 const cJSON *discovery_changed_space(Discovery *discovery);

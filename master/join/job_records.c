@@ -44,6 +44,7 @@ cJSON *job_record_from_event(const PoolEvent *event) {
         add_text(record, "host", event->host);
     } else {
         cJSON_AddItemToObject(record, "metrics", metrics_to_json(&event->metrics));
+        add_text(record, "notes", event->notes);
     }
     if (event->type == POOL_STEP) {
         cJSON_AddNumberToObject(record, "step", event->step);
@@ -55,7 +56,6 @@ cJSON *job_record_from_event(const PoolEvent *event) {
     if (event->type == POOL_RESULT) {
         add_text(record, "log", event->log);
         add_text(record, "attributes", event->attributes);
-        add_text(record, "notes", event->notes);
         add_text(record, "warning", event->warning);
         cJSON_AddBoolToObject(record, "has_folder", event->has_folder);
     }

@@ -29,11 +29,13 @@ typedef struct {
     int step;            // STEP
     Metrics metrics;     // STEP and RESULT, with "seconds"
     const char *failure; // RESULT: NULL if it succeeded; LOST: what happened
+    // RESULT, and STEP if some are new: a JSON object of all that the attempt's reports have held
+    // under "wfhps". May be NULL.
+    const char *notes;
 
     // RESULT only. The texts may be NULL.
     const char *log;        // of all the trial's attempts
     const char *attributes; // a JSON object of the texts, lists and objects that it reported
-    const char *notes;      // a JSON object of what its reports held under "wfhps"
     const char *warning;    // lines for the user, each of which the pool gives only once
     bool has_folder;        // something was left in its folder
     // It was stopped by `interrupt`, or by a signal to the whole job. That is neither a result nor

@@ -4,6 +4,7 @@
 #include "common/experiment/trial_folder.h"
 #include "common/os/signals.h"
 #include "master/scheduler/state.h"
+#include "master/study/learning.h"
 
 #include <stdlib.h>
 
@@ -94,7 +95,18 @@ static void take_result(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent 
     cJSON_Delete(notes);
 }
 
+static void take_notes(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent *event) {
+    cJSON *notes = event->notes ? json_restore(event->notes) : NULL;
+    learning_note(scheduler->study, &slot->attempt, json_get(notes, "suggested"));
+    cJSON_Delete(notes);
+}
+
+// Of a trial that an order has stopped.
 static void keep_output(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent *event) {
+    // Otherwise its steps have told the parameters that its result came from.
+    if (!slot->attempt.queued.earlier.has_steps) {
+        take_notes(scheduler, slot, event);
+    }
     cJSON *attributes = result_attributes(scheduler, slot->attempt.trial, event);
     store_trial_attributes(scheduler->study->store, slot->attempt.trial, attributes);
     store_trial_log(scheduler->study->store, slot->attempt.trial, event->log);
@@ -105,6 +117,7 @@ static void take_step(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent *e
     if (study_report_step(scheduler->study, &slot->attempt, event->step, &event->metrics)) {
         scheduler_cancel(scheduler, slot);
     }
+    take_notes(scheduler, slot, event);
 }
 
 static void mark_lost(Scheduler *scheduler, WorkerSlot *slot) {

@@ -228,7 +228,8 @@ static const struct {
     {"log", replace_log, ANY_TRIAL},
     {"exclude", exclude_trial, ANY_TRIAL},
     {"confirm", record_confirmation, TRIAL_IS_FINISHED},
-    {"learn", applier_learn_trial, TRIAL_IS_UNFINISHED},
+    // A trial that an order has stopped tells what it asked for only afterwards.
+    {"learn", applier_learn_trial, TRIAL_IS_UNFINISHED | TRIAL_IS_FINISHED},
 };
 
 static TrialNeed find_trial(EventApplier *applier, const cJSON *event) {

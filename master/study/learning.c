@@ -1,5 +1,6 @@
 #include "master/study/learning.h"
 
+#include "common/base/json.h"
 #include "master/discovery/proposal.h"
 #include "master/results/results.h"
 
@@ -58,23 +59,42 @@ void learning_begin(Study *study, const TrialAttempt *attempt) {
     cJSON_Delete(proposal);
 }
 
+// An attempt that loads a checkpoint need not ask again for what went into it.
+static cJSON *with_earlier_attempts(const Study *study, const TrialAttempt *attempt,
+                                    const cJSON *suggestions) {
+    bool continues = experiment_resumes(study->experiment) || attempt->earlier_seconds > 0;
+    cJSON *all = continues
+                     ? discovery_suggestions_so_far(study->discovery, attempt->queued.position)
+                     : memory_check(cJSON_CreateObject());
+    for (const cJSON *item = cJSON_IsObject(suggestions) ? suggestions->child : NULL; item;
+         item = item->next) {
+        json_set(all, item->string, cJSON_Duplicate(item, true));
+    }
+    return all;
+}
+
 bool learning_end(Study *study, const TrialAttempt *attempt, const cJSON *suggestions,
                   bool has_result, Error *error) {
-    static const cJSON none = {.type = cJSON_Object};
     if (study->discovery == NULL || (suggestions == NULL && !has_result)) {
         return true;
     }
-    suggestions = suggestions ? suggestions : &none;
-    if (!discovery_learn(study->discovery, attempt->queued.position, suggestions, has_result,
-                         error)) {
-        return false;
+    cJSON *all = with_earlier_attempts(study, attempt, suggestions);
+    bool valid =
+        discovery_learn(study->discovery, attempt->queued.position, all, has_result, error);
+    if (valid) {
+        store_changed_space(study);
+        trial_queue_widen(study->queue);
     }
-    store_changed_space(study);
-    trial_queue_widen(study->queue);
-    if (study->store != NULL) {
-        cJSON *parameters = suggestions_values(suggestions);
-        store_trial_learned(study->store, attempt->trial, parameters, NULL, suggestions);
+    if (valid && study->store != NULL) {
+        cJSON *parameters = suggestions_values(all);
+        store_trial_learned(study->store, attempt->trial, parameters, NULL, all);
         cJSON_Delete(parameters);
     }
-    return true;
+    cJSON_Delete(all);
+    return valid;
+}
+
+void learning_note(Study *study, const TrialAttempt *attempt, const cJSON *suggestions) {
+    Error told_at_its_end;
+    learning_end(study, attempt, suggestions, false, &told_at_its_end);
 }

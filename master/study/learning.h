@@ -10,6 +10,10 @@ bool learning_restore(Study *study, const char *store_path, Error *error);
 // After store_trial_started.
 void learning_begin(Study *study, const TrialAttempt *attempt);
 
+// Takes what an attempt has asked for so far, which may be NULL, so that the store has the trial's
+// parameters even if the attempt is stopped or lost.
+void learning_note(Study *study, const TrialAttempt *attempt, const cJSON *suggestions);
+
 // Before the attempt's end is stored. `suggestions` may be NULL. Fails if they are not valid, and
 // the trial's parameters are then unknown.
 bool learning_end(Study *study, const TrialAttempt *attempt, const cJSON *suggestions,

@@ -16,6 +16,7 @@ from typing import Any, Callable
 
 from . import _location
 from ._metrics import Failure, as_number, named_values
+from ._termination import DeferredTermination
 from ._trial import Trial, TrialPruned
 from ._values import plain
 
@@ -34,6 +35,7 @@ class Supervisor:
         self.objectives: list[str] = list(settings["objectives"])
         self.constraints: list[str] = settings["constraints"]
         self.prunes: bool = settings["prunes"]
+        self.termination = DeferredTermination(settings["resumes"])
         # The function's input is empty and all its output is log, so neither can disturb these.
         self.requests = os.fdopen(os.dup(0), "rb")
         self._reports = os.fdopen(os.dup(1), "wb")
@@ -139,4 +141,5 @@ def main() -> None:
         report = _evaluate(function, trial, supervisor)
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
+        supervisor.termination.end()
         supervisor.send(report)

@@ -134,6 +134,7 @@ class Trial:
             raise TrialPruned
         self._told_to_stop = self._supervisor.wants_stop(0)
         self._supervisor.step(int(step), value, self)
+        self._supervisor.termination.safe_point()
         self._latest_value = value
         now = time.monotonic()
         self._verdict_due = now + min(VERDICT_SHARE * (now - self._step_ended), VERDICT_LIMIT)
@@ -143,6 +144,7 @@ class Trial:
         """Whether `search.pruner` or `wfhps stop` has stopped this trial."""
         wait = self._verdict_due - time.monotonic() if self._supervisor.prunes else 0
         self._told_to_stop = self._told_to_stop or self._supervisor.wants_stop(max(wait, 0))
+        self._supervisor.termination.safe_point()
         return self._told_to_stop
 
     def set_user_attr(self, key: str, value: Any) -> None:

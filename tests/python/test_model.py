@@ -216,6 +216,76 @@ def test_a_function_saves_within_its_grace_and_continues(script, command):
     assert [row["step"] for row in results.query("select step from curves")] == [1, 2]
 
 
+@pytest.mark.parametrize("kind", ["SIGTERM", "SIGKILL"])
+def test_a_trial_keeps_the_parameters_that_went_into_its_checkpoint(script, command, kind):
+    script(f"""
+        import os, signal, time, wfhps
+        def objective(trial):
+            saved = trial.dir / "model"
+            if saved.exists():
+                return float(saved.read_text()) + trial.suggest_int("later", 0, 0)
+            saved.write_text(repr(trial.suggest_float("x", 0, 1)))
+            trial.report(2, 1)
+            while not wfhps.open("e.db").query("select * from curves"):
+                time.sleep(0.01)
+            os.kill(int(open(f"/proc/{{os.getppid()}}/stat").read().split()[3]), signal.{kind})
+            while True:
+                trial.should_prune()
+                time.sleep(0.01)
+    """)
+    settings = {"model": {"resumes": True}, "search": {"trials": 1}}
+    command(**settings, status=1 if kind == "SIGTERM" else -9)
+    best = command(**settings).best
+    assert best.params == {"x": best.value, "later": 0}
+
+
+def test_a_stopped_trial_has_the_parameters_that_it_used(script, command):
+    script("""
+        import subprocess, time
+        def objective(trial):
+            top = trial.suggest_int("top", 2, 1000)
+            trial.suggest_int("below", 1, top)
+            trial.set_user_attr("used", trial.params)
+            if trial.number == 1:
+                trial.suggest_float("first", 0, 1)
+                trial.set_user_attr("used", trial.params)
+                trial.report(1, 1)
+            if trial.number in (1, 5):
+                subprocess.run(["wfhps", "stop", "e.db", str(trial.number)])
+                while not trial.should_prune():
+                    time.sleep(0.01)
+            return top
+    """)
+    trials = command(search={"trials": 5}).trials
+    assert [trial.number for trial in trials if trial.state == "pruned"] == [1, 5]
+    assert [trial.params for trial in trials] == [trial.attributes["used"] for trial in trials]
+
+
+def test_sigterm_waits_until_a_checkpoint_is_written(script, command):
+    script("""
+        import multiprocessing, os, signal, time
+        def objective(trial):
+            saved = trial.dir / "model"
+            if saved.exists():
+                return float(saved.read_text())
+            trial.report(2, 1)
+            child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[600])
+            child.start()
+            while child.is_alive():
+                child.terminate()
+                child.join(0.05)
+            with saved.open("w") as file:
+                os.kill(int(open(f"/proc/{os.getppid()}/stat").read().split()[3]), signal.SIGTERM)
+                os.kill(os.getpid(), signal.SIGTERM)
+                file.write("0.5")
+            trial.should_prune()
+            saved.write_text("it went on")
+    """)
+    settings = {"model": {"resumes": True}, "search": {"trials": 1}}
+    command(**settings, status=1)
+    assert command(**settings).best.value == 0.5
+
+
 def test_each_interpreter_has_its_own_gpu(script, command, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     script("""
