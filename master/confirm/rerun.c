@@ -90,9 +90,26 @@ static bool has_pruned_itself(const PoolEvent *event) {
     return pruned;
 }
 
+// A function that was edited may ask for more than it did in the search.
+static void warn_of_new_parameter(RerunSession *session, const Rerun *rerun,
+                                  const PoolEvent *event) {
+    cJSON *notes = event->notes ? json_restore(event->notes) : NULL;
+    const cJSON *suggestions = json_get(notes, "suggested"), *asked;
+    cJSON_ArrayForEach(asked, suggestions) {
+        if (!session->warned_of_parameter && !json_get(rerun->parameters, asked->string)) {
+            log_warning("the function asks for \"%s\", which trial %d did not have, so each repeat "
+                        "draws it at random. Has the function changed since that trial?",
+                        asked->string, rerun->trial);
+            session->warned_of_parameter = true;
+        }
+    }
+    cJSON_Delete(notes);
+}
+
 static void take_result(RerunRound *round, Rerun *rerun, const PoolEvent *event) {
     const Goals *goals = &round->session->experiment->goals;
     Error reason;
+    warn_of_new_parameter(round->session, rerun, event);
     if (event->interrupted) {
         rerun->result->spent_seconds = metrics_get(&event->metrics, "seconds");
         record(round->session, rerun, TRIAL_INTERRUPTED, NULL, &event->metrics);

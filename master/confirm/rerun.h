@@ -22,6 +22,7 @@ typedef struct {
     bool *is_free;         // by worker; the caller allocates it, cleared
     int joined;            // workers
     bool stopped;          // by a signal, or by the end of the allocation
+    bool warned_of_parameter;
     Error last_failure;
 } RerunSession;
 

@@ -41,7 +41,8 @@ static void advise_on_states(cJSON *advice, const Results *results, const TrialS
     }
     RunState state = results_latest_run(results)->state;
     int budget = results_budget(set->results);
-    static const char *const final_reasons[] = {"exhausted", "target", "patience", NULL};
+    budget += budget > 0 ? results_retry_count(set->results) : 0;
+    static const char *const final_reasons[] = {"exhausted", "steps", "target", "patience", NULL};
     bool used_up = text_find(final_reasons, results_latest_run(results)->reason) >= 0;
     if ((state == RUN_DEAD || state == RUN_STOPPED) && !used_up && finished < budget) {
         advise(advice, "Resume the search",

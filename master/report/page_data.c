@@ -149,7 +149,7 @@ static void add_confirmations(cJSON *data, const TrialSet *set, bool *shown) {
         shown[trial_set_find(set, contest.contenders[i].trial) - set->trials] = true;
     }
     cJSON_AddItemToObject(data, "confirmations", contest_rows(&contest));
-    char *mention = contest_mention(&contest);
+    char *mention = summary_of_confirmations(set->results);
     if (mention) {
         add_text(data, "confirmed", mention);
     }

@@ -60,7 +60,7 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
     *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
     status->budget = results_budget(results);
-    status->retries = count_rows(database, "requests WHERE retry_of NOTNULL");
+    status->retries = results_retry_count(results);
     status->queued = count_rows(database, "requests WHERE trial ISNULL");
     status->excluded = count_rows(database, "exclusions");
     double workers =

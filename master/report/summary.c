@@ -104,10 +104,28 @@ bool summary_print(Results *results, FILE *out, RowFormat format, Error *error) 
     return ok;
 }
 
+// The search may have gone on since. 0 if its best trial was run again, or it has none.
+static int unconfirmed_best(Results *results, const Contest *contest) {
+    int best = 0;
+    Error none;
+    results_top(results, &best, 1, &none);
+    for (int i = 0; i < contest->count; i++) {
+        best = contest->contenders[i].trial == best ? 0 : best;
+    }
+    return best;
+}
+
 char *summary_of_confirmations(Results *results) {
     Contest contest = stored_contest_read(results);
     char *mention = contest_mention(&contest);
+    int best = mention ? unconfirmed_best(results, &contest) : 0;
     contest_free(&contest);
+    if (best > 0) {
+        char *longer =
+            text_format("%s The search's best, trial %d, has not been run again.", mention, best);
+        free(mention);
+        return longer;
+    }
     return mention;
 }
 

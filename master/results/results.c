@@ -152,6 +152,11 @@ int results_created_format(Results *results) {
     return (int)fmax(database_number(results->database, "SELECT created_format FROM _store"), 1);
 }
 
+int results_retry_count(Results *results) {
+    return (int)database_number(results->database,
+                                "SELECT count(*) FROM requests WHERE retry_of NOTNULL");
+}
+
 int results_budget(Results *results) {
     double extended = database_number(results->database, "SELECT budget FROM _store");
     return isnan(extended) ? results->experiment->search.trials : (int)extended;

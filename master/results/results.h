@@ -19,6 +19,8 @@ const DataSummary *results_data(const Results *results);
 int results_created_format(Results *results);
 // search.trials, or what `wfhps extend` has made of it.
 int results_budget(Results *results);
+// The trials that `wfhps retry` has queued, which lie outside that budget.
+int results_retry_count(Results *results);
 
 typedef enum {
     RUN_LIVE,

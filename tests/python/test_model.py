@@ -286,6 +286,26 @@ def test_sigterm_waits_until_a_checkpoint_is_written(script, command):
     assert command(**settings).best.value == 0.5
 
 
+def test_confirm_warns_of_a_parameter_that_the_trial_did_not_have(script, command):
+    source = "def objective(trial): return trial.suggest_float('x', 0, 1)"
+    script(source)
+    command(search={"trials": 1})
+    confirm = ["wfhps", "confirm", "e.json", "--workers=1", "--repeats"]
+    before = subprocess.run([*confirm, "1"], capture_output=True, text=True, check=True)
+    script(source + " + trial.suggest_float('y', 0, 1)")
+    after = subprocess.run([*confirm, "3"], capture_output=True, text=True, check=True)
+    assert "asks for" not in before.stderr
+    assert after.stderr.count('asks for "y", which trial 1 did not have') == 1
+
+
+def test_the_report_advises_resuming_only_where_that_continues(script, command):
+    script("def objective(trial): return trial.suggest_float('x', 0, 1) / (trial.number > 1)")
+    assert "It stopped after" not in command(search={"trials": 9, "steps": 3}).report()
+    subprocess.run(["wfhps", "retry", "e.db"], check=True)
+    finished = len(command(search={"trials": 9, "time": 0.001}).trials)
+    assert f"It stopped after {finished} of 10 trials" in wfhps.open("e.db").report()
+
+
 def test_each_interpreter_has_its_own_gpu(script, command, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
     script("""

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CONFIRM "wfhps confirm e.json"
 
@@ -42,8 +43,18 @@ TEST(the_true_winner_comes_first_and_the_search_is_untouched) {
     assert_contains(shell_run("wfhps best e.db").err,
                     "Trial 3 had 0.5 in the search, but averages 3.");
 
+    assert_null(strstr(shell_run("wfhps best e.db").err, "has not been run again"));
+
     shell_ok(CONFIRM " --top 3 --repeats 5");
     assert_string_equal(shell_ok("wc -l <runs"), "19\n");
+}
+
+TEST(a_best_trial_that_was_not_run_again_is_named) {
+    search("");
+    shell_ok(CONFIRM " --trial 2 --repeats 2 && wfhps report e.db -o page.html");
+    const char *remark = "best, trial 3, has not been run again.";
+    assert_contains(shell_run("wfhps best e.db").err, remark);
+    shell_ok("grep -q '%s' page.html", remark);
 }
 
 TEST(a_race_stops_when_the_losers_are_clear_and_resumes) {
@@ -93,6 +104,7 @@ TEST(train_remembers_the_options_of_the_search_and_mentions_confirmations) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(the_true_winner_comes_first_and_the_search_is_untouched),
+        search_test(a_best_trial_that_was_not_run_again_is_named),
         search_test(a_race_stops_when_the_losers_are_clear_and_resumes),
         search_test(a_trial_that_fails_on_a_fresh_seed_is_named_and_does_not_win),
         search_test(a_front_is_confirmed_from_end_to_end_with_the_options_of_the_search),
