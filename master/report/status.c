@@ -22,6 +22,7 @@ typedef struct {
     double seconds_left; // NaN if unknown
     int best_trial;      // by the first objective; 0 for none
     double best;
+    bool may_pause;
 } SearchStatus;
 
 static void count_trials(Results *results, SearchStatus *status) {
@@ -59,6 +60,7 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
     Database *database = results->database;
     *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
+    status->may_pause = results->experiment->search.pruner == PRUNER_AUTO;
     status->budget = results_budget(results);
     status->retries = results_retry_count(results);
     status->queued = count_rows(database, "requests WHERE trial ISNULL");
@@ -152,7 +154,8 @@ static void print_progress(FILE *out, const SearchStatus *status) {
             status->trials[TRIAL_COMPLETE], status->trials[TRIAL_PRUNED],
             status->trials[TRIAL_FAILED], status->trials[TRIAL_RUNNING]);
     if (status->trials[TRIAL_INTERRUPTED]) {
-        fprintf(out, ", %d interrupted", status->trials[TRIAL_INTERRUPTED]);
+        fprintf(out, ", %d %s", status->trials[TRIAL_INTERRUPTED],
+                status->may_pause ? "paused or interrupted" : "interrupted");
     }
     if (status->queued) {
         fprintf(out, ", %d queued", status->queued);
