@@ -6,8 +6,6 @@
 
 enum { RECENT_TRIALS = 24 };
 
-static const double cost_exponent = 1;
-
 struct Acquisition {
     const Space *space;
     int objectives, cost, target_count; // `cost` is that target
@@ -137,7 +135,7 @@ static double read_success_weight(const History *history, const Regressor *failu
         failed += history->trials[history->finished[i]].state == TRIAL_FAILED;
     }
     double avoidable = fmax(1 - pow(failure->noise / 0.5, 2), 0);
-    return 2 * pow(2.5, fmin(failed, 8) * avoidable);
+    return 6 * pow(2.5, fmin(failed, 8) * avoidable);
 }
 
 Acquisition *acquisition_create(const SurrogateSet *surrogates) {
@@ -187,7 +185,8 @@ const int *acquisition_predicted_best(const Acquisition *acquisition, int *count
 // The noise stands for failures that strike anywhere, and that it is no use to flee.
 static double success_log(const Regressor *failure, double weight, Prediction prediction,
                           Prediction *rates) {
-    const double tolerated = 0.35;
+    // A Gaussian process must keep well clear of the edge, which it takes for a slope.
+    double tolerated = failure->differentiate ? 0.1 : 0.35;
     Prediction noisy = {prediction.mean, hypot(prediction.deviation, failure->noise)};
     double score = chance_log(noisy, -INFINITY, tolerated, rates);
     rates->mean *= weight;
@@ -206,7 +205,7 @@ static double augmentation_log(double noise, double weight, Prediction predictio
 
 // Makes the score one of improvement for each unit of cost.
 static double cost_log(const Warp *warp, Prediction prediction, Prediction *rates) {
-    double weight = cost_exponent * (warp->flat ? 0 : warp->span);
+    double weight = warp->flat ? 0 : warp->span;
     // No configuration is taken to be much cheaper than the cheapest so far.
     double warped = fmax(prediction.mean, -0.2);
     rates->mean = warped > prediction.mean ? 0 : -weight * warp_unbend_slope(warp, warped);

@@ -205,7 +205,7 @@ static TrialState brittle(const double *x, double *outcomes) {
 
 TEST(it_learns_where_trials_fail) {
     SearchMeans means = tally(brittle, 60, TRIAL_FAILED);
-    assert_true(means.wasted <= limit(16, 3)); // random search: 26
+    assert_true(means.wasted <= limit(12, 3)); // random search: 26
     assert_true(means.best < 0.04 + limit(0.005, 0.04));
 }
 
