@@ -1,6 +1,7 @@
 #include "master/study/pausing.h"
 
 #include "master/study/auto_pruner.h"
+#include "master/study/screening.h"
 #include "master/study/steps.h"
 #include "master/study/stop.h"
 
@@ -40,8 +41,10 @@ static QueuedTrial remove_paused(PausedTrials *paused, int slot) {
 
 static void prune_paused(Study *study, int slot) {
     const Goals *goals = &study->experiment->goals;
-    const Metrics *report = study->paused.trials[slot].last_report;
-    int position = study->paused.trials[slot].queued.position;
+    Metrics *report = study->paused.trials[slot].last_report;
+    const QueuedTrial *queued = &study->paused.trials[slot].queued;
+    int position = queued->position;
+    metrics_set(report, "seconds", fmax(queued->earlier.seconds, metrics_get(report, "seconds")));
     if (study->store != NULL) {
         store_trial_finished(study->store, study->history.trials[position].number, TRIAL_PRUNED,
                              report, &(AttemptEnd){0});
@@ -115,7 +118,12 @@ bool pausing_take(Study *study, int waiting, double allowance, QueuedTrial *queu
     bool is_last_chance =
         trial_queue_is_exhausted(study->queue) ||
         (budget > 0 && study->finished + study->running + study->paused.count >= budget);
-    int best = review(study, allowance);
+    int best = -1;
+    if (!screening_is_on(study)) {
+        best = review(study, allowance);
+    } else if (is_last_chance || !screening_wants_more(study)) {
+        best = screening_choose(study);
+    }
     if (best >= 0) {
         *queued = remove_paused(&study->paused, best);
         study->history.trials[queued->position].state = TRIAL_RUNNING;

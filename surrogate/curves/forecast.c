@@ -173,7 +173,7 @@ static double choose_scale(Forecaster *forecaster, int measure) {
             model->low = fmin(model->low, model->sign * value);
         }
     }
-    if (complete < 3) {
+    if (complete < FORECAST_LEAST_COMPLETE) {
         return 0;
     }
     for (int i = 0; i < count; i++) {

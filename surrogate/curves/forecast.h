@@ -9,6 +9,9 @@
 #include "common/experiment/trial.h"
 #include "surrogate/curves/horizon.h"
 
+// Until so many trials are complete, nothing is forecast.
+enum { FORECAST_LEAST_COMPLETE = 3 };
+
 typedef struct Forecaster Forecaster;
 
 // Normal on the forecaster's scale, on which an objective is a loss.

@@ -180,7 +180,7 @@ TEST(paused_trials_are_continued_or_pruned_even_by_a_later_run) {
     } while (text_equal(staged_query("select sum(state = 'interrupted') from results"), "0"));
     assert_int_equal(run_part(members, parallel_curves, STAGED_STORE, 999, &all), STOP_TRIALS);
     assert_string_equal(staged_query("select count(*), sum(state in ('complete', 'pruned')), "
-                                     "count(loss) from results"),
+                                     "count(size) from results"),
                         "50,50,50");
     // A pruned trial's result is its last step.
     assert_string_equal(staged_query("select count(*) from results r where loss != (select loss "
@@ -191,6 +191,31 @@ TEST(paused_trials_are_continued_or_pruned_even_by_a_later_run) {
         continued += all.trials[number].attempts > 1;
     }
     assert_true(continued > 0);
+}
+
+static void slow_where_x_is_high(double x, double y, int step, Metrics *metrics) {
+    metrics_set(metrics, "loss", 1.0 / step + y / 100);
+    metrics_set(metrics, "price", step * pow(1e6, x));
+}
+
+TEST(the_first_trials_to_complete_are_the_best_and_cheapest_of_several) {
+    Trainings plain = {0}, sparing = {0};
+    run_part(RESUMES SEARCH("'pruner': 'auto'"), slow_where_x_is_high, NULL, 10, &plain);
+    run_part(RESUMES SEARCH("'pruner': 'auto', 'cost': 'price'"), slow_where_x_is_high, NULL, 10,
+             &sparing);
+    assert_int_equal(plain.count, 9);
+    int best = 2, cheapest = 2;
+    for (int number = 2; number <= 9; number++) {
+        best = plain.trials[number].y < plain.trials[best].y ? number : best;
+        cheapest = sparing.trials[number].x < sparing.trials[cheapest].x ? number : cheapest;
+    }
+    assert_int_equal(plain.steps, 2 * EPOCHS + 7 * 2);
+    assert_int_equal(plain.trials[best].state, TRIAL_COMPLETE);
+    int continued = 2;
+    while (sparing.trials[continued].state != TRIAL_COMPLETE) {
+        assert_in_range(++continued, 3, 9);
+    }
+    assert_true(sparing.trials[continued].x < sparing.trials[cheapest].x + 0.2);
 }
 
 // Here y only sets the price.
@@ -224,6 +249,7 @@ int main(void) {
         scratch_test(no_pruner_stops_a_trial_at_its_own_last_step),
         scratch_test(the_budget_of_steps_holds_over_resumptions),
         scratch_test(paused_trials_are_continued_or_pruned_even_by_a_later_run),
+        scratch_test(the_first_trials_to_complete_are_the_best_and_cheapest_of_several),
         scratch_test(a_cost_is_paid_only_for_what_it_buys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
