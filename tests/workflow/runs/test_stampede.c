@@ -90,6 +90,13 @@ TEST(each_way_to_end_gives_its_state) {
         {"SUBMIT 1030 GRID_SUBMIT_FAILED 1031", "work failed", "work failed"},
         {"SUBMIT_FAILED 1030", "work failed", "work failed"},
         {"SUBMIT_FAILED 1030 SUBMIT 1035", "work is still running", "work never ended"},
+        {"SUBMIT_FAILED 1030 JOB_FAILURE 1030", "work failed", "work failed"},
+        {"SUBMIT_FAILED 1030 JOB_FAILURE 1030 SUBMIT 1035", "work is still running",
+         "work never ended"},
+        {"SUBMIT 1030 GRID_SUBMIT_FAILED 1031 JOB_FAILURE 1031 EXECUTE 1040",
+         "work is still running", "work never ended"},
+        {"SUBMIT_FAILED 1030 SUBMIT 1035 EXECUTE 1036 JOB_FAILURE 1040", "work failed",
+         "work failed"},
         {"PRE_SCRIPT_STARTED 1025 PRE_SCRIPT_FAILED 1030", "work failed", "work failed"},
         {"SUBMIT 1030 EXECUTE 1031 JOB_FAILURE 1035 POST_SCRIPT_STARTED 1035", "work failed",
          "work failed"},
@@ -110,6 +117,19 @@ TEST(each_way_to_end_gives_its_state) {
         assert_int_equal(job_states_culprit(run.states, run.dag), job_named("work"));
         sqlite3_close(database);
     }
+}
+
+TEST(a_job_that_was_never_seen_to_execute_still_has_a_run_time) {
+    sqlite3 *database = begin_chain();
+    stampede_file_add_attempt(database, "work", "SUBMIT 1030 JOB_SUCCESS 1090");
+    stampede_file_add_task(database, 1, 15);
+    stampede_file_add_attempt(database, "tidy", "SUBMIT 1100 JOB_SUCCESS 1107");
+    stampede_file_run(database, "ALTER TABLE invocation ADD remote_duration DEFAULT 20");
+    sqlite3_close(database);
+    read_run("run");
+    assert_close(field("work", FIELD_RUNTIME), 20, 0);
+    assert_close(field("work", FIELD_QUEUE_DELAY), 40, 0);
+    assert_close(field("tidy", FIELD_RUNTIME), 7, 0);
 }
 
 TEST(the_wait_for_a_rescue_is_no_delay) {
@@ -183,6 +203,8 @@ TEST(what_is_no_whole_database_is_named) {
     assert_refused("other/w.dag", "DAGMan input file");
     write_text("trace.txt", "task_id\thash\tname\n1\tab/cd\tx\n");
     assert_refused("trace.txt", "Nextflow trace");
+    write_text("run.json", "Exported today\n{\"schemaVersion\": \"1.5\"}\n");
+    assert_refused("run.json", "other text before");
     assert_refused("absent", "No such file");
 }
 
@@ -190,6 +212,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_clustered_job_that_was_retried_has_its_last_attempt_and_all_its_tasks),
         scratch_test(each_way_to_end_gives_its_state),
+        scratch_test(a_job_that_was_never_seen_to_execute_still_has_a_run_time),
         scratch_test(the_wait_for_a_rescue_is_no_delay),
         scratch_test(a_subworkflow_keeps_its_own_names_and_takes_the_blame),
         scratch_test(a_database_is_read_while_it_is_written_and_nothing_is_left_beside_it),

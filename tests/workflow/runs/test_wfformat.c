@@ -6,7 +6,7 @@
 static const char *const layouts[] = {
     "{'name': 'w', 'schemaVersion': '1.5', 'workflow': {'specification': {"
     " 'tasks': [{'id': 'b', 'name': 'x', 'parents': ['a'], 'children': ['c'],"
-    "            'inputFiles': ['f', 'g'], 'outputFiles': ['h']},"
+    "            'inputFiles': ['f', 'g', 'f'], 'outputFiles': ['h']},"
     "           {'id': 'a', 'name': 'x', 'children': ['b']}, {'id': 'c', 'name': 'y'}],"
     " 'files': [{'id': 'f', 'sizeInBytes': 3}, {'id': 'g', 'sizeInBytes': 4},"
     "           {'id': 'h', 'sizeInBytes': 5}]},"
@@ -18,6 +18,11 @@ static const char *const layouts[] = {
     "  {'name': 'a', 'runtime': 1, 'parents': []}, {'name': 'c', 'parents': ['b']},"
     "  {'name': 'b', 'type': 'compute', 'runtime': 8, 'avgCPU': 150, 'parents': ['a'], 'files': ["
     "   {'link': 'input', 'size': 7}, {'link': 'output', 'size': 5}]}]}}",
+
+    "{'schemaVersion': '1.4', 'workflow': {'executedAt': '2020-01-01T00:00:00Z', 'tasks': ["
+    "  {'id': 'a', 'name': 'x', 'runtimeInSeconds': 1}, {'id': 'c', 'name': 'y', 'parents': ['b']},"
+    "  {'id': 'b', 'name': 'x', 'runtimeInSeconds': 8, 'avgCPU': 150, 'parents': ['a'], 'files': ["
+    "   {'link': 'INPUT', 'sizeInBytes': 7}, {'link': 'OUTPUT', 'sizeInBytes': 5}]}]}}",
 };
 
 TEST(the_present_and_the_older_layout_give_the_same_run) {

@@ -65,6 +65,8 @@ bool run_format_refuse_other(const char *path, Error *error) {
         {NULL, "task_id\t", "a Nextflow trace, which holds no DAG", NULL},
         {NULL, "task_id,hash", "a Nextflow trace, which holds no DAG", NULL},
         {NULL, "s\th:m:s", "a Snakemake benchmark of one rule", NULL},
+        {NULL, "\"schemaVersion\"", "JSON with other text before its \"{\"", "remove that text"},
+        {NULL, "\"workflow\": {", "JSON with other text before its \"{\"", "remove that text"},
         {".json.gz", NULL, "compressed JSON", "unpack it first"},
         {".tar.gz", NULL, "an archive", "unpack it first"},
         {".tgz", NULL, "an archive", "unpack it first"},

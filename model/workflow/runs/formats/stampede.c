@@ -79,6 +79,12 @@ static void derive_times(StampedeTables *tables) {
     }
     for (StampedeJob *job = tables->jobs; job < tables->jobs + tables->job_count; job++) {
         double *at = job->record.fields;
+        // A job on a grid or batch site can end before HTCondor has seen it execute.
+        if (job->state == JOB_FINISHED && isnan(at[FIELD_EXECUTE_START])) {
+            at[FIELD_EXECUTE_START] =
+                fmax(at[FIELD_SUBMIT],
+                     job->task_seconds > 0 ? at[FIELD_EXECUTE_END] - job->task_seconds : NAN);
+        }
         double begun = first_known(at[FIELD_PRE_SCRIPT_START], at[FIELD_SUBMIT]);
         double ready =
             fmax(at[FIELD_READY], start_before(&tables->workflows[job->workflow], begun));

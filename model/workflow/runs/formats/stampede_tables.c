@@ -252,9 +252,16 @@ static void apply_event(StampedeJob *job, const char *name, double time) {
                 job->record.fields[events[i].field] = time;
             }
             job->was_retried_or_held |= events[i].state == JOB_HELD;
-            // DAGMan submits again under the same attempt when a submission fails.
-            bool resubmitted = events[i].field == FIELD_SUBMIT && job->failed_to_submit;
-            job->failed_to_submit = text_ends_with(name, "SUBMIT_FAILED");
+            // A failed submission is followed by a JOB_FAILURE, and may be repeated under the same
+            // attempt.
+            bool resubmitted = job->failed_to_submit && (events[i].field == FIELD_SUBMIT ||
+                                                         events[i].field == FIELD_EXECUTE_START);
+            if (resubmitted) {
+                job->record.fields[FIELD_EXECUTE_END] = NAN;
+                job->was_retried_or_held = true;
+            }
+            job->failed_to_submit =
+                text_ends_with(name, "SUBMIT_FAILED") || (job->failed_to_submit && !resubmitted);
             job->state = job->state == JOB_FAILED && !resubmitted ? JOB_FAILED : events[i].state;
             return;
         }
@@ -273,17 +280,24 @@ static void read_events(StampedeReading *reading) {
 }
 
 // A clustered job has an invocation for each task. Scripts have negative numbers.
-static void read_cpu_times(StampedeReading *reading) {
+static void read_tasks(StampedeReading *reading) {
     if (!has_column(reading->database, "invocation", "remote_cpu_time")) {
         return;
     }
-    sqlite3_stmt *row = query(reading, "SELECT job_instance_id, remote_cpu_time FROM invocation "
-                                       "WHERE task_submit_seq >= 0 AND remote_cpu_time >= 0");
+    char *sql = text_format(
+        "SELECT job_instance_id, remote_cpu_time, %s FROM invocation WHERE task_submit_seq >= 0",
+        has_column(reading->database, "invocation", "remote_duration") ? "remote_duration"
+                                                                       : "NULL");
+    sqlite3_stmt *row = query(reading, sql);
+    free(sql);
     while (database_step(reading->database, row)) {
         StampedeJob *job = find_attempted_job(reading, row);
-        if (job) {
+        if (job && column_number(row, 1) >= 0) {
             double *total = &job->record.fields[FIELD_CPU_TIME];
             *total = fmax(*total, 0) + column_number(row, 1);
+        }
+        if (job) {
+            job->task_seconds += fmax(column_number(row, 2), 0);
         }
     }
 }
@@ -349,7 +363,7 @@ bool stampede_tables_read(StampedeTables *tables, const char *path, Error *error
         read_workflow_states(&reading);
         read_attempts(&reading);
         read_events(&reading);
-        read_cpu_times(&reading);
+        read_tasks(&reading);
         read = check_database(database, error);
     }
     free(reading.attempts);

@@ -22,9 +22,10 @@ typedef struct {
     int64_t attempt; // the last job_instance
     bool was_attempted, failed_to_submit;
     bool was_retried_or_held;
-    int subworkflow;  // the position of the last one that it ran, or -1
-    JobState state;   // as it would be in a run that is still going
-    JobRecord record; // the type, the times of the last attempt, and the CPU time
+    int subworkflow;     // the position of the last one that it ran, or -1
+    JobState state;      // as it would be in a run that is still going
+    double task_seconds; // how long its tasks ran, by Kickstart
+    JobRecord record;    // the type, the times of the last attempt, and the CPU time
 } StampedeJob;
 
 typedef struct {

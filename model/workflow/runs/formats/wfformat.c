@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     RecordedRun *run;
     JsonIndex tasks, files;
+    int *counted_for; // by file: the latest list of a task that held it, from 1
 } WfFormatReading;
 
 static const char *text_of(const cJSON *object, const char *key) {
@@ -104,7 +106,13 @@ static bool read_files(WfFormatReading *reading, int job, const cJSON *task, Err
         const cJSON *names = json_get(task, keys[side]);
         cJSON_ArrayForEach(item, names) {
             const IndexEntry *file = index_find(&reading->files, cJSON_GetStringValue(item));
-            if (file && !add_file(reading->run, job, fields[side], file->item, error)) {
+            // Instances from Nextflow list some files twice.
+            int list = 1 + job * COUNT_OF(keys) + side;
+            if (!file || reading->counted_for[file->position] == list) {
+                continue;
+            }
+            reading->counted_for[file->position] = list;
+            if (!add_file(reading->run, job, fields[side], file->item, error)) {
                 return false;
             }
         }
@@ -112,7 +120,8 @@ static bool read_files(WfFormatReading *reading, int job, const cJSON *task, Err
     const cJSON *files = json_get(task, "files");
     cJSON_ArrayForEach(item, files) {
         const char *link = text_of(item, "link");
-        if (!add_file(reading->run, job, fields[link && text_equal(link, "output")], item, error)) {
+        if (!add_file(reading->run, job, fields[link && strcasecmp(link, "output") == 0], item,
+                      error)) {
             return false;
         }
     }
@@ -146,6 +155,7 @@ static bool read_edges(WfFormatReading *reading, int job, const cJSON *task, Err
 static bool read_tasks(WfFormatReading *reading, const cJSON *tasks, const char *key,
                        Error *error) {
     RecordedRun *run = reading->run;
+    reading->counted_for = memory_new(reading->files.count, sizeof *reading->counted_for);
     const cJSON *task;
     cJSON_ArrayForEach(task, tasks) {
         if (recorded_run_add_job(run, text_of(task, key), error) < 0) {
@@ -198,6 +208,20 @@ static double parse_start(const char *text) {
     return NAN;
 }
 
+// Whether the key tells the tasks apart, and is what their edges refer to.
+static bool identifies_tasks(const cJSON *tasks, const char *key) {
+    JsonIndex index = {0};
+    Error ignored;
+    bool fits = index_list(&index, tasks, "task", key, &ignored);
+    for (int i = 0; fits && i < index.count; i++) {
+        const cJSON *parent = cJSON_GetArrayItem(json_get(index.entries[i].item, "parents"), 0);
+        fits = (i == 0 || !text_equal(index.entries[i - 1].id, index.entries[i].id)) &&
+               (!parent || index_find(&index, cJSON_GetStringValue(parent)));
+    }
+    free(index.entries);
+    return fits;
+}
+
 static bool read_instance(WfFormatReading *reading, const cJSON *json, Error *error) {
     RecordedRun *run = reading->run;
     const cJSON *workflow = json_get(json, "workflow");
@@ -210,7 +234,9 @@ static bool read_instance(WfFormatReading *reading, const cJSON *json, Error *er
                            !workflow && cJSON_IsArray(json->child) ? ", perhaps a DAG" : "",
                            run_formats_read);
     }
-    const char *key = specification ? "id" : "name";
+    bool by_id =
+        specification || (!identifies_tasks(tasks, "name") && identifies_tasks(tasks, "id"));
+    const char *key = by_id ? "id" : "name";
     if (!index_list(&reading->tasks, tasks, "task", key, error) ||
         !index_list(&reading->files, json_get(specification, "files"), "file", "id", error) ||
         !read_tasks(reading, tasks, key, error) ||
@@ -233,6 +259,7 @@ bool wfformat_read(RecordedRun *run, const char *path, Error *error) {
     bool read = json && read_instance(&reading, json, error);
     free(reading.tasks.entries);
     free(reading.files.entries);
+    free(reading.counted_for);
     cJSON_Delete(json);
     return read;
 }
