@@ -129,7 +129,7 @@ TEST(what_is_not_watched_is_named) {
     assert_contains(result.err, "n3 is new");
 }
 
-TEST(nodes_under_an_unknown_name_are_told_apart_or_else_bring_a_warning) {
+TEST(nodes_under_an_unknown_name_are_told_apart_or_else_refused) {
     const char *monitor = "wfhps monitor e.json --set model.epochs=1 --scores --format csv";
     shell_ok("%s >named; sed -i 1s/node/blade/ history.csv today.csv", monitor);
     ShellResult found = shell_run("%s | cmp - named", monitor);
@@ -141,7 +141,9 @@ TEST(nodes_under_an_unknown_name_are_told_apart_or_else_bring_a_warning) {
     ShellResult refused = shell_run("cat today.csv | %s - --set data.train=one.csv", monitor);
     assert_int_equal(refused.status, 2);
     assert_contains(refused.err, "\"blade\" tells several series apart here");
-    assert_contains(shell_run("%s mixed.csv --set data.train=mixed.csv", monitor).err,
+    const char *mixed = "mixed.csv --set data.train=mixed.csv";
+    assert_contains(shell_run("%s %s", monitor, mixed).err, "no column tells them apart");
+    assert_contains(shell_run("%s %s --set model.preset=v1", monitor, mixed).err,
                     "second value at the same time");
 }
 
@@ -240,7 +242,7 @@ int main(void) {
         monitor_test(scored_files_may_be_older_than_the_history),
         monitor_test(a_history_of_one_node_serves_any),
         monitor_test(what_is_not_watched_is_named),
-        monitor_test(nodes_under_an_unknown_name_are_told_apart_or_else_bring_a_warning),
+        monitor_test(nodes_under_an_unknown_name_are_told_apart_or_else_refused),
         monitor_test(a_live_alert_shows_while_it_lasts_and_survives_a_restart),
         monitor_test(a_fast_pipe_without_history_is_scored_after_its_first_interval),
         monitor_test(mistakes_are_refused_and_damage_nothing),

@@ -85,6 +85,48 @@ TEST(tags_that_tell_series_apart_join_the_features_name) {
                         "h/tps@10=3 h/tps.sda@10=2 h/a.tps@10=4 h/CPU*.7@10=5 ");
 }
 
+TEST(tags_are_chosen_so_that_nodes_share_their_features) {
+    assert_string_equal(
+        read_one("t,UUID=x,gpu=0,host=a value=1 10\nt,UUID=y,gpu=1,host=a value=2 10\n"
+                 "t,UUID=z,gpu=0,host=b value=3 10\nt,UUID=w,gpu=1,host=b value=4 10\n",
+                 "{}"),
+        "a/t.0@10=1 a/t.1@10=2 b/t.0@10=3 b/t.1@10=4 ");
+    assert_string_equal(
+        read_one("t,UUID=GPU-x,gpu=0 value=1 10\nt,UUID=GPU-y,gpu=1 value=2 10\n", "{}"),
+        "node/t.0@10=1 node/t.1@10=2 ");
+    assert_string_equal(read_one("# TYPE free gauge\nfree{instance=\"a\",node=\"0\"} 1 "
+                                 "10\nfree{instance=\"a\",node=\"1\"} 2 10\n",
+                                 "{}"),
+                        "a/free.0@10=1 a/free.1@10=2 ");
+}
+
+static void write_brief_series(FILE *out, int round, int chip, int noise) {
+    if (chip == 0 || round < 3) {
+        fprintf(out, "t,chip=c%d value=%d %d\n", chip, 50 + 400 * chip + noise, 100 + 10 * round);
+    }
+}
+
+static void write_labelled(FILE *out, int round, int core, int noise) {
+    fprintf(out, "%d,h1,Core %d,%d\n", 100 + 10 * round, core, 50 + noise);
+}
+
+static void write_unnamed(FILE *out, int round, int gpu, int noise) {
+    fprintf(out, "%d.%03d,Tesla,%d.5\n", 100 + 10 * round, 4 * gpu, 50 + 6 * gpu + noise);
+}
+
+static void write_oversampled(FILE *out, int round, int tick, int noise) {
+    fprintf(out, "%d,%d.%d\n", 100 + round, 50 + noise, tick * 7 % 10);
+}
+
+TEST(series_are_kept_apart_or_refused_but_one_fast_sensor_is_averaged) {
+    assert_contains(read_rounds("", write_brief_series, 2, true, "{}"), " node/t.c1@110=45");
+    assert_contains(read_rounds("time,host,label,t\n", write_labelled, 2, true, "{}"),
+                    " h1/t.Core 1@100=");
+    assert_contains(read_rounds("time,name,t\n", write_unnamed, 4, true, "{}"),
+                    "t.csv: \"t\" holds several series");
+    assert_contains(read_rounds("time,t\n", write_oversampled, 4, true, "{}"), " node/t@101=");
+}
+
 TEST(files_of_several_nodes_are_not_averaged) {
     write_text("a.csv", "time,t\n10,1\n20,2\n30,1\n40,2\n");
     write_text("b.csv", "time,t\n10,1\n20,2\n30,1\n40,2\n");
@@ -101,6 +143,17 @@ static void write_counters(FILE *out, int round, int device, int noise) {
             noise);
 }
 
+static void write_narrow_counter(FILE *out, int round, int device, int noise) {
+    (void)device;
+    (void)noise;
+    fprintf(out, "%d,%.0f\n", 10 * (round + 1), fmod(4e8 * round, 0x1p31));
+}
+
+static void write_total(FILE *out, int round, int device, int noise) {
+    (void)device;
+    fprintf(out, "memory_total %d.5 %d\n", 50 + round % 2 + 2 * noise, 1700000000 + round);
+}
+
 TEST(counters_become_rates_across_wraps_and_resets) {
     const char *samples =
         read_rounds("time,large,wraps,resets,warms,rare\n", write_counters, 1, true, "{}");
@@ -114,6 +167,16 @@ TEST(counters_become_rates_across_wraps_and_resets) {
     assert_string_equal(
         read_one("# TYPE a counter\na 5 10\nb_total 1 10\na 25 20\nb_total 1 20\n", "{}"),
         "node/a@20=2 node/b_total@20=0 ");
+    assert_contains(read_rounds("time,n\n", write_narrow_counter, 1, true, "{}"), "@70=4e+07 ");
+    static const char *const rising[][2] = {{"time,Cpu1_Temp\n", "@20=4e+08 "},
+                                            {"time,inletTemp\n", "@20=4e+08 "},
+                                            {"time,attempts\n", "@20=4e+07 "},
+                                            {"time,power_on_hours\n", "@20=4e+07 "}};
+    for (int i = 0; i < COUNT_OF(rising); i++) {
+        assert_contains(read_rounds(rising[i][0], write_narrow_counter, 1, true, "{}"),
+                        rising[i][1]);
+    }
+    assert_contains(read_rounds("", write_total, 1, true, "{}"), "memory_total@1700000000=5");
 }
 
 TEST(the_bucket_follows_the_spacing_through_jitter_bursts_and_outages) {
@@ -136,6 +199,8 @@ int main(void) {
         scratch_test(a_column_that_tells_rows_apart_names_the_node_or_the_feature),
         scratch_test(a_column_that_only_changes_is_no_key),
         scratch_test(tags_that_tell_series_apart_join_the_features_name),
+        scratch_test(tags_are_chosen_so_that_nodes_share_their_features),
+        scratch_test(series_are_kept_apart_or_refused_but_one_fast_sensor_is_averaged),
         scratch_test(files_of_several_nodes_are_not_averaged),
         scratch_test(counters_become_rates_across_wraps_and_resets),
         cmocka_unit_test(the_bucket_follows_the_spacing_through_jitter_bursts_and_outages),

@@ -32,6 +32,16 @@ TEST(every_format_gives_the_same_samples) {
         ",,2,2023-11-14T22:13:20Z,psu,n1,120\n,,2,2023-11-14T22:13:30Z,psu,n1,125\n",
         "#Time,Time_usec,ProducerName,component_id,job_id,temp,power\n"
         "1700000000.000000,0,n1,1,4000,40.5,120\n1700000010.000000,0,n1,1,4001,41,125\n",
+        "#Time,Time_usec,DT,DT_usec,ProducerName,temp,power\n"
+        "1700000000.000000,0,9.9,900000,n1,40.5,120\n1700000010.000000,0,10.0,0,n1,41,125\n",
+        "#timestamp,producer,instance,temp,power\n"
+        "1700000000.0,n1,n1/ipmi,40.5,120\n1700000010.0,n1,n1/ipmi,41,125\n",
+        "time,node,temp,power\n20231114221320,n1,40.5,120\n20231114221330,n1,41,125\n",
+        "temp;CPU;timestamp;power;interval;hostname\n40.5;-1;1700000000;120;10;n1\n"
+        "41;-1;1700000010;125;11;n1\n",
+        "# DDL\nCREATE DATABASE a WITH NAME autogen\n# DML\ntemp,host=n1 value=40.5 1700000000\n"
+        "power,host=n1 value=120 1700000000\ntemp,host=n1 value=41 1700000010\n"
+        "power,host=n1 value=125 1700000010\n",
         "Time,host,temp,power\n2023-11-14 22:13:20,n1,40.5 \u00B0C,0.12 kW\n"
         "2023-11-14 22:13:30,n1,41\u00B0C,125 W\n",
         "n1;-1;2023-11-14 22:13:10 UTC;LINUX-RESTART\t(8 CPU)\n"
@@ -75,10 +85,11 @@ TEST(a_header_may_come_from_the_experiment_or_from_beside_the_file) {
 TEST(collectd_names_the_node_and_the_metric_by_folders) {
     write_text("csv/n1/cpu-0/percent-user-2023-11-14", "epoch,value\n10,1\n");
     write_text("csv/n1/cpu-0/percent-user-2023-11-15", "epoch,value\n20,2\n");
-    write_text("csv/n2/interface-eth0/if_octets-2023-11-14", "epoch,rx,tx\n10,3,nan\n");
+    write_text("csv/n2/interface-eth0/if_octets-2023-11-14", "epoch,rx,tx\n10,3.0,nan\n");
+    write_text("csv/n2/cpu-0/cpu-steal-2023-11-14", "epoch,value\n20,900\n30,900\n");
     assert_string_equal(read_matching("csv/*/*/*", "{}"),
                         "n1/cpu-0/percent-user@10=1 n2/interface-eth0/if_octets.rx@10=3 "
-                        "n1/cpu-0/percent-user@20=2 ");
+                        "n1/cpu-0/percent-user@20=2 n2/cpu-0/cpu-steal@30=0 ");
 }
 
 TEST(units_scale_their_numbers) {
@@ -94,7 +105,8 @@ TEST(units_scale_their_numbers) {
     }
     assert_string_equal(read_one("timestamp, name, pstate, memory.used [MiB], fan.speed [%]\n"
                                  "10, GTX 1080 Ti, P0, 512 MiB, [N/A]\n"
-                                 "20, GTX 1080 Ti, P2, [Unknown Error], [N/A]\n",
+                                 "20, GTX 1080 Ti, P2, [Unknown Error], [N/A]\n"
+                                 "30, GTX 1080 Ti, P2, Unknown Error, [N/A]\n",
                                  "{}"),
                         "node/memory.used [MiB]@10=512 ");
 }
@@ -105,6 +117,9 @@ TEST(other_formats_are_named) {
         {"CPU Temp | 41.000 | degrees C | ok    | na | 95.000\n", "ipmitool"},
         {"Linux 6.1.0 (n1) \t11/14/23 \t_x86_64_\t(8 CPU)\n", "sadf -d"},
         {"# gpu   pwr gtemp\n# Idx     W     C\n    0    43    48\n", "dmon"},
+        {"n1\t1\t2023-11-14 22:13:20 UTC\tall\t%user\t90.55\n", "use sadf -d"},
+        {"22:13:20 UTC; CPU; -1; %user; 642826; 643008;\n", "use sadf -d"},
+        {"# hostname;interval;timestamp;CPU;%idle[...]\nn1;1;10;0;9.5;1;8.5\n", "without -h"},
         {"<?xml version=\"1.0\"?>\n", "XML"},
         {"n1.load 0.5 1700000000\n", "Graphite"},
         {"{\"time\": 10, \"a\": 1}\n", "this is JSON"},

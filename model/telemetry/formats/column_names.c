@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 const char *const time_column_names[] = {
@@ -48,6 +49,34 @@ bool names_identifier(const char *name) {
                               (text_ends_with(name, "Id") || text_ends_with(name, "ID"));
     return ends_in_camel_case || text_find_any_case(words, last_word_of(name)) >= 0 ||
            text_find_any_case(wholes, name) >= 0;
+}
+
+// Words are runs of letters, and a capital after a small letter starts another.
+static bool has_word(const char *name, const char *const *words) {
+    for (size_t length; *name; name += length + (length == 0)) {
+        for (length = 0; isalpha((unsigned char)name[length]); length++) {
+            if (length > 0 && isupper((unsigned char)name[length]) &&
+                islower((unsigned char)name[length - 1])) {
+                break;
+            }
+        }
+        char word[16];
+        snprintf(word, sizeof word, "%.*s", (int)length, name);
+        if (text_find_any_case(words, word) >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool names_level(const char *name) {
+    static const char *const levels[] = {"temp", "temperature", "celsius", "humidity",    "fan",
+                                         "rpm",  "power",       "watts",   "volts",       "voltage",
+                                         "load", "loadavg",     "percent", "utilization", NULL};
+    static const char *const sums[] = {"energy",    "joules", "count",  "time",   "hours",
+                                       "seconds",   "misses", "cycles", "errors", "events",
+                                       "violation", "bytes",  NULL};
+    return has_word(name, levels) && !has_word(name, sums);
 }
 
 size_t length_without_date(const char *name) {

@@ -17,6 +17,8 @@ const char *last_word_of(const char *name);
 bool names_bookkeeping(const char *name);
 // Such as "index", "job_id", "JobID" and "pid".
 bool names_identifier(const char *name);
+// A temperature, a fan's speed or the like, as opposed to a sum over time.
+bool names_level(const char *name);
 
 // Of a file's name, less the "-2024-01-31" with which collectd and logrotate end it.
 size_t length_without_date(const char *name);

@@ -44,6 +44,11 @@ static bool holds_times(const Table *table, int column) {
 // Under a usual name, or else text under one such as "Compute Node".
 static int find_node(const Table *table) {
     int found = find_any(table, node_column_names);
+    // In LDMS's decomposed tables, an instance is one of a producer's sets of metrics.
+    if (found == table_find(table, "instance") && found >= 0 &&
+        table_find(table, "producer") >= 0) {
+        return table_find(table, "producer");
+    }
     for (int column = 0; found < 0 && column < table_column_count(table); column++) {
         const char *last_word = last_word_of(table_column_name(table, column));
         if (text_find_any_case(node_column_names, last_word) >= 0 &&
@@ -121,18 +126,44 @@ static bool lacks_header(const Table *table) {
 }
 
 // `sadf -d` starts each row with the host, the interval and the time, and then any device.
-static bool is_sadf(const Table *table) {
-    return table_find(table, "hostname") == 0 && table_find(table, "interval") == 1 &&
-           table_find(table, "timestamp") == 2;
+static int find_sadf_interval(const Table *table) {
+    bool is_sadf = table_find(table, "hostname") >= 0 && table_find(table, "timestamp") >= 0;
+    return is_sadf ? table_find(table, "interval") : -1;
 }
 
 static int find_sadf_device(const Table *table) {
     static const char *const devices[] = {"CPU",        "DEV",    "IFACE", "INTR", "TTY",
                                           "FAN",        "IN",     "TEMP",  "BAT",  "FILESYSTEM",
                                           "MOUNTPOINT", "FCHOST", NULL};
-    bool has_device =
-        table_column_count(table) > 3 && text_find(devices, table_column_name(table, 3)) >= 0;
-    return is_sadf(table) && has_device ? 3 : -1;
+    for (int column = 0; column < table_column_count(table); column++) {
+        if (text_find(devices, table_column_name(table, column)) >= 0) {
+            return column;
+        }
+    }
+    return -1;
+}
+
+// The name of the first column that is the report's own.
+static const char *sadf_report(const TableLayout *layout, const Table *table) {
+    int column = 0;
+    while (column == layout->node || column == layout->time || column == layout->interval) {
+        column++;
+    }
+    return table_column_name(table, column);
+}
+
+// These types are counters, unless StoreRates is on: then their values have decimals.
+static bool is_collectd_counter(const Table *table, int column, const char *prefix) {
+    static const char *const types[] = {"cpu",          "contextswitch", "fork_rate", "irq",
+                                        "if_octets",    "if_packets",    "if_errors", "if_dropped",
+                                        "disk_octets",  "disk_ops",      "disk_time", "disk_merged",
+                                        "disk_io_time", "swap_io",       NULL};
+    const char *name = path_name(prefix);
+    char *type = text_format("%.*s", (int)strcspn(name, "-"), name);
+    const char *cell = table_text(table, column);
+    bool counts = text_find(types, type) >= 0 && *cell && !cell[strspn(cell, "0123456789")];
+    free(type);
+    return counts;
 }
 
 // collectd writes HOST/PLUGIN/TYPE-DATE. Sets the host, and returns "PLUGIN/TYPE" or else NULL.
@@ -176,6 +207,12 @@ static bool has_other_role(const TableLayout *layout, int column) {
            column == layout->value;
 }
 
+// store_function_csv gives the time since the last row.
+static bool is_ldms_interval(const Table *table, const char *name) {
+    return (text_equal(name, "DT") || text_equal(name, "DT_usec")) &&
+           table_find(table, "DT_usec") >= 0;
+}
+
 // A feature that data.features or a state names is one, whatever its name suggests.
 static SourceKind kind_of(const TableLayout *layout, const Table *table, const Catalog *catalog,
                           const MetricSource *source, int column) {
@@ -187,7 +224,7 @@ static SourceKind kind_of(const TableLayout *layout, const Table *table, const C
     }
     bool is_new = !catalog->literal || layout->value >= 0;
     if ((names_bookkeeping(name) && (is_new || !table_same_name(name, "Time_usec"))) ||
-        (is_new && column == 1 && is_sadf(table))) {
+        (is_new && (column == layout->interval || is_ldms_interval(table, name)))) {
         return SOURCE_BOOKKEEPING;
     }
     if (column == layout->measurement || (layout->value >= 0 && layout->measurement >= 0)) {
@@ -210,13 +247,13 @@ static bool find_source(TableLayout *layout, const Table *table, const PointRead
     char *metric = metric_of(table, column, reader, prefix);
     bool ok = catalog_source(catalog, metric, &layout->sources[column], error);
     // Two of sadf's reports have a "retrans/s".
-    if (ok && is_sadf(table) && column >= 3 && layout->device < 0) {
+    if (ok && layout->interval >= 0 && column != layout->interval && layout->device < 0) {
         uint64_t *section = &catalog->sources[layout->sources[column]].section;
-        uint64_t own = hash_text(0, table_column_name(table, 3));
+        uint64_t own = hash_text(0, sadf_report(layout, table));
         *section = *section ? *section : own;
         if (*section != own) {
             free(metric);
-            metric = text_format("%s.%s", table_column_name(table, 3), name);
+            metric = text_format("%s.%s", sadf_report(layout, table), name);
             ok = catalog_source(catalog, metric, &layout->sources[column], error);
         }
     }
@@ -226,6 +263,7 @@ static bool find_source(TableLayout *layout, const Table *table, const PointRead
     }
     MetricSource *source = &catalog->sources[layout->sources[column]];
     source->kind = kind_of(layout, table, catalog, source, column);
+    source->is_counter |= prefix && is_collectd_counter(table, column, prefix);
     // A spreadsheet pads a table with columns that have neither name nor values.
     source->is_reported |= !*name && table_is_missing(table, column);
     layout->shape += *name ? rng_derive(0, layout->sources[column]) : 0;
@@ -267,7 +305,8 @@ bool layout_find(TableLayout *layout, const Table *table, const PointReader *rea
     const TelemetryData *data = &reader->catalog->data;
     *layout = (TableLayout){.node = find_node(table),
                             .measurement = table_find(table, "_measurement"),
-                            .device = find_sadf_device(table)};
+                            .interval = find_sadf_interval(table)};
+    layout->device = layout->interval >= 0 ? find_sadf_device(table) : -1;
     if (!data->columns && lacks_header(table)) {
         return error_usage(error, "%s: found no header; name its columns in data.columns",
                            table_name(table));

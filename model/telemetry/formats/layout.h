@@ -15,6 +15,7 @@ typedef struct {
     int metric[LAYOUT_MAX_METRIC_COLUMNS];
     int metric_count;
     int measurement; // InfluxDB's
+    int interval;    // sadf's, and -1 in any other table
     int device;      // sadf's
     char *host;      // collectd's, from the path; else NULL
     int *sources;    // for each column, its source in the catalog, or -1 if it is one of the above

@@ -65,6 +65,11 @@ static bool take_tag(char **rest, char **key, char **value, char *stop) {
     return true;
 }
 
+// influx_inspect's exports open with these.
+static bool is_statement(const char *line) {
+    return text_starts_with(line, "CREATE DATABASE ");
+}
+
 bool is_line_protocol(const char *line) {
     char *copy = text_copy(line);
     char *rest = copy;
@@ -81,7 +86,7 @@ bool is_line_protocol(const char *line) {
     } while (fits && stop == ',');
     fits = fits && !rest[strspn(rest, "-0123456789 ")];
     free(copy);
-    return fits;
+    return fits || is_statement(line);
 }
 
 static bool add_field(PointReader *reader, const char *measurement, const char *key, double value,
@@ -104,7 +109,7 @@ static bool add_field(PointReader *reader, const char *measurement, const char *
 
 static bool read_line(PointReader *reader, void *context, char *line, Error *error) {
     (void)context;
-    if (line[0] == '#') {
+    if (line[0] == '#' || is_statement(line)) {
         return true;
     }
     char stop = '\0';

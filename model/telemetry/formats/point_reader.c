@@ -14,6 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NUMBERED_NODE_RANK = 1000 };
+
 bool reader_set_timing(PointReader *reader, Timing timing, Error *error) {
     if (reader->catalog->timing != TIMING_UNKNOWN && reader->catalog->timing != timing) {
         return error_usage(error, "this table has %s time column, unlike what came before",
@@ -96,6 +98,9 @@ bool reader_find_node(PointReader *reader, Error *error) {
         const char *key = catalog->metrics.items[point->cells[i].source];
         int rank = catalog->data.node ? (table_same_name(key, catalog->data.node) ? 0 : -1)
                                       : text_find_any_case(node_column_names, key);
+        // node_exporter's node="0" is a NUMA node of the instance.
+        const char *name = point->cells[i].text;
+        rank += rank >= 0 && !name[strspn(name, "0123456789")] ? NUMBERED_NODE_RANK : 0;
         if (rank >= 0 && rank < best_rank) {
             best = i;
             best_rank = rank;

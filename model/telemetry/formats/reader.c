@@ -17,6 +17,7 @@ static const struct {
     {"[[:alpha:]]* | [on][kscar] *| *", "ipmitool's listing", "log its values as CSV with a time"},
     {"Linux [0-9]*(*)*CPU)", "sar's report", "use sadf -d"},
     {"\x96\xD5*", "sysstat's binary data", "use sadf -d"},
+    {"??:??:??*; *; *", "sadf's raw output", "use sadf -d"},
     {"<?xml*", "XML", "export CSV"},
     {"<[!hH][DtT][OmM]*", "an HTML page", "export CSV"},
     {"RRD", "an RRD file", "use collectd's csv plugin"},
@@ -57,6 +58,10 @@ static bool refuse_format(const PointReader *reader, const char *line, Error *er
     if (text_starts_with(reader->records.buffer, "# gpu ")) {
         name = "nvidia-smi's dmon listing";
         advice = "use --query-gpu=timestamp,index,... --format=csv";
+    } else if (!reader->catalog->data.columns &&
+               fnmatch("*\t[-0-9]*\t* ??:??:?? UTC\t*\t*", line, 0) == 0) {
+        name = "sadf's listing of one value a line";
+        advice = "use sadf -d";
     } else if (fnmatch("[[:alpha:]]*.* [-0-9]* [0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]",
                        line, 0) == 0 &&
                !strchr(line, ',')) {

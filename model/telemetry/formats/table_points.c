@@ -22,6 +22,7 @@ typedef struct {
     Table *table;
     TableLayout layout;
     long rows;
+    const char *time_format; // NULL where any will do
 } TableReader;
 
 static bool at_line(const TableReader *reader, Error *error) {
@@ -49,9 +50,20 @@ static bool read_epoch(TableReader *reader, double number, Error *error) {
     return timestamp_from_epoch(number, &reader->points->point.time, error);
 }
 
+// As `date +%Y%m%d%H%M%S` writes. Taken for an epoch number, it would lie in the 27th century.
+static const char *find_compact_format(const char *text) {
+    size_t digits = strspn(text, "0123456789");
+    const char *format = digits == 14 ? "%Y%m%d%H%M%S" : "%Y%m%d%H%M";
+    double seconds = 0;
+    Error ignored;
+    bool fits = (digits == 12 || digits == 14) && text_starts_with(text, "20") &&
+                timestamp_parse(text, format, &seconds, &ignored);
+    return fits ? format : NULL;
+}
+
 static bool read_time(TableReader *reader, Error *error) {
     const TableLayout *layout = &reader->layout;
-    const char *format = reader->catalog->data.time_format;
+    const char *format = reader->time_format;
     const char *text = table_text(reader->table, layout->time);
     if (table_is_missing(reader->table, layout->time)) {
         return error_usage(error, "the time is missing");
@@ -84,7 +96,8 @@ static bool read_label(TableReader *reader, int column, double *value, Error *er
 
 // nvidia-smi's "[N/A]" and "[Not Supported]", and what Grafana and ipmitool print for no value.
 static bool says_missing(const char *text) {
-    static const char *const words[] = {"undefined", "No data", "no reading", "ERR!", NULL};
+    static const char *const words[] = {"undefined",     "No data",       "no reading", "ERR!",
+                                        "Unknown Error", "Not Supported", NULL};
     return (text[0] == '[' && text_ends_with(text, "]")) || text_find_any_case(words, text) >= 0;
 }
 
@@ -147,7 +160,7 @@ static bool read_metric(TableReader *reader, int number, int column, Error *erro
     }
     if (outcome == CELL_TEXT) {
         source->text_error = source->text_error ? source->text_error : text_copy(error->message);
-        if (column != reader->layout.value && source->column != LABEL_COLUMN) {
+        if (column != reader->layout.value) {
             point_add_text(point, number, table_text(reader->table, column));
         }
         return true;
@@ -269,10 +282,25 @@ static bool read_row(TableReader *reader, Error *error) {
 }
 
 static bool start_section(TableReader *reader, Error *error) {
-    return layout_find(&reader->layout, reader->table, reader->points, error) &&
-           (reader_set_timing(reader->points, reader->layout.time >= 0 ? TIMING_CLOCK : TIMING_ROWS,
-                              error) ||
-            at_line(reader, error));
+    if (!layout_find(&reader->layout, reader->table, reader->points, error)) {
+        return false;
+    }
+    int time = reader->layout.time;
+    reader->time_format = reader->catalog->data.time_format;
+    if (!reader->time_format && time >= 0 && !reader->catalog->literal) {
+        reader->time_format = find_compact_format(table_text(reader->table, time));
+    }
+    return reader_set_timing(reader->points, time >= 0 ? TIMING_CLOCK : TIMING_ROWS, error) ||
+           at_line(reader, error);
+}
+
+// With -h, sadf repeats the columns before "[...]" for each device, and does not say how often.
+static void explain_bad_row(const Table *table, Error *error) {
+    for (int column = 0; column < table_column_count(table); column++) {
+        if (text_ends_with(table_column_name(table, column), "[...]")) {
+            table_set_error(table, error, "the row holds several devices; run sadf -d without -h");
+        }
+    }
 }
 
 static bool read_rows(TableReader *reader, Error *error) {
@@ -284,6 +312,9 @@ static bool read_rows(TableReader *reader, Error *error) {
         if (step == TABLE_HEADER) {
             layout_free(&reader->layout);
             continue;
+        }
+        if (step == TABLE_BAD_ROW) {
+            explain_bad_row(reader->table, error);
         }
         if (step == TABLE_ROW && !reader->layout.sources && !start_section(reader, error)) {
             return false;

@@ -76,9 +76,10 @@ typedef struct {
     TelemetryData data;
     regex_t *node_pattern;
     Names nodes;
-    Names features;                             // by column, so the first stands for the label
-    uint8_t readings[CATALOG_MAX_FEATURES + 1]; // a Reading for each column
-    bool closed;                                // other features are ignored
+    Names features;                               // by column, so the first stands for the label
+    uint8_t readings[CATALOG_MAX_FEATURES + 1];   // a Reading for each column
+    bool said_to_count[CATALOG_MAX_FEATURES + 1]; // by its format, which its samples may overrule
+    bool closed;                                  // other features are ignored
     bool resumed; // from saved state, so a feature that files lack is no misspelling
     bool literal; // as revision 1: no counters, units or identifiers
     Timing timing;

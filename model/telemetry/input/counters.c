@@ -1,13 +1,15 @@
 #include "model/telemetry/input/counters.h"
 
+#include "model/telemetry/formats/column_names.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { MIN_RISES = 12, MIN_RISES_A_RESET = 30 };
+enum { MIN_RISES = 12, MIN_RISES_OF_A_LEVEL = 500, MIN_RISES_A_RESET = 30 };
 
 // Of 64 bits none is listed: a double cannot hold such a difference, so it passes for a reset.
-static const double WRAPS[] = {0x1p16, 0x1p32, 0x1p48};
+static const double WRAPS[] = {0x1p16, 0x1p24, 0x1p31, 0x1p32, 0x1p48};
 
 typedef struct {
     long steps, rises, resets, other_falls;
@@ -48,10 +50,17 @@ static void count_step(StepCounts *counts, CounterMemory *last, const SensorSamp
 }
 
 // A temperature that climbs to its working level stops rising; a garbled sample may fall.
-static bool is_counting(const StepCounts *counts) {
-    return counts->rises >= MIN_RISES && 8 * counts->late_rises >= counts->rises &&
+// When the fans stop it keeps rising, and only its name sets it apart.
+static bool is_counting(const StepCounts *counts, const char *name) {
+    return counts->rises >= (names_level(name) ? MIN_RISES_OF_A_LEVEL : MIN_RISES) &&
+           8 * counts->late_rises >= counts->rises &&
            counts->resets <= 1 + counts->rises / MIN_RISES_A_RESET &&
            counts->other_falls <= counts->rises / 200;
+}
+
+// A gauge may be called "memory_total".
+static bool often_falls(const StepCounts *counts) {
+    return counts->resets + counts->other_falls > 2 + counts->steps / 5;
 }
 
 static void decide(Catalog *catalog, int column, bool counts) {
@@ -77,7 +86,9 @@ void counters_recognise(const SensorSample *samples, size_t count, Catalog *cata
     }
     for (int column = LABEL_COLUMN + 1; column < catalog->features.count; column++) {
         if (catalog->readings[column] == READING_UNDECIDED) {
-            decide(catalog, column, is_counting(&counts[column]));
+            decide(catalog, column,
+                   is_counting(&counts[column], catalog->features.items[column]) ||
+                       (catalog->said_to_count[column] && !often_falls(&counts[column])));
         }
     }
     free(counts);
@@ -107,7 +118,7 @@ static bool find_rate(CounterMemory *last, SensorSample *sample) {
 bool counters_convert(Catalog *catalog, SensorSample *sample) {
     int column = sample->column;
     if (column > LABEL_COLUMN && catalog->readings[column] == READING_UNDECIDED) {
-        decide(catalog, column, false);
+        decide(catalog, column, catalog->said_to_count[column]);
     }
     if (column > LABEL_COLUMN && catalog->readings[column] == READING_COUNTER &&
         !find_rate(&catalog_memory(catalog, sample->node, column)->counters[column], sample)) {

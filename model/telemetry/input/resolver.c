@@ -174,10 +174,7 @@ static bool take_cell(Resolver *resolver, const Point *point, const PointCell *c
         return false;
     }
     source->is_watched = true;
-    if (source->is_counter && catalog->readings[column] == READING_UNDECIDED &&
-        !catalog_listed(catalog, catalog->data.gauges, catalog->features.items[column])) {
-        catalog->readings[column] = READING_COUNTER;
-    }
+    catalog->said_to_count[column] |= source->is_counter;
     resolver->on_sample(resolver->context, &sample);
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     FILE_SOURCE = -1,   // stands for a point's file, as if that were a column
@@ -13,6 +14,7 @@ enum {
     NUMBERS_TRIED = 16, // keys stand at the left of a table
     GAPS_TRIED = 4096,
     MAX_KEYS = 8,
+    ENOUGH_TAGGED_ROUNDS = 2, // since the format itself says that tags define a series
 };
 
 // A point in its group: those of one node and shape, with equal values of every key so far.
@@ -26,8 +28,9 @@ typedef struct {
 typedef struct {
     double separated; // the rows that it tells apart
     double values;    // summed over the groups
-    bool is_text;
-    size_t example; // one of those rows' points
+    size_t distinct;  // its values over all groups together
+    size_t length;    // of one of its texts; 0 for a number
+    size_t example;   // one of those rows' points
 } KeyEvidence;
 
 typedef struct {
@@ -184,9 +187,10 @@ static ColumnPattern find_pattern(const Survey *survey, size_t from, size_t to, 
 
 // A name is a key if it differs between the rows of a round, or if its values take turns. What may
 // as well be a sensor must also hold the same values in round after round.
-static bool is_key(const ColumnPattern *pattern, size_t rows, bool may_be_sensor) {
+static bool is_key(const ColumnPattern *pattern, size_t rows, bool may_be_sensor, bool is_tag) {
+    int enough = is_tag ? ENOUGH_TAGGED_ROUNDS : ENOUGH_ROUNDS;
     bool splits_rounds = pattern->mixed_rounds >= 0.9 * pattern->crowded_rounds &&
-                         pattern->mixed_rounds >= fmin(ENOUGH_ROUNDS, pattern->rounds / 2.0);
+                         pattern->mixed_rounds >= fmin(enough, pattern->rounds / 2.0);
     if (may_be_sensor) {
         return splits_rounds && pattern->rounds > 2 &&
                pattern->repeated_rounds >= 0.8 * (pattern->rounds - 1);
@@ -199,8 +203,9 @@ static void try_source(const Survey *survey, size_t from, size_t to, int source,
                        bool may_be_sensor) {
     ColumnPattern pattern = find_pattern(survey, from, to, source);
     double separated = (double)(pattern.separated + pattern.interleaved);
+    bool is_tag = source != FILE_SOURCE && survey->catalog->sources[source].kind == SOURCE_TAG;
     // Files may overlap a little, as two exports from a dashboard do.
-    if (is_key(&pattern, to - from, may_be_sensor) &&
+    if (is_key(&pattern, to - from, may_be_sensor, is_tag) &&
         (source != FILE_SOURCE || (4 * separated >= (double)(to - from) && pattern.rounds > 2))) {
         KeyEvidence *evidence = &survey->evidence[source + 1];
         evidence->separated += separated;
@@ -224,7 +229,8 @@ static void try_group(const Survey *survey, size_t from, size_t to) {
                             cell->value == floor(cell->value) && source->column != LABEL_COLUMN);
             if (is_candidate && survey->tried_in[cell->source] != to && source->key < KEY_FOUND) {
                 survey->tried_in[cell->source] = to;
-                survey->evidence[cell->source + 1].is_text = cell->text >= 0;
+                survey->evidence[cell->source + 1].length =
+                    cell->text >= 0 ? strlen(survey->log->texts.items[cell->text]) : 0;
                 try_source(survey, from, to, cell->source, !is_name);
             }
         }
@@ -234,7 +240,8 @@ static void try_group(const Survey *survey, size_t from, size_t to) {
     }
 }
 
-// Of columns that tell as many rows apart, an index is a better name than a model or a UUID.
+// Of columns that tell as many rows apart, an index is a better name than a model or a UUID: it
+// gives every node the same features.
 static bool is_better_key(const Survey *survey, int source, int best) {
     const KeyEvidence *a = &survey->evidence[source + 1];
     const KeyEvidence *b = &survey->evidence[best + 1];
@@ -245,8 +252,14 @@ static bool is_better_key(const Survey *survey, int source, int best) {
     if (a->values != b->values) {
         return a->values < b->values;
     }
-    return 2 * (sources[source].kind == SOURCE_IDENTIFIER) + !a->is_text >
-           2 * (sources[best].kind == SOURCE_IDENTIFIER) + !b->is_text;
+    if (a->distinct != b->distinct) {
+        return a->distinct < b->distinct;
+    }
+    bool is_identifier = sources[source].kind == SOURCE_IDENTIFIER;
+    if (is_identifier != (sources[best].kind == SOURCE_IDENTIFIER)) {
+        return is_identifier;
+    }
+    return a->length < b->length;
 }
 
 // FILE_SOURCE if no column is a key.
@@ -263,6 +276,10 @@ static int find_next_key(Survey *survey) {
     }
     int best = FILE_SOURCE;
     for (int source = 0; source < sources; source++) {
+        KeyEvidence *evidence = &survey->evidence[source + 1];
+        if (evidence->separated > 0) {
+            evidence->distinct = find_pattern(survey, 0, survey->count, source).values;
+        }
         best = is_better_key(survey, source, best) ? source : best;
     }
     return best;
@@ -283,6 +300,51 @@ static bool check_new_key(const Survey *survey, int key, Error *error) {
                                "\"%s\" tells several series apart here, but not in the history or "
                                "state; name it in data.node or data.metric, and learn again",
                                survey->catalog->metrics.items[key]);
+        }
+    }
+    return true;
+}
+
+// NaN unless the entry's point has a number from that source in that place.
+static double number_at(const Survey *survey, size_t entry, int at, int source) {
+    const LoggedPoint *point = point_of(survey, &survey->entries[entry]);
+    const LoggedCell *cell = at < point->count ? &survey->log->cells[point->first_cell + at] : NULL;
+    return cell && cell->source == source && cell->text < 0 ? cell->value : NAN;
+}
+
+// Where one sensor is sampled faster than its clock ticks, a value is nearest to the one before it.
+// Where several take turns, it is nearest to the one a round earlier.
+static bool takes_turns(const Survey *survey, size_t from, size_t to, int at, int source) {
+    int rounds = survey->entries[to - 1].round;
+    size_t size = (size_t)lround((double)(to - from) / rounds);
+    size_t votes = 0;
+    size_t objections = 0;
+    for (size_t i = from + size; size > 1 && i < to; i++) {
+        double value = number_at(survey, i, at, source);
+        double to_previous = fabs(value - number_at(survey, i - 1, at, source));
+        double to_earlier = fabs(value - number_at(survey, i - size, at, source));
+        votes += 2 * to_earlier < to_previous;
+        objections += 2 * to_previous < to_earlier;
+    }
+    return rounds >= ENOUGH_ROUNDS && votes >= ENOUGH_ROUNDS + 4 * objections &&
+           5 * votes >= to - from;
+}
+
+// For what is left once the keys have split the groups.
+static bool check_unnamed_series(const Survey *survey, const char *const *paths, Error *error) {
+    for (size_t from = 0, to; from < survey->count; from = to) {
+        to = mark_rounds(survey, from);
+        const LoggedPoint *point = point_of(survey, &survey->entries[from]);
+        for (int at = 0; at < point->count; at++) {
+            int number = survey->log->cells[point->first_cell + at].source;
+            const MetricSource *source = &survey->catalog->sources[number];
+            if (source->kind == SOURCE_METRIC && takes_turns(survey, from, to, at, number)) {
+                return error_usage(error,
+                                   "%s: \"%s\" holds several series, each with a value at the same "
+                                   "time, and no column tells them apart; export the node or "
+                                   "device too, such as nvidia-smi's index",
+                                   paths[point->file], survey->catalog->metrics.items[number]);
+            }
         }
     }
     return true;
@@ -318,7 +380,8 @@ bool survey_keys(const PointLog *log, const char *const *paths, Catalog *catalog
     Survey survey = survey_start(log, catalog);
     survey.evidence = memory_new(catalog->metrics.count + 1, sizeof *survey.evidence);
     survey.tried_in = memory_new(catalog->metrics.count + 1, sizeof *survey.tried_in);
-    bool ok = find_keys(&survey, paths, error);
+    bool ok = find_keys(&survey, paths, error) &&
+              (catalog->literal || check_unnamed_series(&survey, paths, error));
     for (size_t i = 0; i < log->cell_count; i++) {
         MetricSource *source = &catalog->sources[log->cells[i].source];
         source->key = source->key == KEY_UNDECIDED ? KEY_NO : source->key;
