@@ -183,6 +183,16 @@ static bool is_units_below(HeaderSearch *search, const TextRecord *record) {
     return is_units && names->count > 1;
 }
 
+// For a header behind a "#", as sadf writes it, below a title that was padded with separators.
+static bool is_header_below_title(HeaderSearch *search, const TextRecord *record) {
+    const Cells *title = &search->header->names;
+    Cells *row = &search->scratch;
+    Error ignored;
+    return cells_split(row, record, search->header->separator, &ignored) &&
+           row->count >= title->count && cells_filled(row) > 2 * cells_filled(title) &&
+           cells_width(title) < title->count;
+}
+
 static bool is_blank(const TextRecord *record) {
     return record->text[strspn(record->text, " \t;|,\"")] == '\0';
 }
@@ -204,7 +214,7 @@ static bool consider(HeaderSearch *search, const TextRecord *record, Error *prob
     }
     // A comment below a row of several names does not displace it.
     if (is_comment && search->has_candidate && header->names.count > 1 &&
-        header->names.items[0][0] != '#') {
+        !is_header_below_title(search, record) && header->names.items[0][0] != '#') {
         return false;
     }
     Error error;

@@ -37,7 +37,12 @@ TEST(every_format_gives_the_same_samples) {
         "#timestamp,producer,instance,temp,power\n"
         "1700000000.0,n1,n1/ipmi,40.5,120\n1700000010.0,n1,n1/ipmi,41,125\n",
         "time,node,temp,power\n20231114221320,n1,40.5,120\n20231114221330,n1,41,125\n",
-        "temp;CPU;timestamp;power;interval;hostname\n40.5;-1;1700000000;120;10;n1\n"
+        "Rack 4;;;;\n# hostname;interval;timestamp;temp;power\nn1;10;1700000000;40.5;120\n"
+        "n1;11;1700000010;41;125\n",
+        "# hostname\tinterval\ttimestamp\ttemp\tpower\nn1\t10\t2023-11-14 22:13:20 UTC\t40.5\t120\n"
+        "n1\t11\t2023-11-14 22:13:30 UTC\t41\t125\n",
+        "ProducerName,temp,power,#Time\nn1,40.5,120,1700000000\nn1,41,125,1700000010\n",
+        "temp;CPU;timestamp;power;interval;# hostname\n40.5;-1;1700000000;120;10;n1\n"
         "41;-1;1700000010;125;11;n1\n",
         "# DDL\nCREATE DATABASE a WITH NAME autogen\n# DML\ntemp,host=n1 value=40.5 1700000000\n"
         "power,host=n1 value=120 1700000000\ntemp,host=n1 value=41 1700000010\n"

@@ -12,7 +12,7 @@ const char *const time_column_names[] = {
     "_time",        "time",         "timestamp", "time_stamp",  "datetime",
     "date_time",    "ts",           "epoch",     "unix_time",   "time_s",
     "time_ms",      "time_us",      "time_ns",   "timestamp_s", "timestamp_ms",
-    "timestamp_us", "timestamp_ns", "date",      NULL};
+    "timestamp_us", "timestamp_ns", "#Time",     "date",        NULL};
 const char *const node_column_names[] = {"node",     "host",      "hostname",     "node_name",
                                          "nodename", "node_id",   "server",       "machine",
                                          "instance", "device_id", "ProducerName", NULL};

@@ -127,8 +127,8 @@ static bool lacks_header(const Table *table) {
 
 // `sadf -d` starts each row with the host, the interval and the time, and then any device.
 static int find_sadf_interval(const Table *table) {
-    bool is_sadf = table_find(table, "hostname") >= 0 && table_find(table, "timestamp") >= 0;
-    return is_sadf ? table_find(table, "interval") : -1;
+    bool has_host = table_find(table, "hostname") >= 0 || table_find(table, "# hostname") >= 0;
+    return has_host && table_find(table, "timestamp") >= 0 ? table_find(table, "interval") : -1;
 }
 
 static int find_sadf_device(const Table *table) {

@@ -58,7 +58,7 @@ static bool refuse_format(const PointReader *reader, const char *line, Error *er
     if (text_starts_with(reader->records.buffer, "# gpu ")) {
         name = "nvidia-smi's dmon listing";
         advice = "use --query-gpu=timestamp,index,... --format=csv";
-    } else if (!reader->catalog->data.columns &&
+    } else if (!reader->catalog->data.columns && !strstr(reader->records.buffer, "hostname") &&
                fnmatch("*\t[-0-9]*\t* ??:??:?? UTC\t*\t*", line, 0) == 0) {
         name = "sadf's listing of one value a line";
         advice = "use sadf -d";
