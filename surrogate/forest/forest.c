@@ -1,16 +1,21 @@
 #include "surrogate/forest/forest.h"
 
 #include "common/statistics/forest.h"
+#include "common/statistics/quantile.h"
 #include "surrogate/forest/denoise.h"
 
 #include <gsl/gsl_cblas.h>
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Categories have no order, so each is given to the trees in several random ones.
 enum { CATEGORY_ORDERS = 3, MAX_FEATURES = CATEGORY_ORDERS * SPACE_MAX_PARAMETERS };
 
-enum { FEATURES_PER_SPLIT = 16, TREND_SWEEPS = 6, TREND_TERMS = 2 };
+enum { FEATURES_PER_SPLIT = 16, TREND_SWEEPS = 24, TREND_TERMS = 3 };
+
+static const double most_left_by_trend = 0.1; // of the variance, for it to fit well
 
 typedef struct {
     double squares; // of the targets about the leaf's mean
@@ -26,6 +31,8 @@ typedef struct {
     int leaf_stride;
     Leaf *leaves;                                     // [tree][leaf]
     double trend[TREND_TERMS * SPACE_MAX_PARAMETERS]; // [term][parameter]; 0 without one
+    double centres[SPACE_MAX_PARAMETERS];
+    bool trend_fits;
 } ForestRegressor;
 
 // Returns the number of features.
@@ -46,14 +53,16 @@ static int encode(const ForestRegressor *forest, const double *point, float *fea
     return count;
 }
 
-// Trees learn one parameter's effect slowly when many matter, so every other one learns what is
-// left by a trend: a parabola for each number, whose best may lie on a bound or inside.
-static bool follows_trend(int tree) {
-    return tree % 2 == 1;
+// Trees learn one parameter's effect slowly when many matter, so half of them learn what is left by
+// a trend, and nearly all if it fits well. For each number it has a slope, a kink and a bend about
+// the median, so its best may lie on a bound or inside.
+static bool follows_trend(const ForestRegressor *forest, int tree) {
+    return forest->trend_fits ? tree > 0 : tree % 2 == 1;
 }
 
-static double trend_term(int term, double coordinate) {
-    return term == 0 ? coordinate : (coordinate - 0.5) * (coordinate - 0.5);
+static double trend_term(const ForestRegressor *forest, int term, int i, double coordinate) {
+    double offset = coordinate - forest->centres[i];
+    return term == 0 ? offset : term == 1 ? fabs(offset) : offset * offset;
 }
 
 static double trend_at(const ForestRegressor *forest, const double *point) {
@@ -61,23 +70,30 @@ static double trend_at(const ForestRegressor *forest, const double *point) {
     double sum = 0;
     for (int term = 0; term < TREND_TERMS; term++) {
         for (int i = 0; i < dimension; i++) {
-            sum += forest->trend[term * dimension + i] * trend_term(term, point[i]);
+            sum += forest->trend[term * dimension + i] * trend_term(forest, term, i, point[i]);
         }
     }
     return sum;
 }
 
-// Ridge regression, one coefficient at a time.
-static void fit_trend(ForestRegressor *forest, const Observations *observations) {
+// Ridge regression, one coefficient at a time. Returns the share of the variance that it leaves.
+static double fit_trend(ForestRegressor *forest, const Observations *observations) {
     int count = observations->count, dimension = forest->space->count;
     double *residuals = memory_copy(forest->regressor.fitted, count, sizeof(double));
     double *column = memory_new(count, sizeof(double));
+    for (int i = 0; i < dimension; i++) {
+        for (int row = 0; row < count; row++) {
+            column[row] = observations->points[row * dimension + i];
+        }
+        forest->centres[i] = quantile_of(column, count, 0.5);
+    }
+    memset(forest->trend, 0, sizeof forest->trend);
     for (int turn = 0; turn < TREND_SWEEPS * TREND_TERMS * dimension; turn++) {
         int coefficient = turn % (TREND_TERMS * dimension), i = turn % dimension;
         double mean = 0;
         for (int row = 0; row < count; row++) {
-            column[row] =
-                trend_term(coefficient / dimension, observations->points[row * dimension + i]);
+            column[row] = trend_term(forest, coefficient / dimension, i,
+                                     observations->points[row * dimension + i]);
             mean += column[row] / count;
         }
         for (int row = 0; row < count; row++) {
@@ -87,15 +103,18 @@ static void fit_trend(ForestRegressor *forest, const Observations *observations)
         if (forest->space->parameters[i].type == PARAMETER_CATEGORICAL || squares < 1e-20) {
             continue;
         }
-        double ridge = squares * dimension / count;
+        double ridge = 0.1 * squares * dimension / count;
         double change =
             (cblas_ddot(count, column, 1, residuals, 1) - ridge * forest->trend[coefficient]) /
             (squares + ridge);
         forest->trend[coefficient] += change;
         cblas_daxpy(count, -change, column, 1, residuals, 1);
     }
+    double left = gsl_stats_tss(residuals, 1, count) /
+                  fmax(gsl_stats_tss(forest->regressor.fitted, 1, count), 1e-20);
     free(column);
     free(residuals);
+    return left;
 }
 
 static Prediction predict_point(const ForestRegressor *forest, const double *point) {
@@ -106,7 +125,7 @@ static Prediction predict_point(const ForestRegressor *forest, const double *poi
         int number = tree_leaf(&forest->ensemble.trees[tree], features);
         const Leaf *leaf = &forest->leaves[tree * forest->leaf_stride + number];
         double value =
-            forest->ensemble.trees[tree].values[number] + (follows_trend(tree) ? trend : 0);
+            forest->ensemble.trees[tree].values[number] + (follows_trend(forest, tree) ? trend : 0);
         sum += value;
         squares += value * value + leaf->squares / leaf->rows;
         open += !leaf->fantasized;
@@ -171,11 +190,19 @@ static void grow_trees(ForestRegressor *forest, const Observations *observations
         detrended[row] = (float)(plain[row] - trend_at(forest, point));
     }
     for (int tree = 0; tree < forest->ensemble.tree_count; tree++) {
-        data.targets = follows_trend(tree) ? detrended : plain;
+        data.targets = follows_trend(forest, tree) ? detrended : plain;
         grow_tree(forest, tree, &data, rng);
     }
     free(features);
     free(plain);
+}
+
+static void read_values(Regressor *regressor, const Observations *observations, double bend) {
+    regressor->warp.bend = bend;
+    for (int row = 0; row < observations->count; row++) {
+        regressor->fitted[row] = warp_apply(&regressor->warp, observations->values[row]);
+    }
+    regressor->noise = denoise(observations, regressor->fitted);
 }
 
 Regressor *forest_regressor_create(const Observations *observations, int tree_count,
@@ -194,16 +221,17 @@ Regressor *forest_regressor_create(const Observations *observations, int tree_co
         .leaf_stride = count,
         .leaves = memory_new((size_t)tree_count * count, sizeof(Leaf)),
     };
-    Regressor *regressor = &forest->regressor;
-    // Differences among the better half matter most.
-    regressor->warp.bend = 1 / regressor->warp.median;
-    for (int row = 0; row < count; row++) {
-        regressor->fitted[row] = warp_apply(&regressor->warp, observations->values[row]);
-    }
-    regressor->noise = denoise(observations, regressor->fitted);
     if (extrapolate) {
+        read_values(&forest->regressor, observations, warp_least_bend());
+        forest->trend_fits = fit_trend(forest, observations) < most_left_by_trend;
+    }
+    if (!forest->trend_fits) {
+        // Differences among the better half matter most.
+        read_values(&forest->regressor, observations, 1 / forest->regressor.warp.median);
+    }
+    if (extrapolate && !forest->trend_fits) {
         fit_trend(forest, observations);
     }
     grow_trees(forest, observations, rng);
-    return regressor;
+    return &forest->regressor;
 }

@@ -18,7 +18,8 @@ static bool update(Surrogate *self, const History *history, int rows, int steps)
 }
 
 static Regressor *fit(const Surrogate *self, const FitRequest *request) {
-    // A front tends to run out to the ends of ranges; a lone optimum is only blurred by a trend.
+    // A front is long, and a trend finds all of it at once; a lone optimum is only blurred by a
+    // trend.
     bool extrapolate = ((const ForestSurrogate *)self)->archive->goals->objective_count > 1;
     return forest_regressor_create(request->observations, request->trees, extrapolate,
                                    request->rng);
