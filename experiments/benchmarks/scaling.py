@@ -73,10 +73,11 @@ def idle() -> Rows:
 
 
 def saturation() -> Rows:
-    for seconds in (60, 5, 1):
-        figures = scripted(Path(f"saturation{seconds}.db"), 1000, seconds, search_trials=5000)
+    for seconds, trials in ((60, 3000), (5, 3000), (1, 5000)):
+        figures = scripted(Path(f"saturation{seconds}.db"), 1000, seconds, search_trials=trials)
         yield f"1,000 simulated workers, trials of {seconds} s: busy", f"{figures['busy']:.1%}"
-    yield "trials a second of the saturated master", f"{figures['pace']:.0f}"
+    figures = scripted(Path("saturated.db"), 10_000, 1, search_trials=20_000)
+    yield "trials a second of a master that 10,000 workers saturate", f"{figures['pace']:.0f}"
 
 
 def regret() -> Rows:
