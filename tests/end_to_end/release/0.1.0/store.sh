@@ -4,7 +4,7 @@ set -euo pipefail
 stored=$1
 
 for name in command own-program/{python,persistent,shell}; do
-    wfhps search $name.json --workers 1 --set search.trials=4
+    wfhps search "$name.json" --workers 1 --set search.trials=4
 done
 wfhps search simulated.json --workers 1 --set search.trials=2 --set model.epochs=3
 wfhps search telemetry.json --workers 1 --set search.trials=1
