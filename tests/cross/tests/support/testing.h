@@ -35,6 +35,7 @@ static inline int testing_run(const struct CMUnitTest *tests, size_t count) {
 #define skip() return (void)puts("skipped:")
 #define assert_true(condition) testing_check(condition, __FILE__, __LINE__)
 #define assert_int_equal(actual, expected) assert_true((actual) == (expected))
+#define assert_in_range(value, low, high) assert_true((value) >= (low) && (value) <= (high))
 #define assert_string_equal(actual, expected) assert_true(strcmp(actual, expected) == 0)
 #define assert_memory_equal(actual, expected, size) assert_true(memcmp(actual, expected, size) == 0)
 #define assert_close(actual, expected, tolerance)                                                  \
