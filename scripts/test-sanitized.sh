@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 cores=$(nproc)
 
-end_to_end=(end_to_end_{command_line,search,own_program,release})
+end_to_end=(end_to_end_{command_line,search,own_program,release,steering,monitor})
 threaded=(common_threads model_network workflow_detector_training telemetry_monitor
     master_store_faults)
 
