@@ -36,6 +36,11 @@ bool launcher_is_parent(void) {
     return getenv("OMPI_COMM_WORLD_RANK") != NULL;
 }
 
+double launcher_kill_delay(void) {
+    bool is_open_mpi_5 = getenv("PRTE_LAUNCHED") != NULL;
+    return is_open_mpi_5 ? 0.25 : 1.0;
+}
+
 static bool has_python_parent;
 
 void launcher_follow_python(void) {

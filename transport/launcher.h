@@ -11,6 +11,9 @@ int launcher_rank(void);
 // Whether mpirun, or one of its daemons, started this process.
 bool launcher_is_parent(void);
 
+// The seconds from mpirun's SIGTERM to its SIGKILL.
+double launcher_kill_delay(void);
+
 // A shell command that starts this job again, given our own arguments and the number of ranks. The
 // caller frees it.
 ALLOCATES char *launcher_command(const char *const *arguments, int rank_count);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-// mpirun kills its ranks a second after it passes SIGTERM on.
+// mpirun kills its ranks at most a second after it passes SIGTERM on.
 #define GRACE_UNDER_MPIRUN 0.3
 // For a trial that is killed at the end of its grace to go, and its worker to say so.
 #define REPORTING_SECONDS 0.3

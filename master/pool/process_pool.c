@@ -11,8 +11,8 @@
 #include <string.h>
 
 // mpirun aborts a job whose rank has died, and tells nobody which. It is the one that does not
-// answer within this time of the others' SIGTERM.
-#define ROLL_CALL_SECONDS 0.4
+// answer within this share of the time between the others' SIGTERM and their SIGKILL.
+#define ROLL_CALL_SHARE 0.4
 
 typedef enum {
     WORKER_EXPECTED, // has not said hello yet
@@ -78,7 +78,8 @@ static void process_pool_interrupt(Pool *pool, int worker, double grace) {
         .type = MESSAGE_INTERRUPT, .trial = processes->workers[worker].trial, .grace = grace};
     if (interrupt.trial != 0) {
         if (signals_request() == REQUEST_STOP && launcher_is_parent()) {
-            processes->workers[worker].answer_due = clock_monotonic() + ROLL_CALL_SECONDS;
+            processes->workers[worker].answer_due =
+                clock_monotonic() + ROLL_CALL_SHARE * launcher_kill_delay();
         }
         processes->transport->send(processes->transport, worker, &interrupt);
     }
