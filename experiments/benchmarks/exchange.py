@@ -144,7 +144,7 @@ def deephyper_objective(parameters: Any, objectives: int) -> object:
 
 
 def check_warm_start(objectives: int) -> Checks:
-    directions = list(OBJECTIVES.values())[:objectives]
+    directions: list[Any] = list(OBJECTIVES.values())[:objectives]
     sampler = optuna.samplers.RandomSampler(seed=1)
     study = optuna.create_study(
         study_name="mine",

@@ -34,7 +34,7 @@ def _optuna_held_back() -> Iterator[None]:
     create = optuna.create_study
 
     def create_in_memory(*arguments: Any, **options: Any) -> Any:
-        return create(**{key: options.get(key) for key in ("direction", "directions")})
+        return create(direction=options.get("direction"), directions=options.get("directions"))
 
     replacements: list[tuple[Any, str, Any]] = [(optuna.Study, "optimize", _stop_loading)]
     for owner in (optuna, optuna.study):

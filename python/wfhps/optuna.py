@@ -48,8 +48,9 @@ def _convert(distribution: Any) -> Distribution | None:
 def _to_optuna(ours: Distribution) -> BaseDistribution:
     if isinstance(ours, Choices):
         return CategoricalDistribution(ours.objects)
-    kind = IntDistribution if ours.kind is int else FloatDistribution
-    return kind(ours.low, ours.high, log=ours.log, step=ours.step or None)
+    if ours.kind is int:
+        return IntDistribution(ours.low, ours.high, log=ours.log, step=ours.step or 1)
+    return FloatDistribution(ours.low, ours.high, log=ours.log, step=ours.step or None)
 
 
 def _constraints(trial: FrozenTrial) -> dict[str, float]:
