@@ -3,6 +3,7 @@
 import json
 import subprocess
 from pathlib import Path
+from statistics import median
 
 import pytest
 import wfhps
@@ -39,7 +40,9 @@ def test_the_space_is_learned_and_survives_a_resume(script, command):
     for trial in results:
         assert repr(trial.params) == trial.attributes["got"]
         assert trial.params.get("leaves", 2) <= 2 ** trial.params.get("depth", 1)
-    assert results.best.value < 0.02
+    # Two workers learn the space in no fixed order, so the single best value is partly luck.
+    modelled, drawn = results.trials[50:], results.trials[:50]
+    assert median(t.value for t in modelled) < median(t.value for t in drawn) / 2
     assert results.query("select kind from best") == [{"kind": "net"}]
     assert "width0" in results.report()
     for words in (["importance"], ["status"], ["export", "--to", "optuna", "-o", "journal"]):
