@@ -41,8 +41,12 @@ static char *write_command(const Experiment *experiment, const TrialRecord *tria
     char *dir = text_format("rerun-%d", trial->number);
     char *config = text_format("%s/config.json", dir);
     char *parameters = json_print(trial->parameters);
-    TrialValues values = {trial->number, trial_seed(experiment->seed, trial->number),
-                          trial->parameters, dir, config};
+    TrialValues values = {trial->number,
+                          trial_seed(experiment->seed, trial->number),
+                          trial->parameters,
+                          dir,
+                          config,
+                          0};
     const TrialValues *in_arguments = command.persistent ? NULL : &values;
     StringList words = {0};
     string_list_add(&words, text_copy("WFHPS_REPORT=/dev/stdout"));

@@ -133,9 +133,10 @@ static bool run_trial(Pool *pool, const Experiment *experiment, const cJSON *par
             return error_fail(error, "the worker %s", event.failure);
         }
         if (event.type == POOL_JOINED) {
-            pool->submit(
-                pool, 0,
-                &(TrialRequest){.trial = 1, .parameters = parameters, .folder = trial->folder});
+            // A built-in model would only leave a checkpoint there.
+            const char *folder = experiment->type->command ? trial->folder : NULL;
+            pool->submit(pool, 0,
+                         &(TrialRequest){.trial = 1, .parameters = parameters, .folder = folder});
             continue;
         }
         if (event.type == POOL_RESULT) {

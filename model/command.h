@@ -22,6 +22,7 @@ typedef struct {
     uint32_t seed;
     const cJSON *parameters; // the active ones
     const char *dir, *config;
+    int earlier_steps; // for a built-in model: those that it need not report again
 } TrialValues;
 
 extern const ModelType command_model;

@@ -29,6 +29,13 @@ void adam_destroy(Adam *adam) {
     }
 }
 
+void adam_transfer(Adam *adam, Checkpoint *checkpoint) {
+    checkpoint_transfer(checkpoint, adam->mean, adam->count * sizeof(float));
+    checkpoint_transfer(checkpoint, adam->square, adam->count * sizeof(float));
+    CHECKPOINT_VALUE(checkpoint, adam->beta1_power);
+    CHECKPOINT_VALUE(checkpoint, adam->beta2_power);
+}
+
 static double length_of(const float *gradient, int count) {
     // Independent sums, which the compiler turns into vectors.
     double squares[KERNEL_PADDING] = {0};

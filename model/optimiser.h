@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/memory.h"
+#include "model/checkpoint.h"
 #include "model/kernels/kernels.h"
 
 #include <stdbool.h>
@@ -17,6 +18,7 @@ typedef struct Adam Adam;
 
 ALLOCATES Adam *adam_create(int count);
 void adam_destroy(Adam *adam);
+void adam_transfer(Adam *adam, Checkpoint *checkpoint);
 
 // Both blocks hold kernel_padded(count) floats. Zero weights with zero gradients stay zero, so
 // padding does. The settings may differ from step to step.

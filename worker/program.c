@@ -157,9 +157,12 @@ void program_offer(Program *program, const TrialValues *trial) {
     char *dir_text = json_print(dir);
     char *parameters = json_print(trial->parameters);
     free(program->request);
+    char *steps = program->command ? text_copy("")
+                                   : text_format("\"earlier_steps\": %d, ", trial->earlier_steps);
     // Shell scripts count on the number coming first, and the parameters last.
-    program->request = text_format("{\"trial\": %d, \"seed\": %u, \"dir\": %s, \"params\": %s}\n",
-                                   trial->number, trial->seed, dir_text, parameters);
+    program->request = text_format("{\"trial\": %d, \"seed\": %u, \"dir\": %s, %s\"params\": %s}\n",
+                                   trial->number, trial->seed, dir_text, steps, parameters);
+    free(steps);
     program->request_sent = 0;
     free(parameters);
     free(dir_text);

@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/json.h"
+#include "common/base/text.h"
 #include "common/os/process.h"
 #include "common/os/signals.h"
 #include "worker/awake_clock.h"
@@ -68,6 +69,7 @@ void supervisor_free(Supervisor *supervisor) {
     output_reader_free(supervisor->output);
     attempt_reports_free(&attempt->reports);
     cJSON_Delete(attempt->parameters);
+    free(attempt->checkpoint_folder);
     free(supervisor);
 }
 
@@ -131,6 +133,19 @@ static bool prepare_files(Supervisor *supervisor, const Message *request) {
     return prepared;
 }
 
+static void prepare_built_in(Supervisor *supervisor, const Message *request) {
+    const Experiment *experiment = supervisor->experiment;
+    RunningAttempt *attempt = &supervisor->attempt;
+    if (experiment->type->saves_checkpoints && request->folder != NULL) {
+        attempt->trial.dir = attempt->checkpoint_folder = text_copy(request->folder);
+    }
+    // A retry after search.trial_time could not go on for a single step.
+    double limit = experiment->search.trial_time;
+    if (request->earlier.has_steps && (limit == 0 || request->earlier.seconds < limit)) {
+        attempt->trial.earlier_steps = request->earlier.last_step;
+    }
+}
+
 void supervisor_start(Supervisor *supervisor, const Message *request) {
     RunningAttempt *attempt = &supervisor->attempt;
     cJSON *parameters = memory_check(json_restore(request->text));
@@ -146,11 +161,14 @@ void supervisor_start(Supervisor *supervisor, const Message *request) {
         .kill_time = INFINITY,
     };
     attempt_reports_begin(&attempt->reports, supervisor->experiment, request->earlier);
-    if (prepare_files(supervisor, request)) {
-        launch(supervisor);
-    } else {
+    if (!prepare_files(supervisor, request)) {
         supervisor_send_result(supervisor);
+        return;
     }
+    if (supervisor->program.command == NULL) {
+        prepare_built_in(supervisor, request);
+    }
+    launch(supervisor);
 }
 
 void supervisor_cancel(Supervisor *supervisor, int trial) {
@@ -281,9 +299,12 @@ static double time_limit(const Supervisor *supervisor, double *limit) {
     if (*limit == 0 || is_stopping(attempt)) {
         return INFINITY;
     }
+    // A built-in model shows with its first step whether it has gone on or started again.
+    bool has_gone_on = attempt->trial.earlier_steps > 0 && attempt->reports.step_count > 0 &&
+                       attempt->reports.continues;
     if (attempt->phase == PHASE_OFFERED) {
         *limit = fmax(*limit, STARTUP_SECONDS);
-    } else if (experiment_resumes(supervisor->experiment)) {
+    } else if (has_gone_on || experiment_resumes(supervisor->experiment)) {
         return attempt->started + *limit - attempt->reports.earlier.seconds;
     }
     return attempt->started + *limit;

@@ -189,5 +189,7 @@ void supervisor_send_result(Supervisor *supervisor) {
     attempt_reports_free(reports);
     cJSON_Delete(attempt->parameters);
     attempt->parameters = NULL;
+    free(attempt->checkpoint_folder);
+    attempt->checkpoint_folder = NULL;
     attempt->phase = PHASE_IDLE;
 }

@@ -20,6 +20,7 @@ typedef struct {
     AttemptPhase phase;
     TrialValues trial;
     cJSON *parameters;
+    char *checkpoint_folder; // of a built-in model, which makes it when it saves; or NULL
     AttemptReports reports;
     bool reused; // the program has served a trial before
     bool cancelled, interrupted, timed_out;

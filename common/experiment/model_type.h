@@ -8,6 +8,7 @@
 
 #include <stdint.h>
 
+typedef struct Checkpoint Checkpoint; // model/checkpoint.h
 typedef struct Experiment Experiment;
 
 // What is known of the data once it is loaded.
@@ -27,6 +28,10 @@ typedef struct {
     bool (*on_step)(void *context, int step, const Metrics *metrics);
     void *context;
     CoreTurn *turn; // may be NULL; a model that can be shared offers it between its steps
+    // May be NULL. With it, a model that has a state can go on from where an earlier attempt
+    // stopped.
+    Checkpoint *checkpoint;
+    int earlier_steps; // that earlier attempts reported; a model without a state leaves them out
 } Evaluation;
 
 enum { ASSESSMENT_MAX_CLASSES = 32 };
@@ -53,6 +58,7 @@ typedef struct {
     const char *released_settings;
     bool takes_any_parameter; // else each parameter of the space must be one of `settings`
     bool learns_space;        // without a declared space, its trials say what they need
+    bool saves_checkpoints;   // it uses Evaluation.checkpoint
 
     // Checks that the tables cannot express. Reads no data.
     bool (*validate)(const Experiment *experiment, Error *error);

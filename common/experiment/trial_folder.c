@@ -66,6 +66,16 @@ bool trial_folder_delete(const char *path, Error *error) {
            errno == ENOENT || error_fail(error, "cannot delete %s: %s", path, strerror(errno));
 }
 
+void trial_folder_remove_checkpoint(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        unlinkat(folder, TRIAL_CHECKPOINT_NAME, 0);
+        unlinkat(folder, TRIAL_CHECKPOINT_DRAFT_NAME, 0);
+        close(folder);
+        rmdir(path);
+    }
+}
+
 void trial_folder_remove_empty_groups(const char *store_path) {
     char *root = trial_folder_root(store_path);
     DIR *groups = opendir(root);

@@ -103,7 +103,6 @@ static void report(SimulatedSearch *search, SimulatedWorker *worker) {
     TrialState state = TRIAL_INTERRUPTED;
     if (worker->attempt.is_pausing) {
         study_tell_interrupted(search->study, &worker->attempt, &result, NULL);
-        curve->reported = experiment_resumes(search->study->experiment) ? curve->reported : 0;
     } else {
         state = study_tell(search->study, &worker->attempt, &result);
     }

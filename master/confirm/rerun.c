@@ -36,7 +36,8 @@ static void submit(RerunRound *round, Rerun *rerun, int worker) {
     double spent = experiment_resumes(session->experiment) ? rerun->result->spent_seconds : 0;
     TrialRequest request = {.trial = trial_confirmation_number(rerun->trial, rerun->repeat),
                             .parameters = rerun->parameters,
-                            .folder = folder,
+                            // A built-in model would only leave a checkpoint there.
+                            .folder = session->experiment->type->command ? folder : NULL,
                             .earlier = {.count = spent > 0, .seconds = spent}};
     session->pool->submit(session->pool, worker, &request);
     session->is_free[worker] = false;

@@ -7,14 +7,18 @@
 
 // mpirun kills its ranks at most a second after it passes SIGTERM on.
 #define GRACE_UNDER_MPIRUN 0.3
+// A built-in model saves when its epoch ends. If that takes longer, it has an earlier checkpoint.
+#define BUILT_IN_GRACE 2.0
 // For a trial that is killed at the end of its grace to go, and its worker to say so.
 #define REPORTING_SECONDS 0.3
 // One request often arrives twice, from the batch system and from the launcher.
 #define REPEATED_SIGNAL_SECONDS 0.5
 
-// A built-in model has nothing to save.
 static double full_grace(const Experiment *experiment) {
-    return experiment->type->evaluate != NULL ? 0 : experiment->search.grace;
+    if (experiment->type->evaluate == NULL) {
+        return experiment->search.grace;
+    }
+    return experiment->type->saves_checkpoints ? fmin(experiment->search.grace, BUILT_IN_GRACE) : 0;
 }
 
 static double grace_within(const Experiment *experiment, double seconds_left) {

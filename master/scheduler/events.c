@@ -87,7 +87,8 @@ static void take_result(Scheduler *scheduler, WorkerSlot *slot, const PoolEvent 
     } else {
         TrialState state = study_tell(scheduler->study, &slot->attempt, &result);
         scheduler_set_slot(scheduler, slot, SLOT_FREE);
-        bool succeeded = state == TRIAL_COMPLETE || state == TRIAL_PRUNED;
+        bool succeeded = state == TRIAL_COMPLETE || state == TRIAL_PRUNED ||
+                         (state == TRIAL_INTERRUPTED && slot->attempt.is_pausing);
         slot->failures_in_a_row = succeeded ? 0 : slot->failures_in_a_row + 1;
         back_off_if_failing(scheduler, slot);
     }

@@ -11,8 +11,6 @@ static const double hopeless_lag = 3;
 static const double lag_per_work = 7;
 // The share of its steps from which a run is a long one.
 static const double long_run = 0.35;
-// The share of its steps up to which a trial without checkpoints is worth starting again.
-static const double cheap_restart = 0.15;
 
 enum { RECENT_TRIALS = 64 };
 
@@ -91,8 +89,7 @@ static bool is_last_chance(const Study *study, int position) {
     const Trial *trial = &study->history.trials[position];
     int budget = study->experiment->search.steps;
     double left = (double)(budget - study->steps);
-    bool goes_on = trial->state == TRIAL_RUNNING || experiment_resumes(study->experiment);
-    return budget > 0 && left < horizon->typical_end && goes_on &&
+    return budget > 0 && left < horizon->typical_end &&
            horizon_last_step(horizon, trial->config) - trial->last_step <= left;
 }
 
@@ -102,7 +99,6 @@ PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag,
         is_last_chance(study, position)) {
         return VERDICT_GO_ON;
     }
-    bool may_pause = pausing_is_possible(study->experiment) &&
-                     (experiment_resumes(study->experiment) || progress < cheap_restart);
-    return lag < hopeless_lag && may_pause ? VERDICT_PAUSE : VERDICT_PRUNE;
+    return lag < hopeless_lag && pausing_is_possible(study->experiment) ? VERDICT_PAUSE
+                                                                        : VERDICT_PRUNE;
 }

@@ -65,6 +65,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
     }
     const StoreTally *tally = store_tally(study->store);
     study->kept_folders = kept_folders_create(experiment, store_path);
+    study->checkpoint_cleaner = checkpoint_cleaner_create(experiment, store_path, &study->history);
     study->finished = tally->complete + tally->pruned + tally->failed;
     if (!learning_restore(study, store_path, error) ||
         !pruner_restore(study->pruner, study->store, &study->history, error) ||
@@ -77,6 +78,7 @@ Study *study_open(const Experiment *experiment, const DataSummary *data, const c
 }
 
 void study_trim_folders(Study *study) {
+    checkpoint_cleaner_update(study->checkpoint_cleaner, &study->history);
     if (study->kept_folders == NULL) {
         return;
     }
@@ -91,6 +93,7 @@ void study_trim_folders(Study *study) {
 
 bool study_close(Study *study, const char *reason, double timeout, Error *error) {
     study_trim_folders(study);
+    checkpoint_cleaner_finish(study->checkpoint_cleaner, &study->history);
     kept_folders_free(study->kept_folders);
     bool closed = study->store == NULL || store_close(study->store, reason, timeout, error);
     convergence_free(&study->convergence);

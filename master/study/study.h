@@ -5,6 +5,7 @@
 #pragma once
 
 #include "master/store/store.h"
+#include "master/study/checkpoints.h"
 #include "master/study/convergence.h"
 #include "master/study/durations.h"
 #include "master/study/kept_folders.h"
@@ -21,6 +22,7 @@ typedef struct {
     TrialQueue *queue;
     Pruner *pruner;
     KeptFolders *kept_folders;
+    CheckpointCleaner *checkpoint_cleaner;
     Archive archive; // the best trials and the forecasts, for pruning
     PausedTrials paused;
     Durations durations;
@@ -102,7 +104,8 @@ void study_tell_lost(Study *study, TrialAttempt *attempt);
 // This run is ending, and a later one will start the trial again.
 void study_abandon(Study *study, TrialAttempt *attempt);
 
-// Deletes the folders that search.keep_folders no longer keeps. study_ask and study_close call it.
+// Deletes the folders that search.keep_folders no longer keeps, and the checkpoints of finished
+// trials. study_ask and study_close call it.
 void study_trim_folders(Study *study);
 
 void study_warn(const Study *study, const char *format, ...) PRINTF_LIKE(2);

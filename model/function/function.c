@@ -142,7 +142,8 @@ static bool function_evaluate(void *model, const Evaluation *evaluation, Metrics
     Rng rng = rng_make(evaluation->seed, 0);
     int steps = settings.steps > 0 ? settings.steps : 1;
     for (int step = 1; step <= steps; step++) {
-        sleep_fully(settings.sleep / steps);
+        bool is_new = step > evaluation->earlier_steps;
+        sleep_fully(is_new ? settings.sleep / steps : 0);
         double seen = value + (1.0 / step - 1.0 / steps) + settings.noise * rng_normal(&rng);
         if (formula->objective_count == 1) {
             metrics_set(result, "value", seen);
@@ -150,7 +151,7 @@ static bool function_evaluate(void *model, const Evaluation *evaluation, Metrics
             metrics_set(result, "f1", x[0] + settings.noise * rng_normal(&rng));
             metrics_set(result, "f2", seen);
         }
-        if (settings.steps > 0 && evaluation->on_step &&
+        if (is_new && settings.steps > 0 && evaluation->on_step &&
             !evaluation->on_step(evaluation->context, step, result)) {
             break;
         }

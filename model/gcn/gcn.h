@@ -102,6 +102,8 @@ void gcn_get_weights(const Gcn *gcn, float *weights);
 void gcn_set_weights(Gcn *gcn, const float *weights);
 // Moves each value of such a block towards its weight, by `rate` of the way.
 void gcn_update_average(const Gcn *gcn, float *average, float rate);
+// Saves or restores all that gcn_step changes. Not for a network on a GPU.
+void gcn_transfer(Gcn *gcn, Checkpoint *checkpoint);
 
 // Replaces the runs that the calls below refer to by index. Graphs and the array of runs are
 // copied. Features and labels are not: they must stay, unchanged, while they are bound.

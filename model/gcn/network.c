@@ -84,6 +84,13 @@ void gcn_update_average(const Gcn *gcn, float *average, float rate) {
     weights_update_average(&gcn->weights, average, rate);
 }
 
+void gcn_transfer(Gcn *gcn, Checkpoint *checkpoint) {
+    checkpoint_transfer(checkpoint, gcn->weights.values, gcn->weights.padded_count * sizeof(float));
+    gcn->weights.version++;
+    adam_transfer(gcn->adam, checkpoint);
+    CHECKPOINT_VALUE(checkpoint, gcn->steps);
+}
+
 static void count_labels(Gcn *gcn, int run) {
     const int *labels = gcn->runs[run].labels;
     int count = gcn->shape.level == GCN_NODE_LEVEL ? network_topology(gcn, run)->job_count : 1;

@@ -35,6 +35,7 @@ typedef struct {
     int node_count;
     Series *history, *scored; // by node
     InitialFit *initial_fit;
+    Metrics *result; // of the latest step
 } MonitorTrial;
 
 typedef enum { PART_VALIDATION, PART_TEST } ScoredPart;
@@ -147,12 +148,20 @@ static int steps_of(const TelemetrySettings *settings) {
     return settings->epochs < MAX_STEPS ? settings->epochs : MAX_STEPS;
 }
 
+static void transfer_trial(void *context, Checkpoint *checkpoint) {
+    const MonitorTrial *trial = context;
+    CHECKPOINT_VALUE(checkpoint, *trial->result);
+    initial_fit_transfer(trial->initial_fit, checkpoint);
+}
+
 // Steps before the last leave out the retraining, which would cost as much as the step.
-static bool train_in_steps(const MonitorTrial *trial, Metrics *result, Error *error) {
+static bool train_in_steps(MonitorTrial *trial, Metrics *result, Error *error) {
     const Evaluation *evaluation = trial->evaluation;
     int epochs = trial->settings.epochs;
     int steps = evaluation->on_step ? steps_of(&trial->settings) : 1;
-    for (int step = 1; step <= steps; step++) {
+    trial->result = result;
+    int done = checkpoint_restore(evaluation->checkpoint, transfer_trial, trial);
+    for (int step = done + 1; step <= steps; step++) {
         initial_fit_advance(trial->initial_fit,
                             epochs * step / steps - epochs * (step - 1) / steps);
         if (!measure(trial, PART_VALIDATION, step < steps ? RETRAIN_NEVER : RETRAIN_IN_TURN, result,
@@ -347,6 +356,7 @@ const ModelType lstm_autoencoder_model = {
     .data = telemetry_data_settings,
     .metrics = metric_names,
     .released_settings = "{\"revision\": 1}",
+    .saves_checkpoints = true,
     .validate = telemetry_validate,
     .open = telemetry_open,
     .count_steps = telemetry_count_steps,

@@ -73,6 +73,14 @@ void initial_fit_advance(InitialFit *initial_fit, int epochs) {
     threads_run(initial_fit->threads, initial_fit->node_count, advance_node, NULL, initial_fit);
 }
 
+void initial_fit_transfer(InitialFit *initial_fit, Checkpoint *checkpoint) {
+    for (int node = 0; node < initial_fit->node_count; node++) {
+        if (initial_fit->jobs[node]) {
+            training_job_transfer(initial_fit->jobs[node], checkpoint);
+        }
+    }
+}
+
 bool initial_fit_install(InitialFit *initial_fit, Monitor *monitor, Error *error) {
     for (int node = 0; node < initial_fit->node_count; node++) {
         if (initial_fit->profiles[node]) {

@@ -125,3 +125,13 @@ void training_run_epoch(Training *training) {
     free(gradient);
     autoencoder_destroy(network);
 }
+
+void training_transfer(Training *training, Checkpoint *checkpoint) {
+    Profile *profile = training->profile;
+    checkpoint_transfer(checkpoint, profile->weights,
+                        autoencoder_block_size(&profile->shape) * sizeof(float));
+    checkpoint_transfer(checkpoint, training->starts, training->window_count * sizeof(int));
+    adam_transfer(training->adam, checkpoint);
+    CHECKPOINT_VALUE(checkpoint, training->windows_done);
+    CHECKPOINT_VALUE(checkpoint, training->rng);
+}

@@ -1,6 +1,7 @@
 // Trains the autoencoder with Adam over the windows of a series, an epoch at a time.
 #pragma once
 
+#include "model/checkpoint.h"
 #include "model/telemetry/learning/profile.h"
 
 typedef struct Training Training;
@@ -13,3 +14,5 @@ ALLOCATES Training *training_create(Profile *profile, const TelemetrySettings *s
 void training_free(Training *training);
 
 void training_run_epoch(Training *training);
+// Saves or restores what the epochs so far have changed.
+void training_transfer(Training *training, Checkpoint *checkpoint);

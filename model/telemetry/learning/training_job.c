@@ -229,7 +229,8 @@ static void remove_spikes(TrainingJob *training_job) {
     }
 }
 
-static void prepare(TrainingJob *training_job) {
+// With a checkpoint, the rows that screening found suspect are taken from that.
+static void prepare(TrainingJob *training_job, Checkpoint *checkpoint) {
     const TelemetrySettings *settings = training_job->settings;
     Profile *profile = training_job->profile;
     if (telemetry_removes_spikes(settings)) {
@@ -239,7 +240,9 @@ static void prepare(TrainingJob *training_job) {
         Rng rng = rng_make(training_job->seed, STREAM_WEIGHTS);
         autoencoder_initialize(&profile->shape, profile->weights, &rng);
     }
-    if (training_job->needs_screening && settings->robust) {
+    if (checkpoint != NULL) {
+        checkpoint_transfer(checkpoint, training_job->rows.flags, training_job->rows.count);
+    } else if (training_job->needs_screening && settings->robust) {
         screen_rows(training_job);
     }
     if (training_job->raw.count > 0) {
@@ -259,11 +262,21 @@ bool training_job_advance(TrainingJob *training_job) {
         return false;
     }
     if (!training_job->training) {
-        prepare(training_job);
+        prepare(training_job, NULL);
     }
     training_run_epoch(training_job->training);
     training_job->epochs_done++;
     return true;
+}
+
+void training_job_transfer(TrainingJob *training_job, Checkpoint *checkpoint) {
+    if (training_job->training) {
+        checkpoint_transfer(checkpoint, training_job->rows.flags, training_job->rows.count);
+    } else {
+        prepare(training_job, checkpoint);
+    }
+    CHECKPOINT_VALUE(checkpoint, training_job->epochs_done);
+    training_transfer(training_job->training, checkpoint);
 }
 
 Profile *training_job_profile(const TrainingJob *training_job) {

@@ -2,6 +2,7 @@
 // owns copies of all that it needs, so it can run on any thread.
 #pragma once
 
+#include "model/checkpoint.h"
 #include "model/telemetry/input/catalog.h"
 #include "model/telemetry/learning/profile.h"
 
@@ -23,6 +24,8 @@ void training_job_free(TrainingJob *training_job);
 
 // Trains one more epoch. False once all are done.
 bool training_job_advance(TrainingJob *training_job);
+// Saves a job that has trained an epoch or more, or restores that into one that has not.
+void training_job_transfer(TrainingJob *training_job, Checkpoint *checkpoint);
 
 // The profile as trained so far, with its thresholds, after at least one epoch. NULL if training
 // has diverged. The caller frees it.

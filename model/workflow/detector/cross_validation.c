@@ -161,6 +161,7 @@ bool cross_validation_finish(CrossValidation *validation, const Evaluation *eval
         settings.training.patience = 0;
         Evaluation unreported = *evaluation;
         unreported.on_step = NULL;
+        unreported.checkpoint = NULL;
         Metrics ignored;
         if (!train_folds(&whole, 1, &settings, &unreported, &ignored, error)) {
             return false;

@@ -124,6 +124,20 @@ void ensemble_destroy(Ensemble *ensemble) {
     free(ensemble);
 }
 
+void ensemble_transfer(Ensemble *ensemble, Checkpoint *checkpoint) {
+    CHECKPOINT_VALUE(checkpoint, ensemble->rng);
+    checkpoint_transfer(checkpoint, ensemble->order, ensemble->set.training_count * sizeof(int));
+    for (int n = 0; n < ensemble->member_count; n++) {
+        const EnsembleMember *member = &ensemble->members[n];
+        size_t size = gcn_weight_count(member->network) * sizeof(float);
+        gcn_transfer(member->network, checkpoint);
+        checkpoint_transfer(checkpoint, member->kept, size);
+        if (member->average != NULL) {
+            checkpoint_transfer(checkpoint, member->average, size);
+        }
+    }
+}
+
 // `steps` have been taken so far.
 static double learning_rate(const Ensemble *ensemble, double steps) {
     const double warm_up_share = 0.05;

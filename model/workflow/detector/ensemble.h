@@ -13,6 +13,9 @@ Ensemble *ensemble_create(Corpus *corpus, uint64_t seed, const int *threads, Err
 // The networks stay with the detector. NULL is allowed.
 void ensemble_destroy(Ensemble *ensemble);
 
+// Saves or restores what the epochs so far have changed. Not on a GPU.
+void ensemble_transfer(Ensemble *ensemble, Checkpoint *checkpoint);
+
 // Epochs count from 1. Each member then takes this one in `slice_count` calls of the next function.
 void ensemble_start_epoch(Ensemble *ensemble, int epoch, int slice_count);
 // Takes the member's next slice of the steps, after waiting for any thread that is at the one

@@ -108,6 +108,7 @@ const ModelType gcn_model = {
     .settings = gcn_settings,
     .data = dataset_settings,
     .metrics = classification_metrics,
+    .saves_checkpoints = true,
     .validate = validate,
     .open = open_data,
     .count_steps = count_epochs,

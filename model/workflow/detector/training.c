@@ -180,6 +180,27 @@ static void end_impatient_folds(const Trainer *trainer) {
     }
 }
 
+static void transfer_folds(void *context, Checkpoint *checkpoint) {
+    Trainer *trainer = context;
+    CHECKPOINT_VALUE(checkpoint, trainer->validates);
+    for (FoldTraining *fold = trainer->folds; fold < trainer->folds + trainer->fold_count; fold++) {
+        CHECKPOINT_VALUE(checkpoint, *fold->result);
+        CHECKPOINT_VALUE(checkpoint, fold->kept_epoch);
+        CHECKPOINT_VALUE(checkpoint, fold->ended);
+        ensemble_transfer(fold->ensemble, checkpoint);
+    }
+}
+
+// A checkpoint is saved while its epoch is reported, so it lacks what follows that.
+static void restore_checkpoint(Trainer *trainer) {
+    if (trainer->settings->device == DEVICE_CPU && list_running(trainer)) {
+        trainer->epoch =
+            checkpoint_restore(trainer->evaluation->checkpoint, transfer_folds, trainer);
+        list_running(trainer);
+        end_impatient_folds(trainer);
+    }
+}
+
 // Returns false if the evaluation's owner stopped it.
 static bool run_epochs(Trainer *trainer) {
     const Evaluation *evaluation = trainer->evaluation;
@@ -216,6 +237,7 @@ bool train_networks(Corpus *const *folds, int count, const Evaluation *evaluatio
                     Error *error) {
     Trainer trainer = trainer_make(folds, count, evaluation, results);
     threads_run(trainer.threads, count, open_fold, NULL, &trainer);
+    restore_checkpoint(&trainer);
     bool finished = run_epochs(&trainer);
     bool ok = true;
     for (int f = 0; ok && f < count; f++) {

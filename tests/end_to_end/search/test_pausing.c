@@ -1,5 +1,9 @@
 // `pruner: auto` with real processes that are paused and continued.
+#include "common/base/text.h"
 #include "tests/end_to_end/search/searching.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 // Saves after every step, and exits with success on SIGTERM, as a careful program would.
 #define CHECKPOINTING                                                                              \
@@ -39,10 +43,81 @@ TEST(a_built_in_model_is_paused_and_repeats_exactly) {
              "results' > $store.txt; done; cmp e.txt other.txt");
 }
 
+TEST(a_worker_whose_trials_are_paused_has_not_failed) {
+    write_branin_experiment(0.02, "'trials': 40, 'pruner': 'auto'");
+    ShellResult result = shell_run(SEARCH " --workers 2 --set model.steps=20 --set model.noise=20");
+    assert_int_equal(result.status, 0);
+    assert_null(strstr(result.err, "has failed"));
+    assert_string_equal(query("select count(*) > 0 from interruptions"), "1");
+}
+
+static void write_network_experiment(int epochs, const char *search) {
+    char *text = text_format(
+        "{'model': {'type': 'gcn', 'hidden_size': 8, 'ensemble': 1, 'dropout': 0.2, 'batch_size': "
+        "8,"
+        " 'keep': 'last', 'patience': 0, 'epochs': %d}, 'data': {'simulate': {'jobs': 8, 'runs': "
+        "60}},"
+        " 'space': {'learning_rate': {'type': 'float', 'low': 1e-4, 'high': 0.03, 'log': true}},"
+        " 'objectives': {'loss': 'minimize'}, 'search': {'surrogate': 'random', %s}}",
+        epochs, search);
+    write_json("e.json", text);
+    free(text);
+}
+
+// Every step and complete result of e.db is also one of unbroken.db, to the last digit.
+static void assert_as_unbroken(void) {
+    shell_ok("for store in e unbroken; do wfhps query $store.db \"select trial, step, loss from "
+             "curves union all select trial, 0, loss from results where state = 'complete'\" "
+             "--format csv | sort > $store.txt; done; test -z \"$(comm -23 e.txt unbroken.txt)\"");
+    assert_string_equal(query("select distinct count(*) = max(step) from curves group by trial"),
+                        "1");
+    shell_ok("test ! -e e.db-trials");
+}
+
+#define CONTINUED                                                                                  \
+    "select count(*) > 0 from results join interruptions using (trial) where state = 'complete'"
+
+TEST(paused_networks_go_on_from_their_epochs) {
+    write_network_experiment(40, "'trials': 16, 'pruner': 'auto'");
+    shell_ok(SEARCH " --workers 1 --store unbroken.db --set search.pruner=none && " SEARCH
+                    " --workers 2");
+    assert_string_equal(query(FINISHED), "16");
+    assert_string_equal(query(CONTINUED), "1");
+    assert_as_unbroken();
+}
+
+// An attempt that starts again replaces the first step, and with it that step's time.
+#define FIRST_STEP_SECONDS "select seconds from curves where step = 1"
+
+static void interrupt_and_resume(const char *meddling, bool goes_on) {
+    shell_ok("rm -rf e.db*");
+    for (int turn = 1; turn == 1 || !*query(FIRST_STEP_SECONDS); turn++) {
+        shell_ok(SEARCH " --workers 1 --set search.time=%g", 0.1 * turn);
+    }
+    assert_string_equal(query("select state from results"), "interrupted");
+    char *seconds = text_copy(query(FIRST_STEP_SECONDS));
+    shell_ok("cd e.db-trials/0/1 && test -s wfhps.checkpoint && %s", meddling);
+    shell_ok(SEARCH " --workers 1");
+    assert_string_equal(query(CONTINUED), "1");
+    assert_int_equal(text_equal(query(FIRST_STEP_SECONDS), seconds), goes_on);
+    assert_as_unbroken();
+    free(seconds);
+}
+
+TEST(an_interrupted_network_goes_on_unless_its_checkpoint_is_torn) {
+    write_network_experiment(1900, "'trials': 1");
+    shell_ok(SEARCH " --workers 1 --store unbroken.db");
+    interrupt_and_resume("true", true);
+    interrupt_and_resume("truncate -s -8 wfhps.checkpoint", false);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(a_paused_program_is_never_taken_for_complete),
         search_test(a_built_in_model_is_paused_and_repeats_exactly),
+        search_test(a_worker_whose_trials_are_paused_has_not_failed),
+        search_test(paused_networks_go_on_from_their_epochs),
+        search_test(an_interrupted_network_goes_on_unless_its_checkpoint_is_torn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
