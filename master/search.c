@@ -158,12 +158,15 @@ bool search_run(const SearchRequest *request, Transport *transport, Error *error
     JobLimits limits =
         job_limits_make(request->experiment, request->started, request->allocation_end);
     limits.ask_allocation_end = slurm_ask_usable_end;
+    Placement master = placement_here();
     SchedulerPlan plan = {
         .experiment = request->experiment,
         .data = &data,
         .store_path = request->store_path,
         .pool = process_pool_create(transport, request->experiment, &data),
         .limits = &limits,
+        .spare_cores = placement_spare_cores(&master, transport->places, transport->worker_count,
+                                             request->experiment->search.threads),
     };
     StopReason reason;
     bool succeeded = request->joins ? follow_or_lead(request, plan, error)

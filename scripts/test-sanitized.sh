@@ -7,7 +7,7 @@ cores=$(nproc)
 
 end_to_end=(end_to_end_{command_line,search,own_program,release,steering,monitor})
 threaded=(common_threads model_network workflow_detector_training telemetry_monitor
-    master_store_faults)
+    master_store_faults surrogate_batch)
 
 ctest=(ctest --parallel "$cores" --output-on-failure --no-tests=error)
 

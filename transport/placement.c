@@ -27,6 +27,24 @@ CpuShare placement_cpu_share(const Placement *places, int count, int worker) {
     return (CpuShare){.local_rank = local_rank, .threads = threads > 1 ? threads : 1};
 }
 
+int placement_spare_cores(const Placement *master, const Placement *places, int count,
+                          int threads) {
+    cpu_set_t reached;
+    CPU_ZERO(&reached);
+    long taken = 0;
+    for (int worker = 0; worker < count; worker++) {
+        cpu_set_t shared;
+        CPU_AND(&shared, &places[worker].cores, &master->cores);
+        if (text_equal(places[worker].host, master->host) && CPU_COUNT(&shared) > 0) {
+            CPU_OR(&reached, &reached, &shared);
+            taken += threads > 0 ? threads : placement_cpu_share(places, count, worker).threads;
+        }
+    }
+    int left = CPU_COUNT(&master->cores) -
+               (taken < CPU_COUNT(&reached) ? (int)taken : CPU_COUNT(&reached));
+    return left > 1 ? left - 1 : 0;
+}
+
 static int count_gpu_sharers(const Placement *places, int count, const Placement *own) {
     int sharers = 0;
     for (int other = 0; other < count; other++) {

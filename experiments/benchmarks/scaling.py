@@ -72,12 +72,25 @@ def idle() -> Rows:
     yield "64 ranks with nothing to do: share of one core, in all", f"{share:.1%}"
 
 
-def saturation() -> Rows:
+def simulated() -> Rows:
     for seconds, trials in ((60, 3000), (5, 3000), (1, 5000)):
-        figures = scripted(Path(f"saturation{seconds}.db"), 1000, seconds, search_trials=trials)
+        figures = scripted(Path(f"simulated{seconds}.db"), 1000, seconds, search_trials=trials)
         yield f"1,000 simulated workers, trials of {seconds} s: busy", f"{figures['busy']:.1%}"
-    figures = scripted(Path("saturated.db"), 10_000, 1, search_trials=20_000)
-    yield "trials a second of a master that 10,000 workers saturate", f"{figures['pace']:.0f}"
+
+
+def saturation() -> Rows:
+    cores = sorted(os.sched_getaffinity(0))
+    paces: dict[int, list[float]] = {1: [], len(cores): []}
+    for seed in range(1, 4):
+        for count, measured in paces.items():
+            os.sched_setaffinity(0, cores[:count])
+            store = Path(f"saturated{count}-{seed}.db")
+            measured.append(scripted(store, 10_000, 1, search_trials=20_000, seed=seed)["pace"])
+    for count, measured in paces.items():
+        yield (
+            f"trials a second of a master that 10,000 workers saturate, cores: {count}",
+            f"{statistics.median(measured):.0f} ({min(measured):.0f} to {max(measured):.0f})",
+        )
 
 
 def regret() -> Rows:
@@ -126,7 +139,8 @@ def large() -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (busy, idle, saturation, regret, throughput, large)}
+    every = (busy, idle, simulated, saturation, regret, throughput, large)
+    parts = {part.__name__: part for part in every}
     # Beside the build, since /tmp may be in memory, where a commit costs nothing.
     with tempfile.TemporaryDirectory(dir=ROOT / "build") as folder:
         os.chdir(folder)

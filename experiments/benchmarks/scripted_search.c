@@ -2,6 +2,7 @@
 // master's proposals and commits take what they really take. Prints one JSON object.
 // Usage: scripted_search EXPERIMENT STORE WORKERS TRIAL_SECONDS [KEY.PATH=VALUE...]
 #include "common/base/log.h"
+#include "common/os/threads.h"
 #include "master/scheduler/scheduler.h"
 #include "model/registry/registry.h"
 #include "tests/support/scripted_pool.h"
@@ -14,7 +15,7 @@ typedef struct {
     const Experiment *experiment;
     Pool *pool;
     double trial_seconds;
-    // Up to the latest start, after which the search only winds down.
+    // Up to the start of the last of search.trials, after which the search only winds down.
     double busy_share;
     double halfway; // when half of the trials had started
     double pace;    // trials started a second since then
@@ -25,8 +26,10 @@ static void evaluate(void *context, int trial, const cJSON *parameters, Scripted
     Simulation *simulation = context;
     const Experiment *experiment = simulation->experiment;
     Pool *pool = simulation->pool;
-    simulation->busy_share =
-        scripted_pool_busy_seconds(pool) / (pool->worker_count * pool->now(pool));
+    if (trial == experiment->search.trials) {
+        simulation->busy_share =
+            scripted_pool_busy_seconds(pool) / (pool->worker_count * pool->now(pool));
+    }
 
     int past_half = trial - experiment->search.trials / 2;
     if (past_half == 0) {
@@ -64,6 +67,7 @@ int main(int count, const char **arguments) {
         .store_path = arguments[2],
         .pool = simulation.pool,
         .limits = &limits,
+        .spare_cores = threads_available() - 1,
         .quiet = true,
     };
     SearchOutcome outcome;

@@ -27,6 +27,7 @@ struct Discovery {
     bool asks_for_nothing; // a trial has had a result without a parameter
 
     Sampler *sampler; // NULL until it is needed, and again once the space changes
+    int threads;
     // The source's trials that have a place in the space. Only their configurations are its own.
     History history;
     int finished_read; // of the source's
@@ -212,6 +213,7 @@ static bool update_sampler(Discovery *discovery) {
         discovery->sampler = sampler_create(experiment->search.surrogate, space, &experiment->goals,
                                             experiment->seed);
     }
+    sampler_allow_threads(discovery->sampler, discovery->threads);
     update_history(discovery);
     return true;
 }
@@ -241,6 +243,10 @@ const cJSON *discovery_changed_space(Discovery *discovery) {
     bool changed = discovery->space_changed;
     discovery->space_changed = false;
     return changed ? learned_space_json(discovery->learned) : NULL;
+}
+
+void discovery_allow_threads(Discovery *discovery, int threads) {
+    discovery->threads = threads;
 }
 
 bool discovery_refine(Discovery *discovery) {

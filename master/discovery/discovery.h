@@ -41,5 +41,7 @@ const cJSON *discovery_changed_space(Discovery *discovery);
 
 // For after a change to finished trials, which samplers take to be fixed.
 void discovery_reread(Discovery *discovery);
+// As sampler_allow_threads.
+void discovery_allow_threads(Discovery *discovery, int threads);
 // As sampler_refine.
 bool discovery_refine(Discovery *discovery);

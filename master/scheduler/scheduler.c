@@ -177,6 +177,7 @@ bool scheduler_run(const SchedulerPlan *plan, SearchOutcome *outcome, Error *err
     if (study == NULL) {
         return false;
     }
+    trial_queue_allow_threads(study->queue, 1 + plan->spare_cores);
     Pool *pool = plan->pool;
     Scheduler scheduler = {
         .plan = plan,

@@ -13,6 +13,7 @@ typedef struct {
     Pool *pool; // left open, with every trial told to stop
     JobLimits *limits;
     JobLog *job_log; // what this job did for earlier masters; NULL without --join
+    int spare_cores; // that the master may use beside its own
     bool drains;     // it takes over a run that was ordered to drain
     bool quiet;
 } SchedulerPlan;

@@ -15,6 +15,7 @@ struct TrialQueue {
     int last_number; // without a store
     History *history;
     Sampler *sampler;
+    int threads;
     Discovery *discovery; // proposes in the sampler's place, unless it is NULL
     const cJSON *next_initial;
     bool space_used_up;
@@ -192,6 +193,7 @@ void trial_queue_reread(TrialQueue *queue) {
     SurrogateKind kind = sampler_kind(queue->sampler);
     sampler_free(queue->sampler);
     queue->sampler = sampler_create(kind, queue->space, queue->goals, queue->seed);
+    sampler_allow_threads(queue->sampler, queue->threads);
     if (queue->discovery != NULL) {
         discovery_reread(queue->discovery);
     }
@@ -219,6 +221,14 @@ bool trial_queue_has_waiting(const TrialQueue *queue) {
 
 bool trial_queue_is_exhausted(const TrialQueue *queue) {
     return queue->space_used_up && queue->waiting_count == 0 && next_request(queue) == NULL;
+}
+
+void trial_queue_allow_threads(TrialQueue *queue, int threads) {
+    queue->threads = threads;
+    sampler_allow_threads(queue->sampler, threads);
+    if (queue->discovery != NULL) {
+        discovery_allow_threads(queue->discovery, threads);
+    }
 }
 
 bool trial_queue_refine(TrialQueue *queue) {

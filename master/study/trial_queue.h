@@ -40,6 +40,8 @@ void trial_queue_reread(TrialQueue *queue);
 
 // Whether trial_queue_take is known to fail.
 bool trial_queue_is_exhausted(const TrialQueue *queue);
+// As sampler_allow_threads.
+void trial_queue_allow_threads(TrialQueue *queue, int threads);
 // As sampler_refine.
 bool trial_queue_refine(TrialQueue *queue);
 SurrogateKind trial_queue_surrogate(const TrialQueue *queue);

@@ -49,10 +49,9 @@ static Candidate batch_get(const Space *space, const CandidateBatch *batch, int 
     return candidate;
 }
 
-static bool is_crowded(const Maximizer *maximizer, const double *point) {
-    const Space *space = maximizer->space;
-    for (int other = 0; other < maximizer->task->pending_count; other++) {
-        const double *pending = &maximizer->task->pending[other * space->count];
+bool maximize_is_crowded(const Space *space, const double *point, const double *others, int count) {
+    for (int other = 0; other < count; other++) {
+        const double *pending = &others[other * space->count];
         int i = 0;
         while (i < space->count && (space->parameters[i].type == PARAMETER_CATEGORICAL
                                         ? point[i] == pending[i]
@@ -66,6 +65,30 @@ static bool is_crowded(const Maximizer *maximizer, const double *point) {
     return false;
 }
 
+// From the top down, since thousands of pending points make each look for crowding slow.
+static void keep_best(Maximizer *maximizer, const CandidateBatch *batch) {
+    const Maximization *task = maximizer->task;
+    int dimension = maximizer->space->count;
+    double *scores = memory_copy(batch->scores, batch->count, sizeof(double));
+    while (batch->count > 0) {
+        int top = 0;
+        for (int i = 1; i < batch->count; i++) {
+            top = scores[i] > scores[top] ? i : top;
+        }
+        if (scores[top] <= maximizer->best_score) {
+            break;
+        }
+        if (!maximize_is_crowded(maximizer->space, &batch->points[top * dimension], task->pending,
+                                 task->pending_count)) {
+            maximizer->best_score = scores[top];
+            memcpy(maximizer->best_config, &batch->configs[top * dimension],
+                   dimension * sizeof(double));
+        }
+        scores[top] = -INFINITY;
+    }
+    free(scores);
+}
+
 // Snaps and scores the points, and keeps the best that may be proposed.
 static void score_batch(Maximizer *maximizer, CandidateBatch *batch) {
     int dimension = maximizer->space->count;
@@ -77,12 +100,9 @@ static void score_batch(Maximizer *maximizer, CandidateBatch *batch) {
         const double *config = &batch->configs[i * dimension];
         if (isnan(batch->scores[i]) || seen_set_has(maximizer->task->seen, config)) {
             batch->scores[i] = -INFINITY;
-        } else if (batch->scores[i] > maximizer->best_score &&
-                   !is_crowded(maximizer, &batch->points[i * dimension])) {
-            maximizer->best_score = batch->scores[i];
-            memcpy(maximizer->best_config, config, dimension * sizeof(double));
         }
     }
+    keep_best(maximizer, batch);
 }
 
 static double draw_coordinate(const Maximizer *maximizer, int i) {

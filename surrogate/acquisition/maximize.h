@@ -19,3 +19,6 @@ typedef struct {
 
 // False if all that it looked at has been started, or is close to a pending point.
 bool maximize(const Maximization *task, Rng *rng, double *config);
+
+// Whether a point is too close to one of the others to be proposed beside it.
+bool maximize_is_crowded(const Space *space, const double *point, const double *others, int count);

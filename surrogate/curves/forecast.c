@@ -5,6 +5,7 @@
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 // The trials that are learned from. The first complete ones were not chosen for their promise.
@@ -277,7 +278,7 @@ static Forecast predict_afresh(const Forecaster *forecaster, const Trial *trial,
     return (Forecast){NAN, NAN, false};
 }
 
-Forecast forecaster_predict(Forecaster *forecaster, int position, int measure) {
+static Forecast predict_from_cache(Forecaster *forecaster, int position, int measure) {
     const Trial *trial = &forecaster->history->trials[position];
     if (trial->curves == NULL || forecaster->version == 0) {
         return (Forecast){NAN, NAN, false};
@@ -299,4 +300,13 @@ Forecast forecaster_predict(Forecaster *forecaster, int position, int measure) {
                                    predict_afresh(forecaster, trial, measure)};
     }
     return cached->forecast;
+}
+
+// Proposals are made on several threads, which share the cache.
+Forecast forecaster_predict(Forecaster *forecaster, int position, int measure) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    Forecast forecast = predict_from_cache(forecaster, position, measure);
+    pthread_mutex_unlock(&lock);
+    return forecast;
 }

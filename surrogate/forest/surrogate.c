@@ -37,6 +37,6 @@ static void free_surrogate(Surrogate *self) {
 
 Surrogate *forest_surrogate_create(Archive *archive) {
     ForestSurrogate *forest = memory_new(1, sizeof *forest);
-    *forest = (ForestSurrogate){{true, update, fit, read_gains, free_surrogate}, archive};
+    *forest = (ForestSurrogate){{true, update, fit, read_gains, free_surrogate, NULL}, archive};
     return &forest->surrogate;
 }

@@ -16,6 +16,7 @@ typedef struct {
     Regressor regressor;
     Posterior posterior; // its kernel and factor grow by the fantasized points
     int observed;
+    int factor_room; // the rows and columns that the factor has room for
     double *scratch; // SCRATCH_ROWS of the kernel's count
 } Gp;
 
@@ -38,7 +39,7 @@ static double unexplained_share(const double *whitened, int count) {
 
 static void divide_by_factor(const Gp *gp, enum CBLAS_TRANSPOSE transpose, int count, double *x) {
     cblas_dtrsv(CblasRowMajor, CblasLower, transpose, CblasNonUnit, count, gp->posterior.factor,
-                gp->posterior.kernel.count, x, 1);
+                gp->factor_room, x, 1);
 }
 
 static void gp_predict(Regressor *self, const double *points, int count, Prediction *predictions) {
@@ -50,8 +51,13 @@ static void gp_predict(Regressor *self, const double *points, int count, Predict
             evaluate_row(gp, &points[(first + i) * dimension], size, &gp->scratch[i * size]);
             predictions[first + i].mean = predict_mean(gp, &gp->scratch[i * size]);
         }
-        cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, batch, size, 1,
-                    gp->posterior.factor, size, gp->scratch, size);
+        // The routine for many points first copies the whole factor.
+        if (batch == 1) {
+            divide_by_factor(gp, CblasNoTrans, size, gp->scratch);
+        } else {
+            cblas_dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, batch,
+                        size, 1, gp->posterior.factor, gp->factor_room, gp->scratch, size);
+        }
         for (int i = 0; i < batch; i++) {
             predictions[first + i].deviation =
                 sqrt(gp->posterior.variance * unexplained_share(&gp->scratch[i * size], size));
@@ -78,21 +84,34 @@ static Prediction gp_differentiate(Regressor *self, const double *point, Predict
     return prediction;
 }
 
+// With room to spare, since a batch adds its proposals one at a time.
+static void reserve_factor(Gp *gp, int size) {
+    enum { SPARE_ROWS = 32 };
+    if (size <= gp->factor_room) {
+        return;
+    }
+    size_t room = size + SPARE_ROWS;
+    Posterior *posterior = &gp->posterior;
+    double *factor = memory_new(room * room, sizeof(double));
+    for (int row = 0; row < posterior->kernel.count; row++) {
+        memcpy(&factor[row * room], &posterior->factor[row * gp->factor_room],
+               (row + 1) * sizeof(double));
+    }
+    free(posterior->factor);
+    posterior->factor = factor;
+    gp->factor_room = (int)room;
+}
+
 // Observing the mean itself leaves the weights as they are, so only the factor gains rows.
 static void gp_fantasize(Regressor *self, const double *points, int count) {
     Gp *gp = (Gp *)self;
     Posterior *posterior = &gp->posterior;
     int before = posterior->kernel.count, size = before + count;
-    double *factor = memory_new((size_t)size * size, sizeof(double));
-    for (int row = 0; row < before; row++) {
-        memcpy(&factor[row * size], &posterior->factor[row * before], (row + 1) * sizeof(double));
-    }
-    free(posterior->factor);
-    posterior->factor = factor;
+    reserve_factor(gp, size);
     kernel_add_points(&posterior->kernel, points, count);
     gp->scratch = memory_resize(gp->scratch, (size_t)SCRATCH_ROWS * size, sizeof(double));
     for (int row = before; row < size; row++) {
-        double *values = &factor[row * size];
+        double *values = &posterior->factor[row * gp->factor_room];
         evaluate_row(gp, &points[(row - before) * posterior->kernel.space->count], row, values);
         divide_by_factor(gp, CblasNoTrans, row, values);
         values[row] = sqrt(unexplained_share(values, row) + fantasized_noise);
@@ -116,7 +135,7 @@ Regressor *gp_create(const Observations *observations, const Hypers *hypers) {
     while (!posterior_solve(posterior, observations, used.values)) {
         used.values[HYPER_NOISE] += 2;
     }
-    gp->observed = count;
+    gp->observed = gp->factor_room = count;
     gp->scratch = memory_new((size_t)SCRATCH_ROWS * count, sizeof(double));
     gp->regressor = (Regressor){
         .warp = posterior->warp,

@@ -4,16 +4,28 @@
 #include <gsl/gsl_errno.h>
 #include <gsl/gsl_linalg.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 // OpenBLAS's own header clashes with GSL's.
 void openblas_set_num_threads(int count);
+int openblas_get_parallel(void);
 
-void posterior_init(Posterior *posterior, const Observations *observations) {
+bool posterior_allows_threads(void) {
+    enum { OPENBLAS_WITH_PTHREADS = 1 };
+    return openblas_get_parallel() == OPENBLAS_WITH_PTHREADS;
+}
+
+static void configure_libraries(void) {
     // GSL would abort on a matrix without a factor, and the other cores belong to the workers.
     gsl_set_error_handler_off();
     openblas_set_num_threads(1);
+}
+
+void posterior_init(Posterior *posterior, const Observations *observations) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure_libraries);
 
     size_t count = observations->count, pairs = count * (count - 1) / 2;
     *posterior = (Posterior){

@@ -29,3 +29,7 @@ KernelRow posterior_row(const Posterior *posterior, int row);
 // region do not pass for one that ran to its end. This scales a row of the matrix, up to its
 // diagonal.
 void posterior_add_doubts(const Observations *observations, int row, double *values);
+
+// Whether several threads may solve at once. OpenBLAS's serial build may lack the locks for that,
+// and its OpenMP build would start more threads from each.
+bool posterior_allows_threads(void);

@@ -9,6 +9,7 @@ struct RefitSchedule {
     int checkpoint; // the count of trials with results or curves that the latest fits started from
     int turn;       // the target whose fit takes the next step
     Hypers hypers[TARGETS_MAX];
+    Hypers published[TARGETS_MAX]; // as the latest update left them
     Observations observations[TARGETS_MAX];
     GpFit *fits[TARGETS_MAX]; // NULL until its first step
 };
@@ -18,6 +19,7 @@ RefitSchedule *refit_create(Archive *archive) {
     refit->archive = archive;
     for (int target = 0; target < TARGETS_MAX; target++) {
         hypers_set_default(&refit->hypers[target], archive->space);
+        refit->published[target] = refit->hypers[target];
     }
     return refit;
 }
@@ -36,7 +38,13 @@ void refit_free(RefitSchedule *refit) {
 }
 
 const Hypers *refit_hypers(const RefitSchedule *refit, int target) {
-    return &refit->hypers[target];
+    return &refit->published[target];
+}
+
+static void publish(RefitSchedule *refit) {
+    for (int target = 0; target < targets_count(refit->archive->goals); target++) {
+        refit->published[target] = refit->hypers[target];
+    }
 }
 
 static int latest_checkpoint(int checkpoint, int finished) {
@@ -97,6 +105,7 @@ void refit_update_exactly(RefitSchedule *refit, const History *history, int rows
     }
     while (take_step(refit)) {
     }
+    publish(refit);
 }
 
 bool refit_update_briefly(RefitSchedule *refit, const History *history, int rows, int steps) {
@@ -107,5 +116,11 @@ bool refit_update_briefly(RefitSchedule *refit, const History *history, int rows
         taken++;
     }
     archive_update(refit->archive, history, history->finished_count);
+    publish(refit);
     return taken > 0;
+}
+
+void refit_work_ahead(RefitSchedule *refit, int steps) {
+    while (steps-- > 0 && take_step(refit)) {
+    }
 }

@@ -17,3 +17,6 @@ void refit_update_exactly(RefitSchedule *refit, const History *history, int rows
 bool refit_update_briefly(RefitSchedule *refit, const History *history, int rows, int steps);
 
 const Hypers *refit_hypers(const RefitSchedule *refit, int target);
+
+// Takes steps of the fits that are under way, which refit_hypers shows only after the next update.
+void refit_work_ahead(RefitSchedule *refit, int steps);

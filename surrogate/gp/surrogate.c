@@ -22,6 +22,10 @@ static bool update(Surrogate *self, const History *history, int rows, int steps)
     return refit_update_briefly(refit, history, rows, steps);
 }
 
+static void work_ahead(Surrogate *self, int steps) {
+    refit_work_ahead(((GpSurrogate *)self)->refit, steps);
+}
+
 static Regressor *fit(const Surrogate *self, const FitRequest *request) {
     Hypers hypers = *refit_hypers(((const GpSurrogate *)self)->refit, request->target);
     if (request->refit_steps != NO_REFIT) {
@@ -57,7 +61,8 @@ static void free_surrogate(Surrogate *self) {
 
 Surrogate *gp_surrogate_create(Archive *archive) {
     GpSurrogate *gp = memory_new(1, sizeof *gp);
-    *gp = (GpSurrogate){
-        {true, update, fit, read_gains, free_surrogate}, archive, refit_create(archive)};
+    *gp = (GpSurrogate){{true, update, fit, read_gains, free_surrogate, work_ahead},
+                        archive,
+                        refit_create(archive)};
     return &gp->surrogate;
 }

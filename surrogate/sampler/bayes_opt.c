@@ -1,13 +1,10 @@
 #include "surrogate/sampler/bayes_opt.h"
 
-#include "surrogate/sampler/proposal.h"
+#include "surrogate/sampler/batch.h"
 #include "surrogate/sampler/scout.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { MAX_BATCH = 32 };
 
 typedef struct {
     SamplingMethod method;
@@ -17,9 +14,8 @@ typedef struct {
     Archive scouting; // apart, since the surrogate decides how far the other is read
     const SeenSet *seen;
     Surrogate *surrogate;
-    double *batch; // configurations from one fit
-    int batch_count, batch_used;
-    int batches; // made so far
+    ProposalBatch batch;
+    int backlog_fits; // made so far
 } BayesOpt;
 
 // A lone worker keeps nobody else waiting, and gets the most computation.
@@ -44,7 +40,7 @@ static const ProposalBudget backlog_budget = {.rows = 128,
                                               .local_steps = 2,
                                               .trees = 12};
 
-// From so many waiting workers on, their time is worth more than a better proposal, and one fit
+// From so many waiting workers on, their time is worth more than a better proposal, and one batch
 // serves half of them.
 enum { BACKLOG = 8 };
 
@@ -90,14 +86,7 @@ static bool has_running_trial(const History *history) {
 }
 
 static bool take_from_batch(BayesOpt *opt, double *config) {
-    size_t dimension = opt->archive.space->count;
-    while (opt->batch_used < opt->batch_count) {
-        memcpy(config, &opt->batch[opt->batch_used++ * dimension], dimension * sizeof(double));
-        if (!seen_set_has(opt->seen, config)) {
-            return true;
-        }
-    }
-    return false;
+    return proposal_batch_take(&opt->batch, opt->archive.space, opt->seen, config);
 }
 
 static bool propose(SamplingMethod *self, const History *history, int waiting, Rng *rng,
@@ -126,13 +115,15 @@ static bool propose(SamplingMethod *self, const History *history, int waiting, R
                          .rng = rng,
                          .turn = history->count / period,
                          .wanted = 1};
+    int fits = 1;
     if (waiting >= BACKLOG) {
         proposer.budget = backlog_budget;
-        proposer.turn = opt->batches++;
-        proposer.wanted = waiting / 2 < MAX_BATCH ? waiting / 2 : MAX_BATCH;
+        proposer.turn = opt->backlog_fits;
+        proposer.wanted = (int)fmin(waiting / 2.0, BATCH_MAX_PER_FIT);
+        fits = (int)fmin(waiting / 2.0 / proposer.wanted, BATCH_MAX_FITS);
+        opt->backlog_fits += fits;
     }
-    opt->batch_count = proposer_propose(&proposer, opt->batch);
-    opt->batch_used = 0;
+    proposal_batch_fill(&opt->batch, &proposer, fits, self->threads);
     return take_from_batch(opt, config);
 }
 
@@ -147,7 +138,7 @@ static void free_method(SamplingMethod *self) {
     opt->surrogate->free(opt->surrogate);
     archive_free(&opt->archive);
     archive_free(&opt->scouting);
-    free(opt->batch);
+    proposal_batch_free(&opt->batch);
     free(opt);
 }
 
@@ -155,12 +146,11 @@ SamplingMethod *bayes_opt_create(Surrogate *(*create_surrogate)(Archive *archive
                                  const Space *space, const Goals *goals, const SeenSet *seen,
                                  uint64_t seed) {
     BayesOpt *opt = memory_new(1, sizeof *opt);
-    *opt = (BayesOpt){.method = {propose, refine, free_method},
+    *opt = (BayesOpt){.method = {.propose = propose, .refine = refine, .free = free_method},
                       .seed = seed,
                       .archive = {.space = space, .goals = goals},
                       .scouting = {.space = space, .goals = goals},
-                      .seen = seen,
-                      .batch = memory_new((size_t)MAX_BATCH * space->count, sizeof(double))};
+                      .seen = seen};
     opt->surrogate = create_surrogate(&opt->archive);
     return &opt->method;
 }

@@ -13,4 +13,5 @@ struct SamplingMethod {
     // As sampler_refine.
     bool (*refine)(SamplingMethod *self, const History *history);
     void (*free)(SamplingMethod *self);
+    int threads; // as for sampler_allow_threads
 };

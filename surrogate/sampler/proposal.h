@@ -20,7 +20,7 @@ typedef struct {
     const History *history;
     const Archive *archive;
     const SeenSet *seen;
-    const Surrogate *surrogate;
+    Surrogate *surrogate;
     ProposalBudget budget;
     Rng *rng;
     int turn;   // counts up, and decides the kind of proposal
@@ -28,4 +28,5 @@ typedef struct {
 } Proposer;
 
 // Returns how many it found, each new and apart from the others. `configs` has room for `wanted`.
+// Several calls may run at once, on one history and archive, each with its own `rng`.
 int proposer_propose(const Proposer *proposer, double *configs);

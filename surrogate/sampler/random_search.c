@@ -26,6 +26,6 @@ static void free_method(SamplingMethod *self) {
 
 SamplingMethod *random_search_create(SeenSet *seen) {
     RandomSearch *search = memory_new(1, sizeof *search);
-    *search = (RandomSearch){{propose, refine, free_method}, seen};
+    *search = (RandomSearch){{.propose = propose, .refine = refine, .free = free_method}, seen};
     return &search->method;
 }

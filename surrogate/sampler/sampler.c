@@ -43,6 +43,10 @@ void sampler_free(Sampler *sampler) {
     }
 }
 
+void sampler_allow_threads(Sampler *sampler, int threads) {
+    sampler->method->threads = threads;
+}
+
 SurrogateKind sampler_kind(const Sampler *sampler) {
     return sampler->kind;
 }

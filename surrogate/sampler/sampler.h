@@ -12,6 +12,10 @@ ALLOCATES Sampler *sampler_create(SurrogateKind kind, const Space *space, const 
                                   uint64_t seed);
 void sampler_free(Sampler *sampler);
 
+// Lets it propose on up to so many threads, the caller's included, once very many workers wait.
+// Call it before the first proposal. No proposal depends on it.
+void sampler_allow_threads(Sampler *sampler, int threads);
+
 // Fills `config` with a configuration that is neither finished nor pending. Always pass the same
 // history. `waiting` counts the free workers behind this one, for whose sake the sampler may
 // compute less; results never depend on the clock. False when a finite space is used up.

@@ -27,6 +27,9 @@ struct Surrogate {
     // How much squared distance along each parameter matters, with a geometric mean of 1.
     void (*read_gains)(const Surrogate *self, double *gains);
     void (*free)(Surrogate *self);
+    // Takes more steps of the learning that `update` began, and may do so while other threads call
+    // `fit`: nothing changes for them until the next update. NULL if there is none.
+    void (*work_ahead)(Surrogate *self, int steps);
 };
 
 // Each borrows the archive, and from then on is the one to update it.

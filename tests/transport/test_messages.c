@@ -56,10 +56,24 @@ TEST(workers_divide_the_cores_that_they_share) {
     }
 }
 
+TEST(the_master_has_only_the_cores_that_no_worker_uses) {
+    const Placement master = place("first", 0, 8);
+    const Placement away[] = {place("other", 0, 8), place("first", 8, 8)};
+    assert_int_equal(placement_spare_cores(&master, away, 2, 0), 7);
+    const Placement beside[] = {master, master, master, master, master};
+    assert_int_equal(placement_spare_cores(&master, beside, 1, 0), 0);
+    assert_int_equal(placement_spare_cores(&master, beside, 5, 0), 2);
+    assert_int_equal(placement_spare_cores(&master, beside, 2, 2), 3);
+    assert_int_equal(placement_spare_cores(&master, beside, 5, 4), 0);
+    const Placement pinned[] = {place("first", 0, 1), place("first", 0, 1), place("first", 6, 4)};
+    assert_int_equal(placement_spare_cores(&master, pinned, 3, 0), 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(messages_survive_being_cut_into_any_pieces),
         cmocka_unit_test(workers_divide_the_cores_that_they_share),
+        cmocka_unit_test(the_master_has_only_the_cores_that_no_worker_uses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
