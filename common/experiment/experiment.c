@@ -340,6 +340,14 @@ bool experiment_take_learned_space(Experiment *experiment, const char *text, Err
     return space_parse(&experiment->space, space, error);
 }
 
+bool experiment_is_built_in(const Experiment *experiment) {
+    if (experiment->type != NULL) {
+        return experiment->type->evaluate != NULL;
+    }
+    const char *name = cJSON_GetStringValue(json_get(experiment->model, "type"));
+    return name != NULL && !text_equal(name, "command") && !text_equal(name, "python");
+}
+
 bool experiment_resumes(const Experiment *experiment) {
     return cJSON_IsTrue(json_get(experiment->model, "resumes"));
 }

@@ -78,6 +78,8 @@ bool experiment_learns_space(const Experiment *experiment);
 // Gives one that declares no space the one that was learned, for reading its store.
 bool experiment_take_learned_space(Experiment *experiment, const char *text, Error *error);
 
+// Whether wfhps itself trains the model, rather than the user's own program. Needs no `type`.
+bool experiment_is_built_in(const Experiment *experiment);
 // model.resumes: whether a trial that is interrupted goes on from a checkpoint in its folder.
 bool experiment_resumes(const Experiment *experiment);
 

@@ -12,8 +12,16 @@ enum { ACTIVATION_TRIES = 200, RULE_TRIES = 4 };
 static const double ROUNDING = 2e-7;
 
 static bool read_value(const Parameter *parameter, const cJSON *json, double *value, Error *error) {
+    bool is_default = parameter->earlier && cJSON_Compare(json, parameter->earlier, true);
     if (!parameter_from_json(parameter, json, value)) {
+        if (is_default) {
+            return error_usage(error,
+                               "its \"default\" can run only once it is among its \"values\"");
+        }
         return setting_refuse(parameter->values ? "one of its values" : "a number", json, error);
+    }
+    if (is_default) {
+        return true;
     }
     double nearest = parameter_nearest(parameter, *value);
     double slack = parameter->type == PARAMETER_FLOAT ? ROUNDING * fabs(nearest) : 0;

@@ -6,7 +6,8 @@
 
 // Reads an object of parameters. A number that misses its grid or range by rounding is moved onto
 // it. A value is dropped if other given values make its parameter inactive. Fails for unknown
-// names, for values outside the space, and if no completion keeps the rules. NULL gives no value.
+// names, for values outside the space other than a number's "default", and if no completion keeps
+// the rules. NULL gives no value.
 bool partial_read(const Space *space, const cJSON *json, double *given, Error *error);
 
 // Whether it leaves nothing to choose, and so is a configuration as it stands.

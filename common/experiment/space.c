@@ -160,7 +160,10 @@ void space_sample(const Space *space, Rng *rng, double *config) {
 
 bool space_allows(const Space *space, const double *config) {
     for (int i = 0; i < space->count; i++) {
-        if (!isnan(config[i]) && !parameter_allows(&space->parameters[i], config[i])) {
+        const Parameter *parameter = &space->parameters[i];
+        bool is_default = !parameter->values && parameter->earlier &&
+                          config[i] == parameter->earlier->valuedouble;
+        if (!isnan(config[i]) && !is_default && !parameter_allows(parameter, config[i])) {
             return false;
         }
     }

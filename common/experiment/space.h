@@ -94,7 +94,7 @@ bool space_is_active(const Space *space, const double *config, int parameter);
 void space_from_unit(const Space *space, const double *unit, double *config);
 // A random configuration that keeps the rules.
 void space_sample(const Space *space, Rng *rng, double *config);
-// Whether every value is allowed and every rule holds.
+// Whether every value is allowed, or is its number's "default", and every rule holds.
 bool space_allows(const Space *space, const double *config);
 bool space_equal(const Space *space, const double *a, const double *b);
 

@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-// mpirun kills its ranks at most a second after it passes SIGTERM on.
-#define GRACE_UNDER_MPIRUN 0.3
+// Of the time from mpirun's SIGTERM to its SIGKILL. The rest is for storing how the trials ended.
+#define GRACE_SHARE_UNDER_MPIRUN 0.3
 // A built-in model saves when its epoch ends. If that takes longer, it has an earlier checkpoint.
 #define BUILT_IN_GRACE 2.0
 // For a trial that is killed at the end of its grace to go, and its worker to say so.
@@ -94,7 +94,8 @@ bool job_limits_enforce(JobLimits *limits, Pool *pool, int running, double typic
     limits->stop_signals = signals_stop_count();
     if (limits->stop_signals > 0 && limits->interruption != STOP_SIGNAL) {
         interrupt_trials(limits, pool, STOP_SIGNAL,
-                         launcher_is_parent() ? GRACE_UNDER_MPIRUN : grace);
+                         launcher_is_parent() ? GRACE_SHARE_UNDER_MPIRUN * launcher_kill_delay()
+                                              : grace);
         return true;
     }
     if (limits->stop_signals > earlier_signals && !launcher_is_parent() &&

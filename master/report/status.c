@@ -5,6 +5,7 @@
 #include "common/table/query.h"
 #include "master/report/summary.h"
 #include "master/results/results_private.h"
+#include "master/study/pausing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -60,7 +61,7 @@ static bool read_status(Results *results, SearchStatus *status, Error *error) {
     Database *database = results->database;
     *status = (SearchStatus){.seconds_left = NAN, .best = NAN};
     count_trials(results, status);
-    status->may_pause = results->experiment->search.pruner == PRUNER_AUTO;
+    status->may_pause = pausing_is_possible(results->experiment);
     status->budget = results_budget(results);
     status->retries = results_retry_count(results);
     status->queued = count_rows(database, "requests WHERE trial ISNULL");

@@ -2,7 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/experiment/trial_folder.h"
 #include "master/confirm/contest_print.h"
 #include "master/confirm/stored_contest.h"
 #include "master/report/trial_rows.h"
@@ -11,7 +10,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { FRONT_ROWS = 20 };
 
@@ -129,29 +127,14 @@ char *summary_of_confirmations(Results *results) {
     return mention;
 }
 
-// present_folder(TRIAL, STORED): a store may have been moved together with its trials' folders.
-static void present_folder(sqlite3_context *context, int count, sqlite3_value **arguments) {
-    (void)count;
-    char *folder = trial_folder_path(results_path(sqlite3_user_data(context)),
-                                     sqlite3_value_int(arguments[0]));
-    if (access(folder, F_OK) == 0) {
-        sqlite3_result_text(context, folder, -1, SQLITE_TRANSIENT);
-    } else {
-        sqlite3_result_value(context, arguments[1]);
-    }
-    free(folder);
-}
-
 bool summary_print_best(Results *results, FILE *out, RowFormat format, Error *error) {
     count_front(results);
     bool has_folders =
         database_number(results->database, "SELECT count(*) FROM best CROSS JOIN _attributes a ON "
                                            "a.trial = best.trial AND a.name = 'dir'") > 0;
-    sqlite3_create_function(results->database->handle, "present_folder", 2, SQLITE_UTF8, results,
-                            present_folder, NULL, NULL);
     const char *sql =
         has_folders
-            ? "SELECT * FROM (SELECT *, (SELECT present_folder(a.trial, value) FROM "
+            ? "SELECT * FROM (SELECT *, (SELECT value FROM "
               "_attributes a WHERE a.trial = best.trial AND a.name = 'dir') AS dir FROM best)"
             : "SELECT * FROM best";
     if (!trial_rows_print(results, sql, out, format, error)) {

@@ -1,6 +1,8 @@
 #include "master/results/snapshot.h"
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
+#include "common/experiment/trial_folder.h"
 #include "master/results/overlay.h"
 #include "master/store/format.h"
 #include "master/store/lock.h"
@@ -106,6 +108,30 @@ static bool bring_up_to_date(Snapshot *snapshot, const char *file, FormatAge age
     return ok;
 }
 
+// present_folder(TRIAL, STORED_PATH)
+static void present_folder(sqlite3_context *context, int count, sqlite3_value **arguments) {
+    (void)count;
+    char *folder = trial_folder_path(sqlite3_user_data(context), sqlite3_value_int(arguments[0]));
+    if (access(folder, F_OK) == 0) {
+        sqlite3_result_text(context, folder, -1, SQLITE_TRANSIENT);
+    } else {
+        sqlite3_result_value(context, arguments[1]);
+    }
+    free(folder);
+}
+
+// A store may have been moved together with its trials' folders. Temporary views take precedence
+// over the store's own names, so that every reader gets the present paths.
+static void follow_moved_folders(Database *database, const char *file) {
+    sqlite3_create_function_v2(database->handle, "present_folder", 2, SQLITE_UTF8, text_copy(file),
+                               present_folder, NULL, NULL, free);
+    database_run(
+        database,
+        "CREATE TEMP VIEW _attributes AS SELECT trial, name, CASE name WHEN 'dir' THEN "
+        "present_folder(trial, value) ELSE value END AS value, is_json FROM main._attributes; "
+        "CREATE TEMP VIEW attributes AS SELECT trial, name, value FROM temp._attributes");
+}
+
 Snapshot snapshot_open(const char *path, bool only_synced, Error *error) {
     Snapshot snapshot = {0};
     struct stat status;
@@ -124,6 +150,7 @@ Snapshot snapshot_open(const char *path, bool only_synced, Error *error) {
     if (format_inspect(snapshot.database, &age, error) &&
         (age != FORMAT_EMPTY || error_fail(error, "%s is empty: not yet a wfhps store", path)) &&
         bring_up_to_date(&snapshot, file, age, only_synced, error)) {
+        follow_moved_folders(snapshot.database, file);
         database_run(snapshot.database, "PRAGMA query_only = 1");
     } else {
         database_close(snapshot.database);

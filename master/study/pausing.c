@@ -20,7 +20,7 @@ void paused_trials_free(PausedTrials *paused) {
 
 bool pausing_is_possible(const Experiment *experiment) {
     return experiment->search.pruner == PRUNER_AUTO &&
-           (experiment_resumes(experiment) || experiment->type->evaluate != NULL);
+           (experiment_resumes(experiment) || experiment_is_built_in(experiment));
 }
 
 void pausing_add(Study *study, const QueuedTrial *queued, const Metrics *last_report) {

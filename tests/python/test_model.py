@@ -49,6 +49,12 @@ def test_the_space_is_learned_and_survives_a_resume(script, command):
         subprocess.run(["wfhps", *words, "e.db"], check=True, capture_output=True)
 
 
+def test_a_lone_worker_finds_the_best_of_a_learned_space(script, command):
+    script(BRANCHING)
+    drawn = command(seed=1, search={"trials": 20, "surrogate": "random"}).best.value
+    assert command(seed=1, search={"trials": 55}).best.value < 0.02 < drawn
+
+
 def test_a_finite_space_is_tried_once_in_full(script, command):
     script("""
         def objective(trial):
@@ -122,6 +128,10 @@ def test_a_deephyper_function_takes_a_declared_space(script, command):
     assert {trial.params["n"]: trial.value for trial in results} == {0: 0.25, 1: 1.25, 2: None}
     assert results.best.attributes["tag"] == "[1]"
     assert (results.best.dir / "model").read_text() == "mint"
+    Path("moved").mkdir()
+    for path in Path().glob("e.db*"):
+        path.rename("moved" / path)
+    assert (wfhps.open("moved/e.db").best.dir / "model").read_text() == "mint"
 
 
 def test_an_optuna_script_without_a_main_guard_is_not_run(script, command):

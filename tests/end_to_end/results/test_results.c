@@ -66,7 +66,7 @@ TEST(commands_show_the_views_and_change_nothing) {
 }
 
 TEST(status_tells_a_live_search_from_a_dead_one) {
-    write_script_experiment(WAIT_FOR_GO REPORT_X, "'trials': 2");
+    write_script_experiment(WAIT_FOR_GO REPORT_X, "'trials': 2, 'pruner': 'auto'");
     pid_t master = background_start(SEARCH " --workers 1");
     await_query("select state from results", "running");
     assert_contains(shell_ok("wfhps status e.db --format json"), "\"state\": \"live\"");
@@ -75,9 +75,19 @@ TEST(status_tells_a_live_search_from_a_dead_one) {
         shell_ok("wfhps status e.db --watch | { read -r _; kill -9 %d; cat; }", master);
     assert_contains(seen, "1 running");
     assert_contains(seen, "dead: process");
+    // This program cannot be paused.
     assert_contains(seen, "0 running, 1 interrupted");
     assert_int_equal(background_wait(), 128 + SIGKILL);
     await_no_processes();
+}
+
+TEST(status_knows_that_a_built_in_model_may_be_paused) {
+    write_branin_experiment(600, "'trials': 1, 'pruner': 'auto'");
+    pid_t master = background_start(SEARCH " --workers 1");
+    await_query("select state from results", "running");
+    kill(master, SIGTERM);
+    assert_int_equal(background_wait(), 1);
+    assert_contains(shell_ok("wfhps status e.db"), "1 paused or interrupted");
 }
 
 TEST(a_search_changes_its_objectives_and_choices) {
@@ -118,6 +128,7 @@ int main(void) {
         search_test(the_manual_s_commands_and_recipes_run),
         search_test(commands_show_the_views_and_change_nothing),
         search_test(status_tells_a_live_search_from_a_dead_one),
+        search_test(status_knows_that_a_built_in_model_may_be_paused),
         search_test(a_search_changes_its_objectives_and_choices),
         search_test(an_export_warm_starts_another_search),
     };

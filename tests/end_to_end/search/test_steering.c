@@ -153,6 +153,26 @@ TEST(added_values_keep_their_types_and_bad_ones_change_nothing) {
     assert_string_equal(query("select count(*), count(trial) from requests"), "7,7");
 }
 
+TEST(a_default_outside_the_range_can_be_added_and_survives_an_interruption) {
+    write_script_experiment(WAIT_FOR_GO REPORT_X, "'trials': 1");
+    shell_ok("touch go && " SEARCH " && rm go");
+    const char *search = SEARCH
+        " --workers 1 --set search.trials=2 --set 'space.decay={\"type\": "
+        "\"float\", \"low\": 1e-5, \"high\": 0.1, \"log\": true, \"default\": 0}' --set "
+        "'space.kind={\"type\": \"categorical\", \"values\": [\"a\", \"b\"], \"default\": \"c\"}'";
+    shell_ok("%s --set search.trials=1", search);
+    assert_contains(shell_run("wfhps add e.db decay=1e-9").err, "outside the space");
+    assert_contains(shell_run("wfhps add e.db kind=c").err, "among its \"values\"");
+    shell_ok("wfhps add e.db x=0.25 decay=0");
+    pid_t master = background_start("%s", search);
+    await_query("select state from results where trial = 2", "running");
+    kill(master, SIGTERM);
+    assert_int_equal(background_wait(), 1);
+    shell_ok("touch go && %s", search);
+    assert_string_equal(query("select state, decay = 0, loss from results where trial > 1"),
+                        "complete,1,0.25");
+}
+
 TEST(an_excluded_trial_is_no_best_and_no_target_until_that_is_undone) {
     write_script_experiment(REPORT_X, "'trials': 5, 'target': {'loss': 0}, 'initial': [{'x': 0}]");
     assert_contains(shell_ok(ONE_WORKER "; wfhps exclude e.db 1"), "Excluded trial 1.");
@@ -200,6 +220,7 @@ int main(void) {
         search_test(a_drain_outlives_its_master),
         search_test(retries_run_once_each_outside_the_budget),
         search_test(added_values_keep_their_types_and_bad_ones_change_nothing),
+        search_test(a_default_outside_the_range_can_be_added_and_survives_an_interruption),
         search_test(an_excluded_trial_is_no_best_and_no_target_until_that_is_undone),
         search_test(logs_prints_a_running_trial_and_follows_it_to_its_end),
         search_test(whoever_may_not_write_the_store_gives_no_order),

@@ -18,6 +18,8 @@ TEST(only_folders_with_something_in_them_stay_and_best_names_one) {
     assert_string_equal(query("select trial from attributes where name = 'dir'"), "2;3");
     assert_contains(shell_ok("mkdir moved && mv e.db* moved && wfhps best moved/e.db"),
                     "moved/e.db-trials/0/2");
+    assert_contains(shell_ok("wfhps query moved/e.db 'select * from attributes'"),
+                    "moved/e.db-trials/0/3");
 }
 
 TEST(check_and_a_new_store_find_nothing_of_earlier_trials) {
