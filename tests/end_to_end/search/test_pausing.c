@@ -53,7 +53,7 @@ TEST(a_worker_whose_trials_are_paused_has_not_failed) {
 
 static void write_network_experiment(int epochs, const char *search) {
     char *text = text_format(
-        "{'model': {'type': 'gcn', 'hidden_size': 8, 'ensemble': 1, 'dropout': 0.2, 'batch_size': "
+        "{'model': {'type': 'gcn', 'hidden_size': 32, 'ensemble': 1, 'dropout': 0.2, 'batch_size': "
         "8,"
         " 'keep': 'last', 'patience': 0, 'epochs': %d}, 'data': {'simulate': {'jobs': 8, 'runs': "
         "60}},"
@@ -92,7 +92,7 @@ TEST(paused_networks_go_on_from_their_epochs) {
 static void interrupt_and_resume(const char *meddling, bool goes_on) {
     shell_ok("rm -rf e.db*");
     for (int turn = 1; turn == 1 || !*query(FIRST_STEP_SECONDS); turn++) {
-        shell_ok(SEARCH " --workers 1 --set search.time=%g", 0.1 * turn);
+        shell_ok(SEARCH " --workers 1 --set search.time=%g", 0.05 * turn);
     }
     assert_string_equal(query("select state from results"), "interrupted");
     char *seconds = text_copy(query(FIRST_STEP_SECONDS));
