@@ -26,6 +26,7 @@ class Job:
     config: Config
     handle: Any  # the peer's own
     epochs: int | None = None  # None for all
+    trained: int = 0  # the epochs that it has had, if the peer continues it
 
 
 class Peer(ABC):
@@ -36,7 +37,7 @@ class Peer(ABC):
     def tell(self, job: Job, values: list[float]) -> None: ...
 
     def prunes(self, job: Job, epoch: int, value: float) -> bool:
-        """If so, the job is over."""
+        """If so, the job is over, unless the peer asks for it again."""
         return False
 
     def preload(self, configs: list[Config], values: list[list[float]]) -> None:
@@ -167,6 +168,10 @@ class Smac(Peer):
 
 
 def make_peer(name: str, task: Task, seed: int, workers: int = 1) -> Peer:
+    if name in ("BOHB", "MOBSTER", "DyHPO"):
+        from search_syne_tune import SyneTune  # which imports this module
+
+        return SyneTune(task, name, seed)
     if name.startswith("SMAC"):
         return Smac(task, "multi-fidelity" in name, seed, workers)
     return DeepHyper(task, seed) if name == "DeepHyper" else Optuna(task, name, seed)

@@ -1,10 +1,12 @@
 """Mean regret of wfhps and its peers on real tuning tasks. WFHPS_DATA names the folder of yahpo/.
 
-Finished runs are kept, so it can be stopped and started again.
+Finished runs are kept, so it can be stopped and started again. To compare with an earlier release,
+let WFHPS_RELEASE name its program.
 """
 
 import argparse
 import hashlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +17,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu
 from search_real_tasks import BBOB, FRONTS, HPOLIB, LCBENCH, XGBOOST
 from search_regret import cached, is_cached, regret, typical_seconds
-from search_runs import PROGRAM, Budget, Result, run_peer, run_wfhps
+from search_runs import PROGRAM, Budget, Result, run_peer, run_release, run_wfhps
 from search_tasks import ZDT1, Task
 
 OURS: dict[str, dict[str, Any]] = {
@@ -28,10 +30,10 @@ OURS: dict[str, dict[str, Any]] = {
     "auto, cost": {"pruner": "auto", "cost": "seconds"},
     "auto, pausing, cost": {"pruner": "auto", "resumes": True, "cost": "seconds"},
 }
-SEEDS = dict.fromkeys(OURS, 20) | {"Optuna TPE": 10, "Optuna Hyperband": 10}
+SEEDS = dict.fromkeys([*OURS, "release"], 20) | {"Optuna TPE": 10, "Optuna Hyperband": 10}
 SLOW_SEEDS = 3
 WORKERS, TRAININGS = 63, 3  # the parallel search lasts so many typical trainings
-BUILD = hashlib.sha256(Path(PROGRAM).read_bytes()).hexdigest()[:12]
+RELEASE = os.environ.get("WFHPS_RELEASE", "")
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,10 @@ class Suite:
 
 
 BY_TRIALS = ["random", "Optuna TPE", "DeepHyper", "SMAC", "Optuna GP", "forest", "wfhps"]
+BY_TRIALS += ["release"] if RELEASE else []
 BY_EPOCHS = ["random", "Optuna TPE", "Optuna Hyperband", "SMAC multi-fidelity", "Optuna GP"]
-BY_EPOCHS += ["DeepHyper", "wfhps", "asha", "auto", "auto, pausing"]
-BY_TIME = ["Optuna TPE", "Optuna Hyperband", "SMAC multi-fidelity"]
+BY_EPOCHS += ["DeepHyper", "BOHB", "MOBSTER", "DyHPO", "wfhps", "asha", "auto", "auto, pausing"]
+BY_TIME = ["Optuna TPE", "Optuna Hyperband", "SMAC multi-fidelity", "Optuna GP", "BOHB"]
 BY_TIME += ["wfhps", "auto", "auto, cost", "auto, pausing, cost"]
 SUITES = {
     "1040 epochs": Suite(LCBENCH, BY_EPOCHS, epochs=1040),
@@ -67,9 +70,17 @@ SUITES = {
 Runs = dict[str, dict[str, list[list[Result]]]]  # by method, task and seed
 
 
+def kept_under(method: str) -> str:
+    """Runs of wfhps are kept by build."""
+    program = PROGRAM if method in OURS else RELEASE if method == "release" else None
+    return hashlib.sha256(Path(program).read_bytes()).hexdigest()[:12] if program else "peers"
+
+
 def search(method: str, task: Task, budget: Budget, seed: int) -> list[Result]:
     if method in OURS:
         return run_wfhps(task, budget, seed, OURS[method])
+    if method == "release":
+        return run_release(task, budget, seed, RELEASE)
     from search_peers import make_peer  # which takes seconds
 
     return run_peer(task, budget, seed, make_peer(method, task, seed, budget.workers))
@@ -79,7 +90,7 @@ def collect(name: str, allowed: list[str] | None, most_seeds: int) -> Runs:
     """Runs what is missing of the allowed methods. A seed counts once every task has it."""
     suite, runs = SUITES[name], Runs()
     for method in suite.methods:
-        folder = f"{BUILD if method in OURS else 'peers'}/{name}/{method}"
+        folder = f"{kept_under(method)}/{name}/{method}"
         for seed in range(1, 1 + SEEDS.get(method, SLOW_SEEDS)):
             keys = [f"{folder}/{task.name} {seed}" for task in suite.tasks]
             may_run = (allowed is None or method in allowed) and seed <= most_seeds

@@ -6,6 +6,7 @@ import math
 import os
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -88,16 +89,49 @@ def run_wfhps(task: Task, budget: Budget, seed: int, settings: dict[str, Any]) -
     return results
 
 
+def run_release(task: Task, budget: Budget, seed: int, program: str) -> list[Result]:
+    """By any installed wfhps, whose persistent program passes the trials here through two pipes."""
+    relay = ["sh", "-c", "cat reports & exec cat > trials"]
+    experiment = {
+        "seed": seed,
+        "model": {"type": "command", "run": relay, "persistent": True},
+        "space": task.space,
+        "objectives": {f"f{i}": "minimize" for i in range(task.objectives)},
+        "search": {"trials": budget.trials},
+    }
+    results: list[Result] = []
+
+    def serve(folder: Path) -> None:
+        with open(folder / "reports", "w", 1) as reports, open(folder / "trials") as trials:
+            for line in trials:
+                config = json.loads(line)["params"]
+                curve = train(task, budget, config, seed)
+                results.append(make_result(task, config, curve, 0, len(results) + 1))
+                metrics = {f"f{i}": value for i, value in enumerate(results[-1].seen)}
+                print("wfhps:", json.dumps(metrics), file=reports)
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "task.json").write_text(json.dumps(experiment))
+        os.mkfifo(folder / "trials")
+        os.mkfifo(folder / "reports")
+        threading.Thread(target=serve, args=[folder], daemon=True).start()
+        command = [program, "search", "task.json", "--workers=1"]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    return results
+
+
 def run_peer(task: Task, budget: Budget, seed: int, peer: "Peer") -> list[Result]:
-    """The peer's own time counts for nothing. A job trains from the first epoch."""
+    """The peer's own time counts for nothing."""
     results: list[Result] = []
     now, epochs, numbers = 0.0, 0, count(1)
 
     def attend(job: "Job") -> Iterator[float]:
         """Yields the time of each epoch's end, and goes on when that time has come."""
         nonlocal epochs
-        curve, started = train(task, budget, job.config, seed), now
-        for epoch, row in enumerate(curve[: job.epochs], 1):
+        curve = train(task, budget, job.config, seed)
+        started = now - (curve[job.trained - 1, 0] if job.trained else 0)
+        for epoch, row in enumerate(curve[job.trained : job.epochs], job.trained + 1):
             yield started + row[0]
             epochs += 1
             if epoch < len(curve) and peer.prunes(job, epoch, row[1]):
