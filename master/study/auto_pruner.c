@@ -1,18 +1,21 @@
 #include "master/study/auto_pruner.h"
 
 #include "master/study/pausing.h"
+#include "master/study/screening.h"
+#include "master/study/standing.h"
 #include "master/study/stop.h"
 
 #include <math.h>
 
 // In standard deviations of the forecast.
-static const double tolerated_lag = 0.5;
-static const double hopeless_lag = 3;
-static const double lag_per_work = 7;
-// The share of its steps from which a run is a long one.
-static const double long_run = 0.35;
+static const double tolerated_lag = 0.8, tolerated_late_lag = 2, hopeless_lag = 4;
+static const double lag_per_work = 8;
+// Shares of a trial's steps. The very first cost too little to be worth a wrong verdict, and from
+// the late ones on, the rest costs less than a new trial would to get as far.
+static const double first_steps = 0.05, early_steps = 0.3, late_steps = 0.45;
+static const double long_run = 0.2;
 
-enum { RECENT_TRIALS = 64 };
+enum { RECENT_TRIALS = 64, PACE_SETTERS = 3 };
 
 // By how many standard deviations a forecast falls short of a value. One that says too little
 // falls short of nothing.
@@ -59,21 +62,13 @@ static double progress_of(const Study *study, int position) {
 }
 
 double auto_pruner_allowance(const Study *study) {
-    const History *history = &study->history;
+    int count = study->history.count;
     double work = 0;
-    int newest_before = -1; // of the trials that had finished when the last long run did
-    for (int i = history->finished_count - 1;
-         i >= 0 && i >= history->finished_count - RECENT_TRIALS; i--) {
-        int position = history->finished[i];
-        if (newest_before >= 0 || progress_of(study, position) > long_run) {
-            newest_before = position > newest_before ? position : newest_before;
-        } else {
-            work += progress_of(study, position);
+    for (int i = count - 1; i >= 0 && i >= count - RECENT_TRIALS; i--) {
+        if (progress_of(study, i) > long_run) {
+            break;
         }
-    }
-    for (int i = 0; i < study->paused.count; i++) {
-        int position = study->paused.trials[i].queued.position;
-        work += position > newest_before ? fmin(progress_of(study, position), long_run) : 0;
+        work += progress_of(study, i);
     }
     return lag_per_work * work;
 }
@@ -93,12 +88,43 @@ static bool is_last_chance(const Study *study, int position) {
            horizon_last_step(horizon, trial->config) - trial->last_step <= left;
 }
 
-PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag, double allowance) {
-    double progress = progress_of(study, position);
-    if (lag < tolerated_lag + (progress < long_run + 0.1 ? allowance : 0) ||
-        is_last_chance(study, position)) {
-        return VERDICT_GO_ON;
+// Whether it stands as well as one of the best trials did, which may have started slowly.
+static bool keeps_pace(const Study *study, const Trial *trial) {
+    const Goals *goals = &study->experiment->goals;
+    const Archive *archive = &study->archive;
+    for (int i = 0; i < archive->leader_count && (goals->objective_count > 1 || i < PACE_SETTERS);
+         i++) {
+        if (standing_covers(goals, trial, &study->history.trials[archive->leaders[i]],
+                            trial->curves[0].rung_count - 1)) {
+            return true;
+        }
     }
+    return false;
+}
+
+static PruningVerdict stop_for(const Study *study, double lag) {
     return lag < hopeless_lag && pausing_is_possible(study->experiment) ? VERDICT_PAUSE
                                                                         : VERDICT_PRUNE;
+}
+
+PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag) {
+    double progress = progress_of(study, position);
+    bool goes_on = lag < (progress > late_steps ? tolerated_late_lag : tolerated_lag) ||
+                   (progress < early_steps && keeps_pace(study, &study->history.trials[position]));
+    return goes_on || is_last_chance(study, position) ? VERDICT_GO_ON : stop_for(study, lag);
+}
+
+PruningVerdict auto_pruner_judge(Study *study, const TrialAttempt *attempt) {
+    int position = attempt->queued.position;
+    double progress = progress_of(study, position);
+    if (progress < first_steps) {
+        return VERDICT_GO_ON;
+    }
+    if (progress < early_steps && screening_stops(study, attempt)) {
+        return stop_for(study, 0);
+    }
+    double lag = auto_pruner_lag(study, position);
+    return progress < early_steps && lag < tolerated_lag + attempt->allowance
+               ? VERDICT_GO_ON
+               : auto_pruner_verdict(study, position, lag);
 }

@@ -16,4 +16,7 @@ double auto_pruner_allowance(const Study *study);
 // By how many standard deviations a trial must end better than forecast, to be feasible and beaten
 // by no complete trial. -INFINITY while its curve says too little.
 double auto_pruner_lag(Study *study, int position);
-PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag, double allowance);
+// By its lag and its standing alone, as for a paused trial.
+PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag);
+// For a running trial that has just reached a rung.
+PruningVerdict auto_pruner_judge(Study *study, const TrialAttempt *attempt);

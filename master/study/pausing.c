@@ -81,26 +81,36 @@ void pausing_end_if_spent(Study *study) {
     }
 }
 
+typedef struct {
+    double lag, forecast;
+} Prospect;
+
+// The forecast decides among trials whose curves say too little to have a lag.
+static bool is_better(Prospect a, Prospect b) {
+    return a.lag != b.lag ? a.lag < b.lag : a.forecast < b.forecast;
+}
+
 // Prunes the hopeless. Returns the slot of the most promising that should go on now, or -1.
-static int review(Study *study, double allowance) {
+static int review(Study *study) {
     PausedTrials *paused = &study->paused;
     int best = -1, worst = -1;
-    double highest = -INFINITY, lowest = INFINITY;
+    Prospect of_best = {0}, of_worst = {0};
     for (int slot = 0; slot < paused->count;) {
         int position = paused->trials[slot].queued.position;
-        double promise = -auto_pruner_lag(study, position);
-        PruningVerdict verdict = auto_pruner_verdict(study, position, -promise, allowance);
+        Prospect prospect = {auto_pruner_lag(study, position),
+                             forecaster_predict(study->archive.forecaster, position, 0).mean};
+        PruningVerdict verdict = auto_pruner_verdict(study, position, prospect.lag);
         if (verdict == VERDICT_PRUNE) {
             prune_paused(study, slot);
             continue;
         }
-        if (verdict == VERDICT_GO_ON && (best < 0 || promise > highest)) {
+        if (verdict == VERDICT_GO_ON && (best < 0 || is_better(prospect, of_best))) {
             best = slot;
-            highest = promise;
+            of_best = prospect;
         }
-        if (promise <= lowest) {
+        if (worst < 0 || is_better(of_worst, prospect)) {
             worst = slot;
-            lowest = promise;
+            of_worst = prospect;
         }
         slot++;
     }
@@ -110,7 +120,7 @@ static int review(Study *study, double allowance) {
     return best;
 }
 
-bool pausing_take(Study *study, int waiting, double allowance, QueuedTrial *queued) {
+bool pausing_take(Study *study, int waiting, QueuedTrial *queued) {
     if (study->paused.count == 0 || trial_queue_has_waiting(study->queue)) {
         return trial_queue_take(study->queue, waiting, queued);
     }
@@ -118,12 +128,7 @@ bool pausing_take(Study *study, int waiting, double allowance, QueuedTrial *queu
     bool is_last_chance =
         trial_queue_is_exhausted(study->queue) ||
         (budget > 0 && study->finished + study->running + study->paused.count >= budget);
-    int best = -1;
-    if (!screening_is_on(study)) {
-        best = review(study, allowance);
-    } else if (is_last_chance || !screening_wants_more(study)) {
-        best = screening_choose(study);
-    }
+    int best = is_last_chance || !screening_is_on(study) ? review(study) : -1;
     if (best >= 0) {
         *queued = remove_paused(&study->paused, best);
         study->history.trials[queued->position].state = TRIAL_RUNNING;

@@ -10,7 +10,7 @@ bool pausing_is_possible(const Experiment *experiment);
 // Copies the report.
 void pausing_add(Study *study, const QueuedTrial *queued, const Metrics *last_report);
 // As trial_queue_take, but it may continue a paused trial instead.
-bool pausing_take(Study *study, int waiting, double allowance, QueuedTrial *queued);
+bool pausing_take(Study *study, int waiting, QueuedTrial *queued);
 
 // Whether the program ended by itself before it could be paused. If so, it is no longer pausing.
 bool pausing_came_too_late(const Study *study, TrialAttempt *attempt, const AttemptResult *result);

@@ -2,7 +2,6 @@
 #include "master/study/auto_pruner.h"
 #include "master/study/continuation.h"
 #include "master/study/result_check.h"
-#include "master/study/screening.h"
 #include "master/study/steps.h"
 
 static void warn_of_missing_metric(Study *study, const Metrics *metrics) {
@@ -29,12 +28,7 @@ static PruningVerdict judge(Study *study, TrialAttempt *attempt, int step, const
         if (study->running > 1) {
             archive_update(&study->archive, &study->history, study->history.finished_count);
         }
-        if (screening_pauses(study, attempt)) {
-            return VERDICT_PAUSE;
-        }
-        int position = attempt->queued.position;
-        return auto_pruner_verdict(study, position, auto_pruner_lag(study, position),
-                                   attempt->allowance);
+        return auto_pruner_judge(study, attempt);
     }
     double outcomes[GOALS_MAX_MEASURES];
     goals_outcomes(&study->experiment->goals, metrics, outcomes);

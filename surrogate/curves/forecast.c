@@ -159,7 +159,7 @@ static double latest_value(const Trial *trial, int measure) {
     return trial->curves[measure].has_steps ? trial->curves[measure].smoothed : NAN;
 }
 
-// Returns the spread of the latest values on that scale, or 0 if too few trials are complete.
+// Returns the spread of the latest values on that scale, or 0 if there is nothing to learn from.
 static double choose_scale(Forecaster *forecaster, int measure) {
     MeasureModel *model = &forecaster->measures[measure];
     double values[POOL], heights[POOL];
@@ -174,14 +174,14 @@ static double choose_scale(Forecaster *forecaster, int measure) {
             model->low = fmin(model->low, model->sign * value);
         }
     }
-    if (complete < FORECAST_LEAST_COMPLETE) {
+    if (complete == 0 || count < 2) {
         return 0;
     }
     for (int i = 0; i < count; i++) {
         heights[above] = model->sign * values[i] - model->low;
         above += heights[above] > 1e-150;
     }
-    model->width = above > 0 ? quantile_of(heights, above, 0.5) : 1;
+    model->width = above > 0 ? quantile_of(heights, above, 0.5) / 2 : 1;
     if (is_cost(forecaster, measure)) { // which grows by factors
         model->low = 0;
         model->width /= 1000;
@@ -229,7 +229,7 @@ static void fit_rung(Forecaster *forecaster, int measure, int rung, double sprea
         }
         known = pass == 0 ? count : known;
     }
-    if (known < 2) {
+    if (known == 0) {
         return;
     }
     RungModel *model =
@@ -272,7 +272,9 @@ static Forecast predict_afresh(const Forecaster *forecaster, const Trial *trial,
         const RungModel *model = forecaster->measures[measure].rungs[rung];
         if (model && describe(forecaster, trial, measure, rung, &row)) {
             Prediction final = rung_model_predict(model, &row);
-            return (Forecast){final.mean, final.deviation, rung_model_is_informative(model)};
+            return (Forecast){final.mean, final.deviation,
+                              forecaster->complete.count >= FORECAST_LEAST_COMPLETE &&
+                                  rung_model_is_informative(model)};
         }
     }
     return (Forecast){NAN, NAN, false};

@@ -9,7 +9,7 @@
 #include "common/experiment/trial.h"
 #include "surrogate/curves/horizon.h"
 
-// Until so many trials are complete, nothing is forecast.
+// Until so many trials are complete, no forecast is informative.
 enum { FORECAST_LEAST_COMPLETE = 3 };
 
 typedef struct Forecaster Forecaster;

@@ -8,9 +8,8 @@
 
 enum { ROWS = RUNG_MODEL_MAX_ROWS };
 
-// Prior variances, relative to that of the change which the linear part leaves.
+// A prior variance, relative to that of a feature's effect, or of the change which they leave.
 static const double constant_variance = 100;
-static const double feature_variances[CURVE_FEATURES] = {2, 1, 1};
 // The shares of that change which the configuration may explain. The likeliest is taken.
 static const double smooth_shares[] = {0.3, 0.8, 0.96};
 // How many trials the priors weigh.
@@ -44,7 +43,7 @@ static double similarity(const Space *space, const double *a, const double *b) {
 static double linear_covariance(const double *a, const double *b) {
     double sum = constant_variance;
     for (int i = 0; i < CURVE_FEATURES; i++) {
-        sum += feature_variances[i] * a[i] * b[i];
+        sum += a[i] * b[i];
     }
     return sum;
 }
@@ -164,7 +163,7 @@ RungModel *rung_model_fit(const Space *space, const RungRow *rows, int known, in
     double remainder = fmax(model->centres[CURVE_REMAINDER], 0.05);
     double remaining_share = remainder / (remainder + fmin(log(step), 4));
     solve_likeliest(model, changes, pow(0.5 * spread, 2) * remaining_share);
-    model->is_informative = judge_informative(rows, known, remaining_share);
+    model->is_informative = known > 1 && judge_informative(rows, known, remaining_share);
     return model;
 }
 
@@ -173,6 +172,12 @@ void rung_model_free(RungModel *model) {
         free(model->points);
         free(model);
     }
+}
+
+// A curve that still improves may go on doing so for some rungs, whatever the others did.
+static double unspent_improvement(const RungRow *row) {
+    double rungs_left = row->features[CURVE_REMAINDER] / log(M_SQRT2);
+    return 0.4 * fmin(row->features[CURVE_SLOPE], 0) * fmin(rungs_left, 3);
 }
 
 Prediction rung_model_predict(const RungModel *model, const RungRow *row) {
@@ -194,8 +199,9 @@ Prediction rung_model_predict(const RungModel *model, const RungRow *row) {
                 covariances, 1);
     double open = 1 + linear_covariance(features, features) -
                   cblas_ddot(count, covariances, 1, covariances, 1);
+    double deviation = sqrt(model->variance * fmax(open, 0.01) + doubt / total);
     return (Prediction){row->features[CURVE_LEVEL] + change,
-                        sqrt(model->variance * fmax(open, 0.01) + doubt / total)};
+                        hypot(deviation, unspent_improvement(row))};
 }
 
 bool rung_model_is_informative(const RungModel *model) {

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct RungModel RungModel;
 
-// Learns from the first `known` rows, from 2 to RUNG_MODEL_MAX_ROWS of them. The others only show
+// Learns from the first `known` rows, from 1 to RUNG_MODEL_MAX_ROWS of them. The others only show
 // how widely the features range. `spread` is the standard deviation of final values, and
 // `step` the rung's.
 ALLOCATES RungModel *rung_model_fit(const Space *space, const RungRow *rows, int known, int count,

@@ -72,6 +72,10 @@ static bool propose_from_design(const BayesOpt *opt, const History *history, dou
     for (int i = 0; i < space->count && history->count == 0; i++) {
         point[i] = space->parameters[i].type == PARAMETER_CATEGORICAL ? point[i] : 0.5;
     }
+    // Unless the trials have turned out to report no steps, poor ones will be stopped.
+    if (history->may_explore && (history->finished_count == 0 || history->rungs_reached > 0)) {
+        scout_spread(space, point);
+    }
     space_from_unit(space, point, config);
     return !seen_set_has(opt->seen, config);
 }

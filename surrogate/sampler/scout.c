@@ -5,12 +5,11 @@
 
 #include <math.h>
 
-enum { RECENT_TRIALS = 64 };
+enum { RECENT_TRIALS = 64, MOST_SCOUTS = 2 };
 
-// The work of the scouts that go with one proposal, in whole trainings, and their most.
-static const double scouting_work = 0.25;
-static const double most_scouts = 4;
-static const double random_share = 0.5;
+// The work of the scouts that go with one proposal, in whole trainings.
+static const double scouting_work = 0.12;
+static const double random_share = 0.3;
 // Of a number's draws, on its two bounds together, while the parent lies on no bound.
 static const double least_bound_share = 0.4;
 
@@ -28,7 +27,7 @@ int scouts_per_proposal(Archive *archive, const History *history) {
         }
     }
     return count > 0 && archive->leader_count > 0
-               ? (int)fmin(scouting_work / quantile_of(shares, count, 0.5), most_scouts)
+               ? (int)fmin(scouting_work / quantile_of(shares, count, 0.5), MOST_SCOUTS)
                : 0;
 }
 
@@ -51,6 +50,14 @@ static double draw_coordinate(const Parameter *parameter, double bound_share, Rn
     return is_ordered && rng_uniform(rng) < bound_share ? round(unit) : unit;
 }
 
+void scout_spread(const Space *space, double *point) {
+    for (int i = 0; i < space->count; i++) {
+        if (space->parameters[i].type != PARAMETER_CATEGORICAL) {
+            point[i] = fmin(fmax(0.5 + (point[i] - 0.5) / (1 - least_bound_share), 0), 1);
+        }
+    }
+}
+
 void scout_propose(const Archive *archive, const History *history, Rng *rng, double *config) {
     const Space *space = archive->space;
     int choices = archive->goals->objective_count > 1 ? archive->leader_count : 1;
@@ -58,7 +65,7 @@ void scout_propose(const Archive *archive, const History *history, Rng *rng, dou
     double point[SPACE_MAX_PARAMETERS];
     point_from_config(space, parent, point);
     double bound_share = choose_bound_share(space, parent, point);
-    double chance = rng_uniform(rng) < random_share ? 1 : rng_uniform(rng) / 2;
+    double chance = rng_uniform(rng) < random_share ? 1 : 0.7 * rng_uniform(rng);
     int certain = rng_below(rng, space->count);
     for (int i = 0; i < space->count; i++) {
         if (isnan(parent[i]) || i == certain || rng_uniform(rng) < chance) {

@@ -9,3 +9,6 @@
 // Brings the archive up to date.
 int scouts_per_proposal(Archive *archive, const History *history);
 void scout_propose(const Archive *archive, const History *history, Rng *rng, double *config);
+
+// Stretches a point of an even design, so that as many of them lie on bounds as scouts do.
+void scout_spread(const Space *space, double *point);

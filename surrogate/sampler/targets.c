@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double first_step_doubt = 0.7;
+static const double first_step_doubt = 1.2;
 
 int targets_objective_count(const Goals *goals) {
     return goals->objective_count <= IMPROVEMENT_MAX_OBJECTIVES ? goals->objective_count : 1;

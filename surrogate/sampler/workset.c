@@ -71,13 +71,16 @@ static Workset gather(const Archive *archive, const History *history, int *posit
     return workset;
 }
 
-// The pending trials whose curves already say something, taken evenly. Returns their number.
+// The paused trials, and the running ones whose curves already say something, taken evenly.
+// Returns their number.
 static int choose_unfinished(const Archive *archive, const History *history, int limit,
                              int *positions) {
     int count = 0, stride = 1 + history->partial_count / (limit + 1);
     for (int i = 0; i < history->pending_count && history->partial_count > 0 && count < limit;
          i += stride) {
-        if (forecaster_predict(archive->forecaster, history->pending[i], 0).is_informative) {
+        Forecast forecast = forecaster_predict(archive->forecaster, history->pending[i], 0);
+        bool is_paused = history->trials[history->pending[i]].state == TRIAL_INTERRUPTED;
+        if (forecast.is_informative || (is_paused && !isnan(forecast.mean))) {
             positions[count++] = history->pending[i];
         }
     }

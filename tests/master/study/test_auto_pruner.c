@@ -193,29 +193,52 @@ TEST(paused_trials_are_continued_or_pruned_even_by_a_later_run) {
     assert_true(continued > 0);
 }
 
-static void slow_where_x_is_high(double x, double y, int step, Metrics *metrics) {
-    metrics_set(metrics, "loss", 1.0 / step + y / 100);
-    metrics_set(metrics, "price", step * pow(1e6, x));
+TEST(the_first_trials_to_complete_each_lead_all_before_them) {
+    const char *const searches[] = {SEARCH("'steps': 3000, 'pruner': 'auto'"),
+                                    RESUMES SEARCH("'trials': 100, 'pruner': 'auto'")};
+    for (int pauses = 0; pauses < 2; pauses++) {
+        Trainings all = {0};
+        run_part(searches[pauses], parallel_curves, NULL, 20, &all);
+        double best = INFINITY;
+        int complete = 0, stopped = 0;
+        for (const TrainedTrial *trial = all.trials + 1;
+             complete < 3 && trial <= all.trials + all.count; trial++) {
+            bool leads = bowl(trial->x, trial->y) < best;
+            TrialState otherwise = pauses ? TRIAL_INTERRUPTED : TRIAL_PRUNED;
+            assert_int_equal(trial->state, leads ? TRIAL_COMPLETE : otherwise);
+            assert_int_equal(trial->reached, leads ? EPOCHS : 2);
+            best = fmin(best, bowl(trial->x, trial->y));
+            complete += leads;
+            stopped += !leads;
+        }
+        assert_true(stopped > 2);
+    }
 }
 
-TEST(the_first_trials_to_complete_are_the_best_and_cheapest_of_several) {
-    Trainings plain = {0}, sparing = {0};
-    run_part(RESUMES SEARCH("'pruner': 'auto'"), slow_where_x_is_high, NULL, 10, &plain);
-    run_part(RESUMES SEARCH("'pruner': 'auto', 'cost': 'price'"), slow_where_x_is_high, NULL, 10,
-             &sparing);
-    assert_int_equal(plain.count, 9);
-    int best = 2, cheapest = 2;
-    for (int number = 2; number <= 9; number++) {
-        best = plain.trials[number].y < plain.trials[best].y ? number : best;
-        cheapest = sparing.trials[number].x < sparing.trials[cheapest].x ? number : cheapest;
+TEST(trials_that_were_paused_on_misleading_steps_go_on) {
+    Trainings all = run(RESUMES SEARCH("'trials': 60, 'pruner': 'auto', 'surrogate': 'random'"),
+                        crossing_curves);
+    int continued = 0;
+    for (int number = 1; number <= all.count; number++) {
+        assert_true(all.trials[number].reached >= 10);
+        continued += number <= 12 && all.trials[number].attempts > 1;
     }
-    assert_int_equal(plain.steps, 2 * EPOCHS + 7 * 2);
-    assert_int_equal(plain.trials[best].state, TRIAL_COMPLETE);
-    int continued = 2;
-    while (sparing.trials[continued].state != TRIAL_COMPLETE) {
-        assert_in_range(++continued, 3, 9);
-    }
-    assert_true(sparing.trials[continued].x < sparing.trials[cheapest].x + 0.2);
+    assert_true(continued > 0);
+}
+
+TEST(a_search_recovers_from_screening_on_misleading_steps) {
+    Trainings all = run(SEARCH("'steps': 1500, 'pruner': 'auto'"), crossing_curves);
+    assert_true(best_bowl(&all, true) < 0.05);
+}
+
+// The best configurations start the slowest, and only they.
+static void slow_start_near_the_best(double x, double y, int step, Metrics *metrics) {
+    metrics_set(metrics, "loss", bowl(x, y) + (bowl(x, y) < 0.25 ? 2.0 : 1.0) / step);
+}
+
+TEST(slow_starters_are_found) {
+    Trainings all = run(SEARCH("'steps': 1200, 'pruner': 'auto'"), slow_start_near_the_best);
+    assert_true(best_bowl(&all, true) < 0.05);
 }
 
 // Here y only sets the price.
@@ -249,7 +272,10 @@ int main(void) {
         scratch_test(no_pruner_stops_a_trial_at_its_own_last_step),
         scratch_test(the_budget_of_steps_holds_over_resumptions),
         scratch_test(paused_trials_are_continued_or_pruned_even_by_a_later_run),
-        scratch_test(the_first_trials_to_complete_are_the_best_and_cheapest_of_several),
+        scratch_test(the_first_trials_to_complete_each_lead_all_before_them),
+        scratch_test(trials_that_were_paused_on_misleading_steps_go_on),
+        scratch_test(a_search_recovers_from_screening_on_misleading_steps),
+        scratch_test(slow_starters_are_found),
         scratch_test(a_cost_is_paid_only_for_what_it_buys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
