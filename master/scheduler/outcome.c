@@ -2,6 +2,7 @@
 #include "common/os/signals.h"
 #include "master/join/takeover.h"
 #include "master/scheduler/state.h"
+#include "master/study/pausing.h"
 
 #include <math.h>
 
@@ -45,6 +46,10 @@ bool scheduler_finish(Scheduler *scheduler, SearchOutcome *outcome, Error *error
         if (slot->state == SLOT_BUSY) {
             study_abandon(study, &slot->attempt);
         }
+    }
+    // A resumed search may be over before any of its attempts ends.
+    if (stop_reason_ends_search(outcome->reason)) {
+        pausing_end_if_spent(study);
     }
     store_workers_released(study->store);
     if (outcome->reason != STOP_ERROR && !store_commit(study->store, error)) {

@@ -76,7 +76,8 @@ void pausing_release(Study *study, int number) {
 
 void pausing_end_if_spent(Study *study) {
     StopReason reason = study->paused.count > 0 ? study_stop_reason(study) : STOP_NONE;
-    if (reason == STOP_STEPS || reason == STOP_TARGET || reason == STOP_PATIENCE) {
+    if (reason == STOP_STEPS || reason == STOP_TARGET || reason == STOP_PATIENCE ||
+        (reason == STOP_TRIALS && study->running == 0)) {
         prune_all_paused(study);
     }
 }

@@ -16,5 +16,5 @@ bool pausing_take(Study *study, int waiting, QueuedTrial *queued);
 bool pausing_came_too_late(const Study *study, TrialAttempt *attempt, const AttemptResult *result);
 // Hands a trial back to the queue, if it is paused.
 void pausing_release(Study *study, int number);
-// Prunes the paused trials if search.steps, search.target or search.patience ends the search.
+// Prunes the paused trials if search.trials, steps, target or patience ends the search.
 void pausing_end_if_spent(Study *study);

@@ -70,7 +70,9 @@ bool study_report_step(Study *study, TrialAttempt *attempt, int step, const Metr
     }
     bool reached_rung = steps_record(study, attempt->queued.position, step, metrics);
     if (is_saving) {
+        Error diverged;
         *attempt->final_report = *metrics;
+        attempt->is_pausing = result_is_finite(&study->experiment->goals, metrics, &diverged);
         return false;
     }
     PruningVerdict verdict = decide(study, attempt, step, metrics, reached_rung);

@@ -35,7 +35,7 @@ typedef struct {
     int started, succeeded, failed;
     int failed_in_a_row;
     Error last_failure; // with the end of its log
-    bool warned_of_curves;
+    bool warned_of_curves, warned_of_cost;
 
     // Receives each warning for the user. NULL discards them.
     void (*warn)(void *context, const char *text);

@@ -21,6 +21,17 @@ static void end_attempt(Study *study, TrialAttempt *attempt, TrialState state) {
     pausing_end_if_spent(study);
 }
 
+static void warn_of_missing_cost(Study *study, int trial, const Metrics *metrics) {
+    const Goals *goals = &study->experiment->goals;
+    if (goals->cost != NULL && !(goals_cost(goals, metrics) >= 0) && !study->warned_of_cost) {
+        study_warn(study,
+                   "trial %d: search.cost is \"%s\", but its result has no positive number of that "
+                   "name, so the search cannot weigh its cost",
+                   trial, goals->cost);
+        study->warned_of_cost = true;
+    }
+}
+
 static void finish_trial(Study *study, TrialAttempt *attempt, TrialState state,
                          const AttemptResult *result) {
     double outcomes[GOALS_MAX_OBJECTIVES + GOALS_MAX_CONSTRAINTS];
@@ -110,6 +121,7 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
         TrialState state = is_pruned ? TRIAL_PRUNED : TRIAL_COMPLETE;
         if (state == TRIAL_COMPLETE) {
             durations_add(&study->durations, metrics_get(&metrics, "seconds"));
+            warn_of_missing_cost(study, attempt->trial, &metrics);
         }
         finish_trial(study, attempt, state, &stored);
         return state;

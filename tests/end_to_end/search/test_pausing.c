@@ -17,6 +17,9 @@
     "done\n"
 
 #define FINISHED "select count(*) from results where state in ('complete', 'pruned')"
+#define PAUSED                                                                                     \
+    "select count(*) from results r where state = 'interrupted' and (select reason from "          \
+    "interruptions where trial = r.trial order by started desc) = 'paused'"
 
 TEST(a_paused_program_is_never_taken_for_complete) {
     write_script_experiment(CHECKPOINTING, "'trials': 24, 'pruner': 'auto'");
@@ -49,6 +52,28 @@ TEST(a_worker_whose_trials_are_paused_has_not_failed) {
     assert_int_equal(result.status, 0);
     assert_null(strstr(result.err, "has failed"));
     assert_string_equal(query("select count(*) > 0 from interruptions"), "1");
+}
+
+TEST(a_resumed_search_whose_budget_is_spent_leaves_no_trial_paused) {
+    const char *const budgets[] = {"trials=1", "steps=1"};
+    write_branin_experiment(0.05, "'trials': 100000, 'pruner': 'auto'");
+    for (int i = 0; i < COUNT_OF(budgets); i++) {
+        shell_ok("rm -rf e.db*");
+        do {
+            shell_ok(SEARCH " --workers 1 --set model.steps=20 --set search.time=0.3");
+        } while (text_equal(query(PAUSED), "0"));
+        shell_ok(SEARCH " --workers 1 --set model.steps=20 --set search.%s", budgets[i]);
+        assert_string_equal(query(PAUSED), "0");
+    }
+}
+
+TEST(a_cost_that_is_never_reported_draws_a_warning) {
+    write_script_experiment("echo 'wfhps: {\"loss\": 1, \"price\": 2}'\n", "'trials': 2");
+    ShellResult result = shell_run(SEARCH " --workers 1 --set search.cost=prize");
+    assert_non_null(strstr(result.err, "search.cost is \"prize\""));
+    result = shell_run(SEARCH " --workers 1 --set search.cost=price --store other.db");
+    assert_int_equal(result.status, 0);
+    assert_null(strstr(result.err, "search.cost"));
 }
 
 static void write_network_experiment(int epochs, const char *search) {
@@ -116,6 +141,8 @@ int main(void) {
         search_test(a_paused_program_is_never_taken_for_complete),
         search_test(a_built_in_model_is_paused_and_repeats_exactly),
         search_test(a_worker_whose_trials_are_paused_has_not_failed),
+        search_test(a_resumed_search_whose_budget_is_spent_leaves_no_trial_paused),
+        search_test(a_cost_that_is_never_reported_draws_a_warning),
         search_test(paused_networks_go_on_from_their_epochs),
         search_test(an_interrupted_network_goes_on_unless_its_checkpoint_is_torn),
     };

@@ -241,6 +241,49 @@ TEST(slow_starters_are_found) {
     assert_true(best_bowl(&all, true) < 0.05);
 }
 
+static Study *open_in_memory(StagedSearch *search, const char *members) {
+    staged_prepare(search, members);
+    Study *study = study_open(search->experiment, &search->data, NULL, &search->error);
+    assert_ok(study, &search->error);
+    return study;
+}
+
+static void close_in_memory(StagedSearch *search, Study *study) {
+    assert_ok(study_close(study, "signal", 0, &search->error), &search->error);
+    staged_close(search);
+}
+
+static bool report_loss(Study *study, TrialAttempt *attempt, int step, double loss) {
+    Metrics metrics = {0};
+    metrics_set(&metrics, "loss", loss);
+    return study_report_step(study, attempt, step, &metrics);
+}
+
+#define SCREENED_SEARCH RESUMES SEARCH("'trials': 100, 'pruner': 'auto'")
+
+// Completes the first trial, and takes the second to step 2, where it is told to pause.
+static void begin_to_pause(Study *study, TrialAttempt *attempt) {
+    Trainings all = {0};
+    assert_true(study_ask(study, 1, 0, attempt));
+    run_attempt(study, attempt, parallel_curves, &all);
+    assert_true(study_ask(study, 1, 0, attempt));
+    assert_false(report_loss(study, attempt, 1, 9));
+    assert_true(report_loss(study, attempt, 2, 9));
+    assert_true(attempt->is_pausing);
+}
+
+TEST(a_trial_that_diverges_while_it_is_being_paused_fails) {
+    StagedSearch search;
+    Study *study = open_in_memory(&search, SCREENED_SEARCH);
+    TrialAttempt attempt;
+    begin_to_pause(study, &attempt);
+    report_loss(study, &attempt, 3, NAN);
+    AttemptResult killed = {.metrics = &(Metrics){0}, .failure = "killed"};
+    assert_int_equal(study_tell(study, &attempt, &killed), TRIAL_FAILED);
+    assert_int_equal(study->paused.count, 0);
+    close_in_memory(&search, study);
+}
+
 // Here y only sets the price.
 static void price_for_nothing(double x, double y, int step, Metrics *metrics) {
     parallel_curves(x, y, step, metrics);
@@ -276,6 +319,7 @@ int main(void) {
         scratch_test(trials_that_were_paused_on_misleading_steps_go_on),
         scratch_test(a_search_recovers_from_screening_on_misleading_steps),
         scratch_test(slow_starters_are_found),
+        scratch_test(a_trial_that_diverges_while_it_is_being_paused_fails),
         scratch_test(a_cost_is_paid_only_for_what_it_buys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
