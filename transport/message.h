@@ -42,6 +42,7 @@ typedef struct {
     uint64_t fingerprint;         // SETUP: of the master's data
     EarlierAttempts earlier;      // TRIAL
     double grace;                 // SETUP and INTERRUPT
+    bool follows_signal;          // INTERRUPT: the sender has had a signal to stop
     bool interrupted, has_folder; // RESULT
     // The texts come after the plain fields. Any may be NULL.
     const char *text;    // SETUP: the saved experiment; TRIAL: the parameters; RESULT: the log

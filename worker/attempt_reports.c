@@ -214,7 +214,10 @@ void attempt_reports_conclude(AttemptReports *reports, const char *log) {
             attempt_reports_fail(reports, "%s", causes[i]->message);
         }
     }
-    if (!reports->has_reported) {
+    // One that goes on from its last step has nothing to add. The master knows whether it did.
+    bool may_be_done = reports->earlier.has_steps && experiment_resumes(reports->experiment) &&
+                       reports->experiment->search.pruner == PRUNER_AUTO;
+    if (!reports->has_reported && !may_be_done) {
         attempt_reports_fail(
             reports, "no result: its standard output has no line such as wfhps: {\"loss\": 0.5}%s",
             strstr(log, PROTOCOL_MARKER " {") ? "; was it printed to standard error?" : "");

@@ -188,7 +188,7 @@ void supervisor_cancel(Supervisor *supervisor, int trial) {
     }
 }
 
-void supervisor_interrupt(Supervisor *supervisor, int trial, double grace) {
+void supervisor_interrupt(Supervisor *supervisor, int trial, double grace, bool follows_signal) {
     RunningAttempt *attempt = &supervisor->attempt;
     if (!supervisor_is_busy(supervisor) || attempt->trial.number != trial) {
         return;
@@ -202,8 +202,11 @@ void supervisor_interrupt(Supervisor *supervisor, int trial, double grace) {
     // A program that has not read its trial has nothing to save.
     grace = attempt->phase == PHASE_OFFERED ? 0 : grace;
     if (!is_stopping(attempt)) {
+        // A pause follows a report, and so does the saving that SIGTERM would cut short.
+        job_signal_inspect(&supervisor->habits, supervisor->program.process);
+        bool waits = follows_signal || !supervisor->habits.catches_sigterm;
         attempt->interrupted = true;
-        attempt->terminate_time = now + fmin(JOB_SIGNAL_SECONDS, grace / 10);
+        attempt->terminate_time = now + (waits ? fmin(JOB_SIGNAL_SECONDS, grace / 10) : 0);
     }
     attempt->kill_time = fmin(attempt->kill_time, now + grace);
 }
@@ -406,7 +409,7 @@ void supervisor_advance(Supervisor *supervisor, const struct pollfd *polled) {
     RunningAttempt *attempt = &supervisor->attempt;
     if (signals_request() == REQUEST_STOP) {
         supervisor_interrupt(supervisor, attempt->trial.number,
-                             supervisor->experiment->search.grace);
+                             supervisor->experiment->search.grace, true);
     }
     if (attempt->phase == PHASE_OFFERED || attempt->phase == PHASE_RUNNING) {
         exchange(supervisor, polled, awake_clock_now());

@@ -21,8 +21,9 @@ void supervisor_start(Supervisor *supervisor, const Message *request);
 bool supervisor_is_busy(const Supervisor *supervisor);
 // Does nothing unless that trial is running.
 void supervisor_cancel(Supervisor *supervisor, int trial);
-// Likewise. The trial gets one SIGTERM, and SIGKILL after `grace` seconds.
-void supervisor_interrupt(Supervisor *supervisor, int trial, double grace);
+// Likewise. The trial gets one SIGTERM, and SIGKILL after `grace` seconds. After a signal, which
+// may be on its way to the program too, SIGTERM waits for a moment.
+void supervisor_interrupt(Supervisor *supervisor, int trial, double grace, bool follows_signal);
 
 // Fills SUPERVISOR_POLL_COUNT entries, and returns the seconds for which it can wait. Call
 // supervisor_advance after those, after an event on an entry, and after a signal.

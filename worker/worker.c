@@ -33,7 +33,8 @@ static bool handle_message(WorkerProcess *worker, const Message *message, Error 
     } else if (message->type == MESSAGE_CANCEL) {
         supervisor_cancel(worker->supervisor, message->trial);
     } else if (message->type == MESSAGE_INTERRUPT) {
-        supervisor_interrupt(worker->supervisor, message->trial, message->grace);
+        supervisor_interrupt(worker->supervisor, message->trial, message->grace,
+                             message->follows_signal);
     }
     return true;
 }

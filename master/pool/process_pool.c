@@ -74,10 +74,12 @@ static void process_pool_cancel(Pool *pool, int worker) {
 
 static void process_pool_interrupt(Pool *pool, int worker, double grace) {
     ProcessPool *processes = (ProcessPool *)pool;
-    Message interrupt = {
-        .type = MESSAGE_INTERRUPT, .trial = processes->workers[worker].trial, .grace = grace};
+    Message interrupt = {.type = MESSAGE_INTERRUPT,
+                         .trial = processes->workers[worker].trial,
+                         .grace = grace,
+                         .follows_signal = signals_request() == REQUEST_STOP};
     if (interrupt.trial != 0) {
-        if (signals_request() == REQUEST_STOP && launcher_is_parent()) {
+        if (interrupt.follows_signal && launcher_is_parent()) {
             processes->workers[worker].answer_due =
                 clock_monotonic() + ROLL_CALL_SHARE * launcher_kill_delay();
         }

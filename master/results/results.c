@@ -298,7 +298,8 @@ UnfinishedTrial results_unfinished_trial(Results *results, int number) {
         "(SELECT count(*) FROM _interruptions WHERE trial = ?2 AND worker_lost), "
         "(SELECT count(*) FROM interruptions WHERE trial = ?2 AND reason = '" REASON_MASTER_DIED
         "') + (state = 'running'), (SELECT count(*) FROM interruptions WHERE trial = ?2) + "
-        "(state = 'running') FROM _trials WHERE trial = ?2",
+        "(state = 'running'), state != 'running' AND (SELECT reason FROM _interruptions WHERE "
+        "trial = ?2 ORDER BY rowid DESC) = '" REASON_PAUSED "' FROM _trials WHERE trial = ?2",
         untimed);
     sqlite3_stmt *row = database_prepare(results->database, sql, NULL);
     free(sql);
@@ -316,6 +317,7 @@ UnfinishedTrial results_unfinished_trial(Results *results, int number) {
         trial.seconds_before_last = sqlite3_column_double(row, 1);
         trial.losses = sqlite3_column_int(row, 4);
         trial.master_deaths = sqlite3_column_int(row, 5);
+        trial.is_paused = sqlite3_column_int(row, 7);
     }
     sqlite3_reset(row);
     return trial;

@@ -36,6 +36,8 @@ int store_created_format(const Store *store);
 // search.trials, or what `wfhps extend` has made of it.
 int store_budget(const Store *store);
 
+#define REASON_PAUSED "paused"
+
 // What a trial's attempts in earlier runs leave to its next one.
 typedef struct {
     int number;
@@ -43,6 +45,7 @@ typedef struct {
     double seconds_before_last; // the part of earlier.seconds that the last attempt built on
     int losses;                 // attempts whose own worker was lost
     int master_deaths;          // attempts during which the master died without a word
+    bool is_paused;             // its last attempt ended with REASON_PAUSED
 } UnfinishedTrial;
 
 // As the store was opened. All zeros for a trial that was not unfinished then.

@@ -22,7 +22,7 @@ bool study_ask(Study *study, int worker, int waiting, TrialAttempt *attempt) {
         study->history.may_explore = auto_pruner_may_explore(study);
         attempt->allowance = auto_pruner_allowance(study);
     }
-    if (!pausing_take(study, waiting, &attempt->queued)) {
+    if (!pausing_take(study, waiting, attempt)) {
         return false;
     }
     attempt->trial = study->history.trials[attempt->queued.position].number;

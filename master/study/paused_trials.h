@@ -6,6 +6,7 @@
 typedef struct {
     QueuedTrial queued;
     Metrics *last_report; // its result, if it is never continued
+    bool may_be_done;     // it ran on to what may be its last step before it stopped
 } PausedTrial;
 
 // Start from {0}.

@@ -23,12 +23,19 @@ bool pausing_is_possible(const Experiment *experiment) {
            (experiment_resumes(experiment) || experiment_is_built_in(experiment));
 }
 
+bool pausing_may_be_done(const Study *study, int position) {
+    const Trial *trial = &study->history.trials[position];
+    return horizon_may_end(forecaster_horizon(study->archive.forecaster), trial->config,
+                           trial->last_step);
+}
+
 void pausing_add(Study *study, const QueuedTrial *queued, const Metrics *last_report) {
     PausedTrials *paused = &study->paused;
     paused->trials =
         memory_reserve(paused->trials, &paused->capacity, paused->count + 1, sizeof(PausedTrial));
     paused->trials[paused->count++] =
-        (PausedTrial){*queued, memory_copy(last_report, 1, sizeof(Metrics))};
+        (PausedTrial){*queued, memory_copy(last_report, 1, sizeof(Metrics)),
+                      pausing_may_be_done(study, queued->position)};
     study->history.trials[queued->position].state = TRIAL_INTERRUPTED;
 }
 
@@ -121,7 +128,24 @@ static int review(Study *study) {
     return best;
 }
 
-bool pausing_take(Study *study, int waiting, QueuedTrial *queued) {
+static void continue_paused(Study *study, int slot, TrialAttempt *attempt) {
+    const PausedTrial *paused = &study->paused.trials[slot];
+    if (paused->may_be_done || pausing_may_be_done(study, paused->queued.position)) {
+        attempt->last_step_report = memory_copy(paused->last_report, 1, sizeof(Metrics));
+    }
+    attempt->queued = remove_paused(&study->paused, slot);
+    study->history.trials[attempt->queued.position].state = TRIAL_RUNNING;
+}
+
+bool pausing_take(Study *study, int waiting, TrialAttempt *attempt) {
+    QueuedTrial *queued = &attempt->queued;
+    // All that such a trial lacks is its result.
+    for (int slot = 0; slot < study->paused.count; slot++) {
+        if (study->paused.trials[slot].may_be_done) {
+            continue_paused(study, slot, attempt);
+            return true;
+        }
+    }
     if (study->paused.count == 0 || trial_queue_has_waiting(study->queue)) {
         return trial_queue_take(study->queue, waiting, queued);
     }
@@ -131,8 +155,7 @@ bool pausing_take(Study *study, int waiting, QueuedTrial *queued) {
         (budget > 0 && study->finished + study->running + study->paused.count >= budget);
     int best = is_last_chance || !screening_is_on(study) ? review(study) : -1;
     if (best >= 0) {
-        *queued = remove_paused(&study->paused, best);
-        study->history.trials[queued->position].state = TRIAL_RUNNING;
+        continue_paused(study, best, attempt);
         return true;
     }
     if (is_last_chance) {

@@ -7,10 +7,12 @@
 
 bool pausing_is_possible(const Experiment *experiment);
 
+// Whether the latest step of a trial may have been its last.
+bool pausing_may_be_done(const Study *study, int position);
 // Copies the report.
 void pausing_add(Study *study, const QueuedTrial *queued, const Metrics *last_report);
 // As trial_queue_take, but it may continue a paused trial instead.
-bool pausing_take(Study *study, int waiting, QueuedTrial *queued);
+bool pausing_take(Study *study, int waiting, TrialAttempt *attempt);
 
 // Whether the program ended by itself before it could be paused. If so, it is no longer pausing.
 bool pausing_came_too_late(const Study *study, TrialAttempt *attempt, const AttemptResult *result);

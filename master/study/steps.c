@@ -69,11 +69,15 @@ static bool read_curves(Study *study, Results *results, Error *error) {
     return read;
 }
 
+// A trial that was only interrupted stays in the queue, unless all that it lacks is its result.
 static void restore_paused(Study *study, Results *results) {
+    archive_update(&study->archive, &study->history, study->history.finished_count);
     for (int position = 0; position < study->history.count; position++) {
         const Trial *trial = &study->history.trials[position];
         QueuedTrial queued;
         if (!trial_is_finished(trial->state) && trial->curves &&
+            (store_unfinished_trial(study->store, trial->number).is_paused ||
+             pausing_may_be_done(study, position)) &&
             trial_queue_remove(study->queue, position, &queued)) {
             Metrics last_report = {0};
             results_last_report(results, trial->number, &last_report);

@@ -54,8 +54,9 @@ typedef struct {
     // For one that is being paused, the latest step.
     Metrics *final_report;
     bool is_pausing;
-    double allowance;  // see auto_pruner.h
-    bool is_outranked; // and has gone on only because that may have been its last step
+    Metrics *last_step_report; // of an earlier attempt, if that may have been the trial's last step
+    double allowance;          // see auto_pruner.h
+    bool is_outranked;         // and has gone on only because that may have been its last step
 } TrialAttempt;
 
 // How an attempt ended, as its worker saw it.

@@ -15,7 +15,8 @@ enum {
 static void end_attempt(Study *study, TrialAttempt *attempt, TrialState state) {
     pruner_finish(study->pruner, &attempt->rungs, state);
     free(attempt->final_report);
-    attempt->final_report = NULL;
+    free(attempt->last_step_report);
+    attempt->final_report = attempt->last_step_report = NULL;
     study->running--;
     archive_update(&study->archive, &study->history, study->history.finished_count);
     pausing_end_if_spent(study);
@@ -86,9 +87,22 @@ void study_tell_interrupted(Study *study, TrialAttempt *attempt, const AttemptRe
         store_trial_attributes(study->store, attempt->trial, result->attributes);
     }
     run_again(study, attempt,
-              &(AttemptEnd){.reason = attempt->is_pausing ? "paused" : reason,
+              &(AttemptEnd){.reason = attempt->is_pausing ? REASON_PAUSED : reason,
                             .log = result->log,
                             .seconds = attempt->seconds});
+}
+
+// An attempt that has reported no numbers lets an earlier one's last step stand.
+static Metrics result_of(const TrialAttempt *attempt, const AttemptResult *result) {
+    if (attempt->final_report != NULL) {
+        return *attempt->final_report;
+    }
+    if (attempt->last_step_report == NULL || attempt->has_stepped || result->metrics->count > 1) {
+        return *result->metrics;
+    }
+    Metrics metrics = *attempt->last_step_report;
+    metrics_set(&metrics, "seconds", metrics_get(result->metrics, "seconds"));
+    return metrics;
 }
 
 TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *result) {
@@ -100,7 +114,7 @@ TrialState study_tell(Study *study, TrialAttempt *attempt, const AttemptResult *
     Error reason;
     bool valid;
     attempt->seconds = continuation_end(attempt, result->metrics);
-    Metrics metrics = attempt->final_report ? *attempt->final_report : *result->metrics;
+    Metrics metrics = result_of(attempt, result);
     bool is_pruned = attempt->final_report != NULL || result->pruned_itself;
     if (is_pruned) {
         valid = result_is_finite(goals, &metrics, &reason);

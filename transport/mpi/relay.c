@@ -87,9 +87,11 @@ static void obey_stop_signal(Relay *relay) {
         end_child(relay);
     } else if (relay->child != NULL && !relay->has_interrupted) {
         show_life(relay);
-        relay->child->send(
-            relay->child, 0,
-            &(Message){.type = MESSAGE_INTERRUPT, .trial = relay->trial, .grace = relay->grace});
+        relay->child->send(relay->child, 0,
+                           &(Message){.type = MESSAGE_INTERRUPT,
+                                      .trial = relay->trial,
+                                      .grace = relay->grace,
+                                      .follows_signal = true});
         relay->has_interrupted = true;
     }
 }

@@ -32,6 +32,23 @@ TEST(a_paused_program_is_never_taken_for_complete) {
     await_no_processes();
 }
 
+// The second trial is told to pause at step 2, but reports its last before it leaves. Its next
+// attempt has nothing to add.
+#define OVERRUNNING                                                                                \
+    "report() { echo \"wfhps: {\\\"step\\\": $1, \\\"loss\\\": $2}\"; }\n"                         \
+    "[ ! -e \"$WFHPS_DIR/done\" ] || exit 0\n"                                                     \
+    "trap 'stop=1' TERM\n"                                                                         \
+    "report 1 $WFHPS_TRIAL; report 2 $WFHPS_TRIAL\n"                                               \
+    "while [ $WFHPS_TRIAL = 2 ] && [ -z \"$stop\" ]; do sleep 0.01; done\n"                        \
+    "report 30 -$WFHPS_TRIAL; touch \"$WFHPS_DIR/done\"\n"
+
+TEST(a_program_that_ran_to_its_end_before_it_paused_keeps_its_result) {
+    write_script_experiment(OVERRUNNING, "'trials': 10, 'pruner': 'auto', 'target': {'loss': -2}");
+    shell_ok(SEARCH " --workers 1 --set model.resumes=true");
+    assert_string_equal(query("select count(*) from interruptions where reason = 'paused'"), "1");
+    assert_string_equal(query("select trial from best"), "2");
+}
+
 TEST(a_built_in_model_is_paused_and_repeats_exactly) {
     write_branin_experiment(0, "'trials': 40, 'pruner': 'auto'");
     const char *options = "--set search.surrogate=gp --set model.steps=20 --set model.noise=0.5";
@@ -139,6 +156,7 @@ TEST(an_interrupted_network_goes_on_unless_its_checkpoint_is_torn) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         search_test(a_paused_program_is_never_taken_for_complete),
+        search_test(a_program_that_ran_to_its_end_before_it_paused_keeps_its_result),
         search_test(a_built_in_model_is_paused_and_repeats_exactly),
         search_test(a_worker_whose_trials_are_paused_has_not_failed),
         search_test(a_resumed_search_whose_budget_is_spent_leaves_no_trial_paused),

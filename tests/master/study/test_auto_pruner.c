@@ -248,7 +248,7 @@ static Study *open_in_memory(StagedSearch *search, const char *members) {
     return study;
 }
 
-static void close_in_memory(StagedSearch *search, Study *study) {
+static void close_search(StagedSearch *search, Study *study) {
     assert_ok(study_close(study, "signal", 0, &search->error), &search->error);
     staged_close(search);
 }
@@ -281,7 +281,56 @@ TEST(a_trial_that_diverges_while_it_is_being_paused_fails) {
     AttemptResult killed = {.metrics = &(Metrics){0}, .failure = "killed"};
     assert_int_equal(study_tell(study, &attempt, &killed), TRIAL_FAILED);
     assert_int_equal(study->paused.count, 0);
-    close_in_memory(&search, study);
+    close_search(&search, study);
+}
+
+// Returns the state in which the second trial ends, if its next attempt reports nothing.
+static TrialState end_in_silence_after(int last_step, const char *failure) {
+    StagedSearch search;
+    Study *study = open_in_memory(&search, SCREENED_SEARCH);
+    TrialAttempt attempt;
+    begin_to_pause(study, &attempt);
+    report_loss(study, &attempt, last_step, 0.001);
+    AttemptResult silence = {.metrics = &(Metrics){0}};
+    study_tell_interrupted(study, &attempt, &silence, NULL);
+    Trainings all = {0};
+    while (study_ask(study, 1, 0, &attempt) && attempt.trial != 2) {
+        assert_true(last_step < EPOCHS);
+        run_attempt(study, &attempt, parallel_curves, &all);
+    }
+    assert_int_equal(attempt.trial, 2);
+    silence.failure = failure;
+    TrialState state = study_tell(study, &attempt, &silence);
+    assert_true(state == TRIAL_FAILED || study->history.trials[1].outcomes[0] == 0.001);
+    close_search(&search, study);
+    return state;
+}
+
+TEST(a_trial_that_reaches_its_last_step_while_it_is_being_paused_completes) {
+    assert_int_equal(end_in_silence_after(EPOCHS, NULL), TRIAL_COMPLETE);
+    assert_int_equal(end_in_silence_after(EPOCHS, "crashed"), TRIAL_FAILED);
+    assert_int_equal(end_in_silence_after(EPOCHS - 1, NULL), TRIAL_FAILED);
+}
+
+TEST(a_resumed_search_first_runs_the_trial_that_was_interrupted_but_not_paused) {
+    StagedSearch search;
+    staged_prepare(&search, SCREENED_SEARCH);
+    Study *study = study_open(search.experiment, &search.data, STAGED_STORE, &search.error);
+    TrialAttempt attempt;
+    AttemptResult nothing = {.metrics = &(Metrics){0}};
+    begin_to_pause(study, &attempt);
+    study_tell_interrupted(study, &attempt, &nothing, NULL);
+    assert_true(study_ask(study, 1, 0, &attempt));
+    assert_false(report_loss(study, &attempt, 1, 9));
+    study_tell_interrupted(study, &attempt, &nothing, "signal");
+    assert_ok(study_close(study, "signal", 0, &search.error), &search.error);
+
+    study = study_open(search.experiment, &search.data, STAGED_STORE, &search.error);
+    assert_int_equal(study->paused.count, 1);
+    assert_true(study_ask(study, 1, 0, &attempt));
+    assert_int_equal(attempt.trial, 3);
+    study_abandon(study, &attempt);
+    close_search(&search, study);
 }
 
 // Here y only sets the price.
@@ -320,6 +369,8 @@ int main(void) {
         scratch_test(a_search_recovers_from_screening_on_misleading_steps),
         scratch_test(slow_starters_are_found),
         scratch_test(a_trial_that_diverges_while_it_is_being_paused_fails),
+        scratch_test(a_trial_that_reaches_its_last_step_while_it_is_being_paused_completes),
+        scratch_test(a_resumed_search_first_runs_the_trial_that_was_interrupted_but_not_paused),
         scratch_test(a_cost_is_paid_only_for_what_it_buys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
