@@ -10,9 +10,9 @@
 // In standard deviations of the forecast.
 static const double tolerated_lag = 0.8, tolerated_late_lag = 2, hopeless_lag = 4;
 static const double lag_per_work = 8;
-// Shares of a trial's steps. The very first cost too little to be worth a wrong verdict, and from
-// the late ones on, the rest costs less than a new trial would to get as far.
-static const double first_steps = 0.05, early_steps = 0.3, late_steps = 0.45;
+// Shares of a trial's steps. The first and the last cost too little to be worth a wrong verdict,
+// and from the late ones on, the rest costs about what a new trial would to get as far.
+static const double first_steps = 0.05, early_steps = 0.3, late_steps = 0.45, last_steps = 0.8;
 static const double long_run = 0.2;
 
 enum { RECENT_TRIALS = 64, PACE_SETTERS = 3 };
@@ -109,7 +109,10 @@ static PruningVerdict stop_for(const Study *study, double lag) {
 
 PruningVerdict auto_pruner_verdict(const Study *study, int position, double lag) {
     double progress = progress_of(study, position);
-    bool goes_on = lag < (progress > late_steps ? tolerated_late_lag : tolerated_lag) ||
+    // One that has outlasted its expected end may have any length.
+    bool is_nearly_done = progress > last_steps && progress < 1;
+    bool goes_on = is_nearly_done ||
+                   lag < (progress > late_steps ? tolerated_late_lag : tolerated_lag) ||
                    (progress < early_steps && keeps_pace(study, &study->history.trials[position]));
     return goes_on || is_last_chance(study, position) ? VERDICT_GO_ON : stop_for(study, lag);
 }

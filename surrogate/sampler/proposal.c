@@ -12,8 +12,10 @@
 // The trials among which neighbours are sought: enough for an overview to hold a whole front.
 enum { POOL_ROWS = 9 * ARCHIVE_LEADERS };
 
-// A trial that can be stopped early risks less.
+// A trial that can be stopped early risks less, so the search looks further afield. That fades once
+// so many trials are complete, since only care improves on the best of them.
 static const double pruned_boldness = 2;
+enum { BOLD_TRIALS = 12 };
 
 // Where one proposal looks, and what it learns from.
 typedef struct {
@@ -84,12 +86,20 @@ static bool has_stopped_trial(const Workset *workset) {
     return false;
 }
 
+static double choose_boldness(const Proposer *proposer, const SearchRegion *view) {
+    if (view->is_neighbourhood || !has_stopped_trial(&view->workset)) {
+        return 0;
+    }
+    return pruned_boldness *
+           pow(BOLD_TRIALS / fmax(proposer->archive->inside_count, BOLD_TRIALS), 2);
+}
+
 static int propose_in_view(const Proposer *proposer, const SearchRegion *view, const double *gains,
                            double *configs) {
     int pending_count = 0, modelled = proposer->budget.pending_rows;
     double *pending = gather_running(proposer, view, gains, &pending_count);
     SurrogateSet surrogates = {.workset = &view->workset,
-                               .boldness = has_stopped_trial(&view->workset) ? pruned_boldness : 0,
+                               .boldness = choose_boldness(proposer, view),
                                .pending = pending,
                                .pending_count = pending_count < modelled ? pending_count : modelled,
                                .incumbent = workset_find_eligible(&view->workset, view->incumbent)};
@@ -230,7 +240,8 @@ static int propose_about_a_trial(const Proposer *proposer, const double *gains, 
         TrustRegion trust = trust_region_choose(&pool, gains, proposer->rng);
         int period = isinf(trust.isolation) ? 2 : 4;
         // Scouts already vary the best trial, and leave the model more turns for the whole space.
-        bool is_scouted = isinf(trust.isolation) && has_stopped_trial(&pool);
+        bool is_scouted = isinf(trust.isolation) && has_stopped_trial(&pool) &&
+                          proposer->archive->inside_count < BOLD_TRIALS;
         if (is_scouted ? proposer->turn % 4 == 1 : proposer->turn % period >= 1) {
             trust = centre_on_posterior_mean(proposer, &pool, trust);
             found = propose_locally(proposer, &pool, trust, gains, configs);

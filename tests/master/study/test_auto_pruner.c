@@ -123,6 +123,17 @@ TEST(steps_that_mislead_prune_nothing) {
     assert_true(best_bowl(&all, true) < best_bowl(&all, false) + 0.05);
 }
 
+static void alike_until_step_21(double x, double y, int step, Metrics *metrics) {
+    metrics_set(metrics, "loss", step <= 21 ? 3 : bowl(x, y));
+}
+
+// The only rung that says anything is step 28 of 30.
+TEST(a_trial_that_is_nearly_done_is_finished) {
+    Trainings all =
+        run(SEARCH("'trials': 30, 'pruner': 'auto', 'surrogate': 'random'"), alike_until_step_21);
+    assert_int_equal(all.steps, 30 * EPOCHS);
+}
+
 TEST(with_two_objectives_trade_offs_complete_and_the_rest_is_pruned) {
     Trainings all = run("'space': {" X_AND_Y "}, 'objectives': {'loss': 'minimize', 'size': "
                         "'minimize'}, 'search': {'trials': 80, 'pruner': 'auto', 'surrogate': "
@@ -360,6 +371,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(curves_that_say_something_are_pruned_and_the_best_is_kept),
         scratch_test(steps_that_mislead_prune_nothing),
+        scratch_test(a_trial_that_is_nearly_done_is_finished),
         scratch_test(with_two_objectives_trade_offs_complete_and_the_rest_is_pruned),
         scratch_test(no_pruner_stops_a_trial_at_its_own_last_step),
         scratch_test(the_budget_of_steps_holds_over_resumptions),
