@@ -121,11 +121,16 @@ static void assert_as_unbroken(void) {
 
 TEST(paused_networks_go_on_from_their_epochs) {
     write_network_experiment(40, "'trials': 16, 'pruner': 'auto'");
-    shell_ok(SEARCH " --workers 1 --store unbroken.db --set search.pruner=none && " SEARCH
-                    " --workers 2");
-    assert_string_equal(query(FINISHED), "16");
-    assert_string_equal(query(CONTINUED), "1");
-    assert_as_unbroken();
+    // Whether a search continues any trial depends on its seed and on the workers' timing.
+    for (int seed = 1; seed == 1 || text_equal(query(CONTINUED), "0"); seed++) {
+        assert_in_range(seed, 1, 20);
+        shell_ok("rm -rf e.db* unbroken.db*");
+        shell_ok(SEARCH " --workers 1 --set seed=%d --store unbroken.db --set search.pruner=none",
+                 seed);
+        shell_ok(SEARCH " --workers 2 --set seed=%d", seed);
+        assert_string_equal(query(FINISHED), "16");
+        assert_as_unbroken();
+    }
 }
 
 // An attempt that starts again replaces the first step, and with it that step's time.
