@@ -14,6 +14,8 @@ from searches import ROOT, WFHPS, ask, measure, search_command
 
 EXPERIMENT = ROOT / "experiments" / "genome-a.json"
 DATA = Path(os.environ["WFHPS_DATA"]) / "flowgad"
+SEARCHES = [("none", ""), ("asha", ""), ("median", ""), ("auto", ""), ("auto", "seconds")]
+WIDEST_SHARE = "select total(seconds * (hidden_size = 128)) / total(seconds) from results"
 
 
 def training_noise(store: Path, seed: str) -> float:
@@ -28,25 +30,25 @@ def training_noise(store: Path, seed: str) -> float:
 
 def compare_pruners(seed: str, folder: Path) -> None:
     unpruned_seconds = 0.0
-    for pruner in ("none", "asha", "median"):
-        store = folder / f"{pruner}{seed}.db"
-        command = search_command(
-            EXPERIMENT, store, data_root=DATA, seed=seed, search_pruner=pruner, search_threads=1
-        )
+    for number, (pruner, cost) in enumerate(SEARCHES):
+        store = folder / f"{seed}-{number}.db"
+        settings = {"search_pruner": pruner, "search_cost": cost or "null", "search_threads": 1}
+        command = search_command(EXPERIMENT, store, data_root=DATA, seed=seed, **settings)
         seconds = measure([*command, "--workers=1"]).cpu_seconds
         unpruned_seconds = unpruned_seconds or seconds
         pruned = ask(store, "select count(*) from results where state = 'pruned'")
         best = ask(store, "select max(roc_auc) from pareto")
+        widest = ask(store, WIDEST_SHARE)
         noise = f" ± {training_noise(store, seed):.5f}" if pruner == "none" else ""
         print(
-            f"{seed:<6}{pruner:<8}{pruned:<8}{seconds:<13.0f}{seconds / unpruned_seconds:<7.0%}"
-            f"{best:.5f}{noise}",
+            f"{seed:<6}{pruner:<8}{cost:<9}{pruned:<8}{seconds:<13.0f}"
+            f"{seconds / unpruned_seconds:<7.0%}{widest:<8.0%}{best:.5f}{noise}",
             flush=True,
         )
 
 
 def main() -> None:
-    print("seed  pruner  pruned  CPU seconds  share  best ROC-AUC")
+    print("seed  pruner  cost     pruned  CPU seconds  share  widest  best ROC-AUC")
     with tempfile.TemporaryDirectory() as folder:
         for seed in sys.argv[1:] or ["1", "2", "3"]:
             compare_pruners(seed, Path(folder))

@@ -131,13 +131,12 @@ def print_table(name: str, runs: Runs) -> None:
     for method in [method for method in finals if method.startswith("auto") and "wfhps" in finals]:
         chances = mannwhitneyu(finals[method], finals["wfhps"], alternative="greater", axis=1)
         print(f"{method}: worse than no pruner (p < 0.05) on {sum(chances.pvalue < 0.05)} tasks")
-    if peers := [final.mean() for method, final in finals.items() if method not in OURS]:
-        for method in [method for method in runs if method in OURS and suite.workers > 1]:
-            shares = np.arange(1, 101) / 100
-            share = next(
-                (s for s in shares if regrets(suite, runs, method, s).mean() <= min(peers)), None
-            )
-            print(f"{method}: the share of the time that reaches the best peer's regret is {share}")
+    peers = {method: final.mean() for method, final in finals.items() if method not in OURS}
+    for method in [method for method in runs if method in OURS and suite.workers > 1]:
+        means = {s: regrets(suite, runs, method, s / 100).mean() for s in range(1, 101)}
+        for peer, goal in peers.items():
+            share = next((f"after {s}% of the time" for s in means if means[s] <= goal), "never")
+            print(f"{method} reaches the final regret of {peer}: {share}")
     print()
 
 
@@ -154,7 +153,8 @@ def plot(all_runs: dict[str, Runs], path: Path) -> None:
             panel.plot(shares, means, "-" if method in OURS else "--", color=colour, label=method)
         title = "100 full trainings" if name == "real" else f"LCBench, {name}"
         panel.set(title=title, xlabel=f"share of the {label}", yscale="log")
-        panel.legend(fontsize=8)
+    lines = {line.get_label(): line for panel in panels for line in panel.get_lines()}
+    figure.legend(handles=list(lines.values()), loc="outside right upper", fontsize=8)
     figure.supylabel("mean regret")
     figure.savefig(path, dpi=90)
 

@@ -2,7 +2,8 @@
 
 Both tune the paper's model on Genome A over the paper's space, with two workers. DeepHyper really
 proposes its trials, but wfhps trains them, so that both sides share one split and one trainer. Each
-is charged the time that stock PyG is measured to take at its width. The peer's results are kept.
+is charged the time that stock PyG is measured to take at its width. The peer's trials are kept,
+and PyG is timed in every run.
 
 Usage: WFHPS_DATA=DIR experiments/benchmarks/peers.sh experiments/benchmarks/time_to_quality.py
 """
@@ -31,7 +32,11 @@ SETTINGS = {
     "model_epochs": EPOCHS,
     "objectives": json.dumps({"roc_auc": "maximize"}),
 }
-RECOMMENDED = {"search_pruner": "auto", "search_prune_after": 1, "search_cost": "seconds"}
+SEARCHES: dict[str, dict[str, object]] = {
+    "auto": {"search_pruner": "auto", "search_cost": "null"},
+    "auto, cost": {"search_pruner": "auto", "search_cost": "seconds"},
+    "no pruner": {"search_pruner": "none", "search_cost": "null"},
+}
 
 
 def pyg_epoch_seconds() -> dict[str, float]:
@@ -78,18 +83,22 @@ def run_deephyper(seed: int, epoch_seconds: dict[str, float]) -> list[dict[str, 
             seconds = EPOCHS * epoch_seconds[str(job.config["hidden_size"])]
             heapq.heappush(running, (now + seconds, number, job))
         now, _, job = heapq.heappop(running)
-        trials.append({"ended": now, "roc_auc": train(job.config, seed), **job.config})
+        trials.append({"roc_auc": train(job.config, seed), **job.config})
         peer.tell(job, [-trials[-1]["roc_auc"]])
     return trials
 
 
-def run_wfhps(seed: int, target: float, limit: float) -> tuple[float, float]:
+def total_seconds(trials: list[dict[str, Any]], epoch_seconds: dict[str, float]) -> float:
+    return sum(EPOCHS * epoch_seconds[str(trial["hidden_size"])] for trial in trials) / WORKERS
+
+
+def run_wfhps(name: str, seed: int, target: float, limit: float) -> tuple[float, float]:
     """The seconds until a trial reached the target, with start-up, and the best ROC-AUC."""
-    budget = {"search_trials": 10**6, "search_time": limit}
+    budget = {"search_trials": 10**6, "search_time": limit, "search_prune_after": 1}
     budget_target = {"search_target": json.dumps({"roc_auc": target})}
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "search.db")
-        settings = SETTINGS | RECOMMENDED | budget | budget_target
+        settings = SETTINGS | SEARCHES[name] | budget | budget_target
         command = search_command(EXPERIMENT, store, seed=seed, **settings)
         seconds = measure([*command, f"--workers={WORKERS}"]).seconds
         return seconds, ask(store, "select max(roc_auc) from results where state = 'complete'")
@@ -101,18 +110,16 @@ def main() -> None:
     parser.add_argument("--limit", type=float, default=60, help="wfhps's seconds; 0 to skip it")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:WORKERS])
-    epoch_seconds = cached("peers/Genome A/PyG epochs", pyg_epoch_seconds)
+    epoch_seconds = pyg_epoch_seconds()
     for seed in arguments.seeds:
         trials = cached(f"peers/Genome A/DeepHyper {seed}", run_deephyper, seed, epoch_seconds)
-        best, total = max(trials, key=lambda trial: trial["roc_auc"]), trials[-1]["ended"]
-        print(
-            f"seed {seed}: DeepHyper has {best['roc_auc']:.4f} after {total:.0f} s,",
-            f"found at {best['ended']:.0f} s with width {best['hidden_size']}",
-        )
-        if arguments.limit > 0:
-            seconds, reached = run_wfhps(seed, best["roc_auc"], arguments.limit)
-            verdict = f"{total / seconds:.1f}x" if reached >= best["roc_auc"] else "not reached"
-            print(f"  wfhps has {reached:.4f} after {seconds:.1f} s: {verdict}", flush=True)
+        best = max(trial["roc_auc"] for trial in trials)
+        total = total_seconds(trials, epoch_seconds)
+        print(f"seed {seed}: DeepHyper has {best:.4f} after {total:.0f} s")
+        for name in SEARCHES if arguments.limit > 0 else []:
+            seconds, reached = run_wfhps(name, seed, best, arguments.limit)
+            verdict = f"{total / seconds:.1f}x" if reached >= best else "not reached"
+            print(f"  {name} has {reached:.4f} after {seconds:.1f} s: {verdict}", flush=True)
 
 
 if __name__ == "__main__":
