@@ -6,7 +6,12 @@
 // the build, along with all else that the results depend on.
 #pragma once
 
-#include "common/experiment/model_type.h"
+#include "common/base/error.h"
+#include "common/base/memory.h"
+
+#include <stdint.h>
+
+typedef struct Checkpoint Checkpoint;
 
 // For a model.
 

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 out=build/arm
 mkdir -p "$out"
 compile=(aarch64-linux-gnu-gcc -std=c17 -O2 -Wall -Wextra -Werror -D_GNU_SOURCE -fno-math-errno
-    -ffp-contract=fast -Itests/cross -I.)
+    -ffp-contract=fast -ffunction-sections -Itests/cross -I.)
 
 objects=()
 for source in model/kernels/*.c model/kernels/vector/*.c model/gcn/*.c model/optimiser.c \
@@ -27,6 +27,7 @@ fi
 for test in tests/model/kernels/test_kernels.c tests/model/gcn/test_network.c \
     tests/model/test_optimiser.c tests/common/test_threads.c; do
     program=$out/$(basename "$test" .c)
-    "${compile[@]}" -static -pthread "$test" "${objects[@]}" -lm -o "$program"
+    # Leaves out what the tests never call, such as the saving of checkpoints.
+    "${compile[@]}" -static -pthread -Wl,--gc-sections "$test" "${objects[@]}" -lm -o "$program"
     qemu-aarch64 "$program"
 done
