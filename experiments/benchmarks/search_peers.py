@@ -127,6 +127,17 @@ class DeepHyper(Peer):
         self.logs = tempfile.TemporaryDirectory()
         self.search = CBO(deephyper_problem(task.space), random_state=seed, log_dir=self.logs.name)
         self.search._setup_optimizer()
+        # In a conditional space it rejects its own proposals, if rounding takes one past a bound.
+        own = self.search._opt.space
+        deactivate = own.deactivate_inactive_dimensions
+        own.deactivate_inactive_dimensions = lambda values: deactivate(
+            [
+                min(max(value, dimension.low), dimension.high)
+                if hasattr(dimension, "low")
+                else value
+                for value, dimension in zip(values, own.dimensions, strict=True)
+            ]
+        )
 
     def ask(self) -> Job:
         (asked,) = self.search.ask(1)
