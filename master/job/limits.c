@@ -15,7 +15,7 @@
 #define REPEATED_SIGNAL_SECONDS 0.5
 
 static double full_grace(const Experiment *experiment) {
-    if (experiment->type->evaluate == NULL) {
+    if (!experiment_is_built_in(experiment)) {
         return experiment->search.grace;
     }
     return experiment->type->saves_checkpoints ? fmin(experiment->search.grace, BUILT_IN_GRACE) : 0;
